@@ -1,0 +1,54 @@
+"""The three nouns of Atlas: entities, the relations between them, and the notes kept on them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+EntityType = Literal["function", "class", "file", "module", "variable"]
+RelationType = Literal["calls", "imports", "extends", "implements", "depends_on"]
+Confidence = Literal["resolved", "inferred", "observed"]
+Direction = Literal["in", "out", "both"]
+SearchMode = Literal["keyword", "semantic", "hybrid"]
+NoteSource = Literal["agent", "user", "analysis"]
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    """A definition, file or module. Its id reads `flask/app.py::Flask.wsgi_app`."""
+
+    id: str
+    name: str
+    path: str | None
+    type: EntityType
+    signature: str | None = None
+    docstring: str | None = None
+    line_start: int | None = None
+    line_end: int | None = None
+    cell: int | None = None  # in a notebook: the cell, from 1, within which the lines count
+    source: str | None = None  # only when asked for
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """An edge of the graph. `line` is where it first appears in the source of `from_id`."""
+
+    id: str
+    from_id: str
+    to_id: str
+    type: RelationType
+    confidence: Confidence
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A note on an entity. It is `stale` when the code has changed since it was written."""
+
+    id: str
+    entity_id: str
+    content: str
+    source: NoteSource
+    created_at: int
+    access_count: int = 0
+    stale: bool = False
+    pinned: bool = False
+    archived: bool = False

@@ -1,0 +1,31 @@
+"""What the tests and the notebooks share: none of them reads or writes the user's own settings."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+_OUR_SETTINGS = (
+    *("ATLAS_", "CHROMA_", "DIRT_", "EMBEDDING_", "FORGETTING_", "MCP_SERVER", "OPENAI_", "OLLAMA_HOST"),
+    *("AUTO_INDEX", "MAX_INDEX_", "MEMORY_DB_PATH", "PROJECT_ROOT", "SERVER_PORT", "XDG_"),
+)
+
+
+def pytest_configure(config):
+    # Downloads are the one thing kept from the real home folder.
+    home = Path.home()
+    cache = Path(os.environ.get("XDG_CACHE_HOME", home / ".cache"))
+    os.environ.setdefault("HF_HOME", str(cache / "huggingface"))
+    os.environ.setdefault("OLLAMA_MODELS", str(home / ".ollama" / "models"))
+    os.environ.setdefault("npm_config_userconfig", str(home / ".npmrc"))
+    os.environ.setdefault("TEST_DOWNLOADS", str(cache / "dirt-tests"))
+
+    for name in [name for name in os.environ if name.startswith(_OUR_SETTINGS)]:
+        del os.environ[name]
+    empty_home = tempfile.TemporaryDirectory(prefix="dirt-home-", ignore_cleanup_errors=True)
+    config.add_cleanup(empty_home.cleanup)
+    os.environ["HOME"] = os.environ["USERPROFILE"] = empty_home.name

@@ -1,0 +1,1 @@
+"""Dirt: MCP tools and local models, inside notebooks."""

@@ -1,0 +1,71 @@
+"""Text to safe HTML. Whatever a model, tool or file wrote goes through here, and stays text."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# JupyterLab's own colours where they exist, so that both themes work; plain ones elsewhere.
+MUTED = "color:var(--jp-content-font-color2,#777)"
+ALARM = "color:var(--jp-error-color1,#c62828)"
+_CODE = "white-space:pre-wrap;overflow-wrap:anywhere;margin:4px 0;max-height:28em;overflow:auto"
+_CELL = "text-align:left;vertical-align:top;max-width:48em;overflow-wrap:anywhere"
+# Jupyter typesets whatever stands between dollar signs, except under these classes.
+_NO_MATH = "tex2jax_ignore mathjax_ignore"
+
+
+def line(text: str, style: str = "") -> str:
+    return f'<div class="{_NO_MATH}" style="white-space:pre-wrap;{style}">{escape(text)}</div>'
+
+
+def code(text: str, style: str = "") -> str:
+    return f'<pre style="{_CODE};{style}">{escape(text)}</pre>'
+
+
+def folded(summary: str, body_html: str, style: str = "") -> str:
+    return (
+        f'<details><summary class="{_NO_MATH}" style="cursor:pointer;{style}">{escape(summary)}</summary>'
+        f"{body_html}</details>"
+    )
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    def row(tag: str, values: Sequence[Any]) -> str:
+        cells = (f'<{tag} style="{_CELL}">{escape("" if v is None else str(v))}</{tag}>' for v in values)
+        return f"<tr>{''.join(cells)}</tr>"
+
+    body = "".join(row("td", values) for values in rows)
+    return (
+        f'<table class="{_NO_MATH}" style="margin-left:0;table-layout:auto">'
+        f"<thead>{row('th', columns)}</thead><tbody>{body}</tbody></table>"
+    )
+
+
+def highlighted(source: str, language: str) -> str:
+    """Spans with Pygments' class names, which JupyterLab colours under `.highlight`."""
+    from pygments import highlight
+    from pygments.formatters import HtmlFormatter
+    from pygments.lexers import get_lexer_by_name
+    from pygments.util import ClassNotFound
+
+    try:
+        lexer = get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return escape(source)
+    return highlight(source, lexer, HtmlFormatter(nowrap=True))
+
+
+def markdown(text: str) -> str:
+    return f'<div class="highlight">{_markdown_parser().render(text)}</div>'
+
+
+@cache
+def _markdown_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    options = {"html": False, "highlight": lambda source, language, _: highlighted(source, language)}
+    # An image would be fetched on sight, which lets a tool's result send data out in its address.
+    return MarkdownIt("commonmark", options).enable(["table", "strikethrough"]).disable("image")

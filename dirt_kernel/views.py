@@ -1,0 +1,53 @@
+"""Results that show as text in a terminal and as HTML in a notebook."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from dirt_kernel import markup
+
+Row = TypeVar("Row")
+
+
+class Message(str):
+    """A sentence or two for the user, shown without quotes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return markup.line(self)
+
+
+class Table(list[Row]):
+    """A list of real objects that shows as a table. `columns` maps each heading to its cell."""
+
+    def __init__(
+        self,
+        rows: Iterable[Row],
+        columns: Mapping[str, Callable[[Row], Any]],
+        *,
+        empty: str = "Nothing to show.",
+        notes: Iterable[str] = (),
+    ) -> None:
+        super().__init__(rows)
+        self._columns = columns
+        self._notes = [*notes] if self else [empty, *notes]
+
+    def _cells(self) -> list[list[str]]:
+        values = ([cell(row) for cell in self._columns.values()] for row in self)
+        return [["" if value is None else str(value) for value in row] for row in values]
+
+    def __repr__(self) -> str:
+        rows = [list(self._columns), *self._cells()] if self else []
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join([*lines, *self._notes])
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))  # IPython would print any list as a list
+
+    def _repr_html_(self) -> str:
+        grid = markup.table(list(self._columns), self._cells()) if self else ""
+        return grid + "".join(markup.line(note, markup.MUTED) for note in self._notes)

@@ -1,7 +1,8 @@
 """The three nouns of Atlas: entities, the relations between them, and the notes kept on them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 EntityType = Literal["function", "class", "file", "module", "variable"]
 RelationType = Literal["calls", "imports", "extends", "implements", "depends_on"]
@@ -9,6 +10,9 @@ Confidence = Literal["resolved", "inferred", "observed"]
 Direction = Literal["in", "out", "both"]
 SearchMode = Literal["keyword", "semantic", "hybrid"]
 NoteSource = Literal["agent", "user", "analysis"]
+
+Progress = Callable[[str, int, int], None]  # stage, done, total
+Row = TypeVar("Row")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +56,12 @@ class Observation:
     stale: bool = False
     pinned: bool = False
     archived: bool = False
+
+
+class Page(list[Row]):
+    """Some rows of an answer. `more` counts those after them; `notices` qualify the answer."""
+
+    def __init__(self, rows: Iterable[Row] = (), more: int = 0, notices: Iterable[str] = ()) -> None:
+        super().__init__(rows)
+        self.more = more
+        self.notices = list(notices)

@@ -1,0 +1,168 @@
+"""Reading the graph: entities by id or name, and the relations around them."""
+
+import difflib
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from atlas_memory.errors import EntityLookupError
+from atlas_memory.model import Confidence, Direction, Entity, EntityType, Relation, RelationType
+from atlas_memory.storage.index_file import IndexFile
+
+MAX_CANDIDATES = 8
+ENTITY_COLUMNS = "id, name, path, type, signature, docstring, line_start, line_end, cell"
+RELATION_ROWS = """
+    SELECT source.id, target.id, relations.type, confidence, line FROM relations
+    JOIN entities source ON source.key = from_key JOIN entities target ON target.key = to_key
+"""
+RELATION_ENDS = {"out": "source", "in": "target"}
+
+RelationRow = tuple[str, str, RelationType, Confidence, int | None]
+
+
+class Fingerprint(NamedTuple):
+    """Hashes of an entity's source, blind to indentation and line ends. `shape` is blind to its name too."""
+
+    digest: str
+    shape: str
+
+
+class Index(IndexFile):
+    """The entities and relations in index.db. Any thread may use it."""
+
+    @property
+    def generation(self) -> int:
+        """Rises whenever entities or relations change."""
+        return int(self._rows("SELECT value FROM state WHERE name = 'generation'")[0][0])
+
+    @property
+    def complete(self) -> bool:
+        """Whether a first index has finished."""
+        return bool(self._rows("SELECT value FROM state WHERE name = 'complete'")[0][0])
+
+    def get(self, id: str) -> Entity | None:
+        return next(iter(self._select("id = ?", id)), None)
+
+    def by_keys(self, keys: Iterable[int]) -> dict[int, Entity]:
+        query = f"SELECT key, {ENTITY_COLUMNS} FROM entities WHERE key IN (SELECT value FROM json_each(?))"
+        return {key: Entity(*row) for key, *row in self._rows(query, json.dumps(list(keys)))}
+
+    def named(self, name: str) -> list[Entity]:
+        return self._select("name = ? ORDER BY id", name)
+
+    def with_shape(self, shape: str) -> list[Entity]:
+        return self._select("shape = ? ORDER BY id", shape)
+
+    def find(self, id_or_name: str) -> Entity:
+        """The entity with this id, or the only one that a name such as `flask.app.Flask` fits."""
+        text = id_or_name.strip().removeprefix("./").removesuffix("()")
+        if entity := self.get(text):
+            return entity
+        wanted = _parts(text)
+        last = wanted[-1] if wanted else ""
+        namesakes = self._select("name IN (?, ?, ?) ORDER BY id", last, f"{last}.py", f"{last}.ipynb")
+        fits = [(_fit(text, wanted, entity), entity) for entity in namesakes]
+        best = max((fit for fit, _ in fits), default=0)
+        matches = [entity for fit, entity in fits if fit == best > 0]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise EntityLookupError(f"{text!r} fits {len(matches)} entities. Give one id: {_list(matches)}")
+        if near := namesakes or self._named_like(last):
+            raise EntityLookupError(f"No entity is called {text!r}. Did you mean: {_list(near)}")
+        raise EntityLookupError(f"No entity is called {text!r}. Search for it to get its id.")
+
+    def entities(
+        self, type: EntityType | None = None, limit: int | None = None, offset: int = 0
+    ) -> list[Entity]:
+        clause = "type = coalesce(?, type) ORDER BY id LIMIT coalesce(?, -1) OFFSET ?"
+        return self._select(clause, type, limit, offset)
+
+    def count(self, type: EntityType | None = None) -> int:
+        if type is None:
+            return int(self._rows("SELECT count(*) FROM entities")[0][0])
+        return int(self._rows("SELECT count(*) FROM entities WHERE type = ?", type)[0][0])
+
+    def relations(
+        self, id: str, direction: Direction = "both", type: RelationType | None = None
+    ) -> list[Relation]:
+        """Outgoing relations first, then incoming; each by type, and then in the order of the source."""
+        rows: list[RelationRow] = []
+        with self.reading():
+            for side in ("out", "in") if direction == "both" else (direction,):
+                rows += self._rows(
+                    f"{RELATION_ROWS} WHERE {RELATION_ENDS[side]}.id = ?"
+                    " AND relations.type = coalesce(?, relations.type) ORDER BY 3, 1, 5, 2",
+                    id,
+                    type,
+                )
+        return [Relation(relation_id(*row[:3]), *row) for row in dict.fromkeys(rows)]
+
+    def all_relations(self) -> list[RelationRow]:
+        return self._rows(RELATION_ROWS)
+
+    def fingerprint(self, id: str) -> Fingerprint | None:
+        rows = self._rows("SELECT digest, shape FROM entities WHERE id = ? AND digest IS NOT NULL", id)
+        return Fingerprint(*rows[0]) if rows else None
+
+    def problems(self) -> dict[str, str]:
+        """Why each skipped file was skipped, and where each partial one is broken."""
+        return dict(self._rows("SELECT path, problem FROM files WHERE problem IS NOT NULL ORDER BY path"))
+
+    def stats(self) -> dict[str, int]:
+        """Counts of files, entities, relations, skipped and partial files, and unresolved calls."""
+        names = ("files", "entities", "relations", "skipped", "partial", "unresolved_calls")
+        [counts] = self._rows("""
+            SELECT total(status != 'skipped'), (SELECT count(*) FROM entities),
+                (SELECT count(*) FROM relations), total(status = 'skipped'), total(status = 'partial'),
+                total(unresolved)
+            FROM files
+        """)
+        return dict(zip(names, map(int, counts), strict=True))
+
+    def _named_like(self, name: str) -> list[Entity]:
+        query = "SELECT DISTINCT name FROM entities WHERE length(name) BETWEEN ? AND ?"
+        names = [row[0] for row in self._rows(query, len(name) - 3, len(name) + 3)]
+        return [entity for close in difflib.get_close_matches(name, names) for entity in self.named(close)]
+
+    def _select(self, clause: str, *values: object) -> list[Entity]:
+        rows = self._rows(f"SELECT {ENTITY_COLUMNS} FROM entities WHERE {clause}", *values)
+        return [Entity(*row) for row in rows]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self.reading() as connection:
+            return connection.execute(query, values).fetchall()
+
+
+def relation_id(from_id: str, to_id: str, type: RelationType) -> str:
+    """A short id that is the same in every index."""
+    return hashlib.blake2b(f"{from_id} {type} {to_id}".encode(), digest_size=6).hexdigest()
+
+
+def _parts(text: str) -> list[str]:
+    """`flask/app.py::Flask` and `flask.app.Flask` both give [flask, app, Flask]."""
+    path, _, name = text.partition("::")
+    dotted = path.removesuffix(".py").removesuffix(".ipynb").replace("/", ".")
+    return [part for part in f"{dotted}.{name}".split(".") if part]
+
+
+def _fit(text: str, wanted: list[str], entity: Entity) -> int:
+    """How well a name fits an entity of the same last name. Zero is not at all."""
+    path, _, dotted_name = entity.id.partition("::")
+    if text.endswith((".py", ".ipynb")) and "::" not in text:
+        return int(f"/{entity.id}".endswith(f"/{text}"))
+    if text == dotted_name:
+        return 4
+    parts = _parts(entity.id)
+    if parts[-len(wanted) :] == wanted:
+        return 3 if dotted_name or len(parts) == len(wanted) else 2
+    # `flask.Flask`, as a package exports it.
+    package = text.removesuffix(f".{dotted_name}").replace(".", "/")
+    return int(f"/{package}/" in f"/{path}" and text.endswith(f".{dotted_name}"))
+
+
+def _list(entities: list[Entity]) -> str:
+    ids = ", ".join(entity.id for entity in entities[:MAX_CANDIDATES])
+    rest = len(entities) - MAX_CANDIDATES
+    return f"{ids} and {rest} more" if rest > 0 else ids

@@ -1,0 +1,1 @@
+"""Finding entities: by keyword, by meaning, or by both."""

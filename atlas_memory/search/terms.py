@@ -1,0 +1,50 @@
+"""What is stored of an entity so that it can be found. This runs once for each entity of a cold index."""
+
+from functools import lru_cache
+
+from atlas_memory.model import Entity
+from atlas_memory.search.words import parts, terms, whole_name
+
+SUMMARY_CHARACTERS = 300
+PASSAGE_CHARACTERS = 500  # the time to embed a project grows with this
+
+
+def document(entity: Entity, body: str) -> tuple[str, ...]:
+    """The terms of an entity's name, scope, summary and remaining text, then the passage to embed.
+
+    `body` is the entity's own source, without the definitions nested in it.
+    """
+    name = entity.name
+    if entity.type == "file":
+        name = name.rpartition("/")[2].removesuffix(".py").removesuffix(".ipynb")
+    place, _, dotted_name = entity.id.partition("::")
+    owner = dotted_name.rpartition(".")[0]
+    docstring = entity.docstring or ""
+    summary = docstring.partition("\n\n")[0][:SUMMARY_CHARACTERS]
+    name_terms, name_words = _name(name)
+    scope_terms, scope_words = _scope(place, owner)
+    code = _without_docstring(body) if docstring else body
+    passage = f"{name_words} ({entity.type} in {scope_words}). {summary} {code[: 2 * PASSAGE_CHARACTERS]}"
+    return (
+        name_terms,
+        scope_terms,
+        terms(summary),
+        terms(body if code is not body else f"{body} {docstring}"),
+        " ".join(passage.split())[:PASSAGE_CHARACTERS].encode(errors="replace").decode(),
+    )
+
+
+@lru_cache(4096)
+def _name(name: str) -> tuple[str, str]:
+    return f"{whole_name(name)} {terms(name)}", " ".join(parts(name))
+
+
+@lru_cache(256)
+def _scope(place: str, owner: str) -> tuple[str, str]:
+    scope = f"{place.removesuffix('.py').removesuffix('__init__')} {owner}"
+    return terms(scope), " ".join(parts(scope))
+
+
+def _without_docstring(body: str) -> str:
+    pieces = body.split('"""', 2)
+    return pieces[0] + pieces[2].lstrip() if len(pieces) == 3 else body

@@ -1,0 +1,79 @@
+"""What every widget shares: its scripts and styles, messages from the browser, and a static copy."""
+
+import re
+import uuid
+from pathlib import Path
+from typing import Any, ClassVar
+
+import anywidget
+import traitlets
+from IPython.display import display, update_display
+
+from dirt_kernel import markup
+
+_THEME = Path(__file__).with_name("theme.css")
+_LOCAL_IMPORT = re.compile(r'^import \{[^}]*\} from "(\.[^"]+)";$', re.MULTILINE)
+_STATIC_NOTE = (
+    "This is a static copy. Run the cell for the live widget. If that shows none, JupyterLab runs in "
+    "another environment than the kernel: run `pip install {packages}` there and restart it."
+)
+
+
+class DirtWidget(anywidget.AnyWidget):
+    """A subclass names its files, as in `class Chat(DirtWidget, script=HERE / "chat.js", styles=...)`.
+
+    The script's default export is `widget(render)`, from dom.js. When it calls `send("stop", {...})`,
+    the method `_on_stop(**values)` runs on a kernel thread, where it must not wait for anything slow.
+    """
+
+    # What JupyterLab's own environment needs in order to draw the widget.
+    _front_end: ClassVar[str] = "anywidget"
+    _static_id = traitlets.Unicode().tag(sync=True)
+
+    def __init_subclass__(cls, script: Path | None = None, styles: Path | None = None) -> None:
+        if script and styles:  # anywidget subclasses once more for each instance, with neither
+            cls._esm = _with_imports(script, set())
+            cls._css = _THEME.read_text(encoding="utf-8") + styles.read_text(encoding="utf-8")
+        super().__init_subclass__()
+
+    def __init__(self, **state: Any) -> None:
+        super().__init__(_static_id=f"dirt-static-{uuid.uuid4().hex}", **state)
+        self._displayed = False
+        self.on_msg(self._dispatch)
+
+    def _static_html(self) -> str:
+        """What a reader sees where widgets do not run. It has inline styles only, as in `markup`."""
+        raise NotImplementedError
+
+    def _refresh_static(self) -> None:
+        """Bring the static copy up to date, from any thread. Call it when work ends, not for each step."""
+        if self._displayed:
+            update_display(self._static_bundle(), raw=True, display_id=self._static_id)
+
+    def _static_bundle(self) -> dict[str, str]:
+        note = markup.line(_STATIC_NOTE.format(packages=self._front_end), f"{markup.MUTED};font-size:85%")
+        return {"text/html": f'<div class="{self._static_id}">{self._static_html()}{note}</div>'}
+
+    def _ipython_display_(self) -> None:
+        # Two outputs, since JupyterLab shows an error, not the next best format, for a widget that it
+        # cannot draw. The live widget hides the second one.
+        data, metadata = self._repr_mimebundle_() or ({}, {})
+        display(data, metadata=metadata, raw=True)
+        display(self._static_bundle(), raw=True, display_id=self._static_id)
+        self._displayed = True
+
+    def _dispatch(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        getattr(self, f"_on_{message['action']}")(**message["values"])
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+def _with_imports(script: Path, seen: set[Path]) -> str:
+    """The module with each file that it imports pasted in once, as anywidget takes a single module."""
+    script = script.resolve()
+    if script in seen:
+        return ""
+    seen.add(script)
+    source = script.read_text(encoding="utf-8")
+    return _LOCAL_IMPORT.sub(lambda found: _with_imports(script.parent / found[1], seen), source)

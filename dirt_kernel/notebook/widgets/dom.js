@@ -1,0 +1,115 @@
+// What every widget's script shares. base.py pastes imported files into one module, so top-level
+// names must differ between a widget's files, and an import cannot rename.
+
+/**
+ * A widget's default export. `render({ model, root, send, signal })` fills `root`; `send(action, values)`
+ * calls `_on_<action>` in Python; `signal` aborts when the view is removed.
+ */
+export function widget(render) {
+  return {
+    initialize({ model, signal }) {
+      const copy = `.${model.get("_static_id")}`;
+      const hidden = h("style", {}, `${copy}, .jp-OutputArea-child:has(${copy}) { display: none; }`);
+      document.head.append(hidden);
+      signal.addEventListener("abort", () => hidden.remove());
+    },
+    render({ model, el, signal }) {
+      const root = h("div", { class: "dirt tex2jax_ignore mathjax_ignore", onkeydown: keepFromNotebook });
+      el.append(root);
+      const send = (action, values = {}) => model.send({ action, values });
+      return render({ model, root, send, signal });
+    },
+  };
+}
+
+// The notebook would run the cell on Shift+Enter and delete it on "d d". Saving still works.
+function keepFromNotebook(event) {
+  const saves = (event.ctrlKey || event.metaKey) && event.key === "s";
+  if (!saves) event.stopPropagation();
+}
+
+/** An element. Strings among the children are always text; null and false are left out. */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, ...children);
+}
+
+/** Replaces an element's children, under the same rules as `h`. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat().filter((child) => child != null && child !== false));
+  return element;
+}
+
+/** The one way in for HTML. Give it only what `dirt_kernel.markup` made. */
+export function markup(tag, attributes, html) {
+  const element = h(tag, attributes);
+  element.innerHTML = html;
+  for (const link of element.querySelectorAll("a")) {
+    // Followed in place, a link would close the notebook.
+    Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href });
+  }
+  return element;
+}
+
+/** Draws now, and again whenever one of these traits changes. */
+export function watch(model, traits, draw) {
+  for (const trait of traits) model.on(`change:${trait}`, draw);
+  draw();
+}
+
+const ICON_PATHS = {
+  alert: "M8 2.2 14.3 13.3H1.7zM8 6.5v3M8 11.4v.1",
+  back: "M13 8H3M7.5 3.5 3 8l4.5 4.5",
+  chat: "M2.5 3h11v8H7.5l-3 2.5V11h-2z",
+  check: "M3 8.5 6.5 12 13 4.5",
+  chevron: "M6 3.5 10.5 8 6 12.5",
+  close: "M4 4l8 8M12 4l-8 8",
+  copy: "M5.5 5.5h8v8h-8zM10.5 3v-.5h-8v8H3",
+  forward: "M3 8h10M8.5 3.5 13 8l-4.5 4.5",
+  play: "M4.5 3v10L13 8z",
+  plus: "M8 3v10M3 8h10",
+  retry: "M13 8a5 5 0 1 1-1.6-3.7L13 5.8M13 2.5v3.3H9.7",
+  search: "M11.5 7a4.5 4.5 0 1 1-9 0 4.5 4.5 0 0 1 9 0zM10.3 10.3l3.2 3.2",
+  send: "M8 13V3M3.5 7.5 8 3l4.5 4.5",
+  server: "M2.5 2.5h11v4.5h-11zM2.5 9h11v4.5h-11zM5 4.75h.1M5 11.25h.1",
+  stop: "M4 4h8v8H4z",
+  trash: "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.6 9h6.8l.6-9",
+};
+
+export function icon(name) {
+  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  const path = document.createElementNS(svg.namespaceURI, "path");
+  path.setAttribute("d", ICON_PATHS[name]);
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.setAttribute("class", `dirt-icon dirt-icon-${name}`);
+  svg.setAttribute("aria-hidden", "true");
+  svg.append(path);
+  return svg;
+}
+
+/** `kind` is "primary" or "quiet". With `bare`, only the icon shows and the label is its tooltip. */
+export function button(label, onclick, { kind = "", symbol, bare = false } = {}) {
+  const named = bare ? { "aria-label": label, title: label } : {};
+  const classes = ["dirt-button", kind && `dirt-${kind}`, bare && "dirt-bare"].filter(Boolean).join(" ");
+  return h("button", { type: "button", class: classes, onclick, ...named }, symbol && icon(symbol), !bare && label);
+}
+
+/** A message that stands out. `kind` is "error", "warning" or "info". */
+export function banner(kind, text, ...actions) {
+  const role = kind === "error" ? "alert" : "status";
+  return h("div", { class: `dirt-banner dirt-${kind}`, role }, icon("alert"), h("span", {}, withCode(text)), actions);
+}
+
+/** What to show where there is nothing yet: a heading, and what to do about it. */
+export function emptyState(symbol, heading, advice) {
+  return h("div", { class: "dirt-empty" }, icon(symbol), h("strong", {}, heading), h("span", {}, withCode(advice)));
+}
+
+// Dirt's messages put commands between backticks.
+function withCode(text) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}

@@ -1,0 +1,174 @@
+"""Watch a running interpreter for calls between a project's definitions.
+
+This file is also copied into the processes of a traced command, as their `sitecustomize`. So it uses the
+standard library alone, imports little of it, and runs on Python 3.8 and newer.
+"""
+# ruff: noqa: PTH100, PTH123, UP036
+
+from __future__ import annotations
+
+import os
+import sys
+from os import O_APPEND, O_CREAT, O_WRONLY, close, getpid, write  # bound before a test suite mocks them
+from os import open as open_descriptor
+from os.path import abspath, realpath
+from types import CodeType, FrameType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_IS_FUNCTION = 0x1  # CO_OPTIMIZED: not the body of a module or class
+_CAN_RESUME = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
+_START = b"\x97\x00"  # Python 3.11's RESUME 0, which opens a function
+_TOOL_IDS = (3, 4, 2)  # sys.monitoring's two unassigned ids, then that of profilers
+
+
+class Hook:
+    """Reports each distinct `(caller id, callee id, line)` once, between `start` and `stop`."""
+
+    def __init__(self, root: str, package: str | None, report: Callable[[str, str, int], None]) -> None:
+        self._roots = (abspath(root).rstrip(os.sep) + os.sep, realpath(root).rstrip(os.sep) + os.sep)
+        folder = (package or "").replace(".", "/")
+        self._within = (f"{folder}/", f"{folder}.py") if package else ("",)
+        self._report = report
+        self._paths: dict[str, str] = {}  # a code object's file name -> path in the project, or ""
+        self._old_names: dict[str, dict[tuple[int, str], str]] = {}
+        self._seen: set[tuple[str, int, str, int]] = set()
+        self._active = False
+
+    if sys.version_info >= (3, 12):
+
+        def start(self) -> None:
+            monitoring = sys.monitoring
+            free = [tool for tool in _TOOL_IDS if monitoring.get_tool(tool) is None]
+            if not free:
+                raise RuntimeError("other tracers hold every sys.monitoring slot")
+            self._tool = free[0]
+            monitoring.use_tool_id(self._tool, "atlas")
+            monitoring.register_callback(self._tool, monitoring.events.PY_START, self._on_start)
+            monitoring.restart_events()  # an earlier hook silenced the code outside its own project
+            monitoring.set_events(self._tool, monitoring.events.PY_START)
+
+        def stop(self) -> None:
+            sys.monitoring.set_events(self._tool, 0)
+            sys.monitoring.register_callback(self._tool, sys.monitoring.events.PY_START, None)
+            sys.monitoring.free_tool_id(self._tool)
+
+        def _on_start(self, code: CodeType, _offset: int) -> object:
+            if not self._is_definition(code):
+                return sys.monitoring.DISABLE
+            self._record(sys._getframe(1))
+            return None
+
+    else:
+
+        def start(self) -> None:
+            import threading
+
+            self._previous = sys.getprofile(), vars(threading)["_profile_hook"]
+            self._active = True
+            threading.setprofile(self._on_event)
+            sys.setprofile(self._on_event)
+
+        def stop(self) -> None:
+            import threading
+
+            self._active = False
+            sys.setprofile(self._previous[0] if callable(self._previous[0]) else None)
+            threading.setprofile(self._previous[1])
+
+        def _on_event(self, frame: FrameType, event: str, _argument: object) -> None:
+            if event != "call":
+                return
+            if not self._active:  # a thread that outlived the trace
+                if sys.getprofile() == self._on_event:
+                    sys.setprofile(None)
+            elif self._is_definition(frame.f_code) and not _is_resuming(frame):
+                self._record(frame)
+
+    def _is_definition(self, code: CodeType) -> bool:
+        """To run a lambda, a comprehension or an import is not to call the definition around it."""
+        return bool(self._path(code) and code.co_flags & _IS_FUNCTION and code.co_name[0] != "<")
+
+    def _record(self, frame: FrameType) -> None:
+        caller = frame.f_back
+        if caller is None or not self._path(caller.f_code):
+            return
+        callee, line = frame.f_code, caller.f_lineno or caller.f_code.co_firstlineno
+        key = (caller.f_code.co_filename, line, callee.co_filename, callee.co_firstlineno)
+        if key not in self._seen:
+            self._seen.add(key)
+            self._report(self._id(caller.f_code), self._id(callee), line)
+
+    def _path(self, code: CodeType) -> str:
+        path = self._paths.get(code.co_filename)
+        if path is None:
+            path = self._paths[code.co_filename] = self._locate(code.co_filename)
+        return path
+
+    def _locate(self, filename: str) -> str:
+        try:
+            spellings = (abspath(filename), realpath(filename)) if filename.endswith(".py") else ()
+        except (OSError, ValueError):  # whatever the name, the traced program must not notice
+            return ""
+        for file in spellings:
+            for root in self._roots:
+                path = file[len(root) :].replace(os.sep, "/")
+                if file.startswith(root) and path.startswith(self._within) and "site-packages/" not in path:
+                    return path
+        return ""
+
+    def _id(self, code: CodeType) -> str:
+        qualified = getattr(code, "co_qualname", None) or self._old_qualified_name(code)
+        name = ".".join(part for part in qualified.split(".") if not part.startswith("<"))
+        return f"{self._path(code)}::{name}" if name else self._path(code)
+
+    def _old_qualified_name(self, code: CodeType) -> str:
+        """Before Python 3.11 a code object does not know what encloses it, but its file does."""
+        if code.co_filename not in self._old_names:
+            names = self._old_names[code.co_filename] = {}
+            try:
+                with open(self._roots[0] + self._path(code), "rb") as file:
+                    pending = [
+                        (compile(file.read(), code.co_filename, "exec", dont_inherit=True), "<module>")
+                    ]
+            except (OSError, SyntaxError, ValueError):
+                pending = []
+            for outer, name in pending:
+                names[outer.co_firstlineno, outer.co_name] = name
+                pending += [(c, f"{name}.{c.co_name}") for c in outer.co_consts if isinstance(c, CodeType)]
+        return self._old_names[code.co_filename].get((code.co_firstlineno, code.co_name), code.co_name)
+
+
+def _is_resuming(frame: FrameType) -> bool:
+    """A profile function hears "call" each time that a generator or coroutine wakes."""
+    offset = frame.f_lasti
+    if not frame.f_code.co_flags & _CAN_RESUME or offset < 0:
+        return False
+    return sys.version_info < (3, 11) or frame.f_code.co_code[offset : offset + 2] != _START
+
+
+def trace_this_process(root: str, package: str | None, folder: str) -> None:
+    """Log to `folder`, which holds this file as `sitecustomize.py`, until the process ends."""
+
+    def log(from_id: str, to_id: str, line: int) -> None:
+        # Written at once, since forked workers and killed processes run no exit handlers.
+        try:
+            descriptor = open_descriptor(f"{folder}/{getpid()}.calls", O_WRONLY | O_CREAT | O_APPEND, 0o600)
+            write(descriptor, f"{(from_id, to_id, line)!a}\n".encode())
+            close(descriptor)
+        except OSError:  # a daemon has outlived the trace
+            pass
+
+    Hook(root, package, log).start()
+    # Hand over to the environment's own sitecustomize, which this one hides.
+    sys.path[:] = [entry for entry in sys.path if entry != folder]
+    this_module = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ModuleNotFoundError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", this_module)

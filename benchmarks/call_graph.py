@@ -1,0 +1,80 @@
+"""How true is the call graph? `python -m benchmarks.call_graph [PROJECT...] [--show N]`
+
+Each project's wheel is indexed afresh, with no tracing, and its `calls` edges are compared with the calls
+that ran under the project's own tests (benchmarks/data/calls/).
+
+Recall is the share of traced pairs that have an edge. Precision is estimated on a seeded sample of the
+edges that leave functions. An edge is right if it ran, or if jedi leads from the callee's name in the
+caller to the callee or to a method that it overrides. It is wrong if jedi leads elsewhere from every such
+name. The rest are undecided and left out, so their share is given too: `--show` prints them with their
+source lines, to be judged by reading.
+"""
+
+import argparse
+import random
+
+from benchmarks.calls import scoring
+from benchmarks.calls.indexed import call_edges
+from benchmarks.calls.outline import Outline, names_in, path_of, spelling
+from benchmarks.calls.projects import PROJECTS, Project
+from benchmarks.common import corpus, report
+
+SAMPLE = 400
+SITES_SHOWN = 3
+MAIN_GOALS = {"named": "0.90", "property": "0.70", "precision": "0.97"}  # for Flask and click
+OTHER_GOALS = {"named": "0.80", "precision": "0.95"}
+
+
+def measure(project: Project, sample: int, show: int, kind: str) -> None:
+    root = corpus(project.requirement)
+    pairs, edges = project.traced_pairs(), call_edges(root, project.package)
+    title = f"{project.package} {project.version}{' (held out)' if project.held_out else ''}"
+    goals = MAIN_GOALS if project.package in ("flask", "click") else OTHER_GOALS
+
+    for name, share in sorted(scoring.recall(pairs, edges).items()):
+        report(f"{title}: recall, {name}", f"{share:.3f}", goals.get(name, ""))
+    report(f"{title}: edges per traced pair", f"{scoring.edges_per_pair(pairs, edges):.2f}", "at most 1.5")
+
+    outline = Outline(root, project.package)
+    verdicts = scoring.Judge(outline, pairs).verdicts(edges, sample)
+    right, wrong, undecided = (len(verdicts[verdict]) for verdict in ("right", "wrong", "undecided"))
+    if right + wrong:
+        report(f"{title}: precision", f"{right / (right + wrong):.3f}", goals["precision"])
+        report(f"{title}: undecided", f"{undecided / (right + wrong + undecided):.3f}")
+
+    missed = [(pair.caller, pair.callee) for pair in scoring.missed(pairs, edges) if pair.kind == kind]
+    random.Random(scoring.SEED).shuffle(missed)
+    for heading, found in {"missed": missed, **verdicts, "right": []}.items():
+        for caller, callee in sorted(found[:show]):
+            print(f"{heading}: {caller} -> {callee}")
+            print_sites(outline, caller, callee)
+
+
+def print_sites(outline: Outline, caller: str, callee: str) -> None:
+    names = names_in(callee)
+    spellings = names[-2:] if names[-1] in ("__init__", "__new__") else names[-1:]
+    lines = {node.end_lineno for node in outline.mentions[caller] if spelling(node) in spellings}
+    for line in sorted(lines)[:SITES_SHOWN]:
+        print(f"    {line}: {outline.line(path_of(caller), line)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("projects", nargs="*", help=f"among {', '.join(PROJECTS)} (default: all)")
+    parser.add_argument("--sample", type=int, default=SAMPLE, help="edges to judge; 0 for recall alone")
+    parser.add_argument("--show", type=int, default=0, help="print this many missed, wrong, undecided edges")
+    parser.add_argument(
+        "--kind",
+        default="named",
+        choices=["named", "property", "operator", "indirect"],
+        help="which missed pairs to print",
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.projects) - set(PROJECTS):
+        parser.error(f"no data for {', '.join(sorted(unknown))}; choose among {', '.join(PROJECTS)}")
+    for name in arguments.projects or PROJECTS:
+        measure(PROJECTS[name], arguments.sample, arguments.show, arguments.kind)
+
+
+if __name__ == "__main__":
+    main()

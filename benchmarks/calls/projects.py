@@ -1,0 +1,65 @@
+"""The projects whose real calls are on record in benchmarks/data/calls/."""
+
+import gzip
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+DATA = Path(__file__).parent.parent / "data" / "calls"
+
+
+@dataclass(frozen=True)
+class TracedPair:
+    caller: str
+    callee: str
+    kind: str  # named, property, operator or indirect
+    accept: list[str]  # an edge to any of these finds the pair
+
+
+@dataclass(frozen=True)
+class Project:
+    package: str
+    version: str
+    held_out: bool
+    suite: str  # arguments to `python` that run tests, from the top of the source distribution
+    needs: str = ""  # what those tests import
+    source_folder: str = "."
+
+    @property
+    def requirement(self) -> str:
+        return f"{self.package}=={self.version}"
+
+    def traced_pairs(self) -> list[TracedPair]:
+        lines = gzip.decompress((DATA / f"{self.package}.jsonl.gz").read_bytes()).splitlines()
+        return [TracedPair(**json.loads(line)) for line in lines]
+
+    def save(self, pairs: list[TracedPair], folder: Path) -> None:
+        lines = "".join(f"{json.dumps(asdict(pair))}\n" for pair in pairs)
+        (folder / f"{self.package}.jsonl.gz").write_bytes(gzip.compress(lines.encode(), mtime=0))
+
+
+_PYTEST = "pytest==8.4.2"
+_DJANGO_TESTS = (
+    "aggregation annotations basic expressions forms_tests generic_views httpwrappers lookup many_to_many "
+    "middleware model_fields model_forms queries serializers template_tests urlpatterns_reverse "
+    "migrations.test_autodetector migrations.test_state admin_changelist"
+)
+_NETWORKX_TESTS = (
+    "networkx/classes networkx/generators networkx/utils networkx/algorithms/bipartite "
+    "networkx/algorithms/centrality networkx/algorithms/community networkx/algorithms/components "
+    "networkx/algorithms/flow networkx/algorithms/isomorphism networkx/algorithms/operators "
+    "networkx/algorithms/shortest_paths networkx/algorithms/traversal networkx/algorithms/tree"
+)
+
+PROJECTS = {
+    project.package: project
+    for project in (
+        Project("flask", "3.1.2", False, "-m pytest -q tests", f"{_PYTEST} asgiref python-dotenv", "src"),
+        Project("click", "8.3.0", False, "-m pytest -q tests", _PYTEST, "src"),
+        Project("jinja2", "3.1.6", False, "-m pytest -q tests", f"{_PYTEST} trio", "src"),
+        Project("docutils", "0.21.2", False, "-m pytest -q test", _PYTEST),
+        Project("markdown", "3.8.2", True, "-m unittest discover tests", "pyyaml"),
+        Project("networkx", "3.5", True, f"-m pytest -q {_NETWORKX_TESTS}", _PYTEST),
+        Project("django", "5.2", True, f"tests/runtests.py --parallel 1 {_DJANGO_TESTS}"),
+    )
+}

@@ -1,0 +1,27 @@
+"""Files and environment variables to validated server settings."""
+
+from dirt_kernel.config.server import Approval, Config, ServerConfig
+from dirt_kernel.config.sources import (
+    ATLAS_SERVER,
+    atlas_server,
+    find_project,
+    load_config,
+    read_environment,
+    read_file,
+    server_from_words,
+)
+from dirt_kernel.config.trusting import trust
+
+__all__ = [
+    "ATLAS_SERVER",
+    "Approval",
+    "Config",
+    "ServerConfig",
+    "atlas_server",
+    "find_project",
+    "load_config",
+    "read_environment",
+    "read_file",
+    "server_from_words",
+    "trust",
+]

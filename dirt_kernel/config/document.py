@@ -1,0 +1,95 @@
+"""A JSON file with comments and trailing commas, which knows the line of each key."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dirt_kernel.errors import ConfigError
+
+MAX_FILE_BYTES = 5_000_000
+_DEEPEST_KEY_LOCATED = 4
+
+# An unclosed string or comment matches too, or each later opening would scan to the end again.
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*[\s\S]*?\*/|(/\*[\s\S]*)|\xa0")
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
+_KEY_OR_BRACKET = re.compile(rf"({_STRING})(\s*+:)?|[{{}}\[\]]")
+_HINTS = {
+    "'": "JSON needs double quotes",
+    "“": "JSON needs straight double quotes",
+    "”": "JSON needs straight double quotes",
+    "\\": "write a backslash twice, or use /",
+    "#": "a comment starts with //",
+    "T": "JSON spells it true",
+    "F": "JSON spells it false",
+    "N": "JSON spells it null",
+}
+
+KeyPath = tuple[str, ...]
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        """Raises ConfigError if the file cannot be read or parsed."""
+        self.path = path
+        self._text = _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, _read(path)))
+        try:
+            self.value: Any = json.loads(self._text) if self._text.strip() else {}
+        except json.JSONDecodeError as error:
+            hint = _HINTS.get(self._text[error.pos : error.pos + 1])
+            cause = error.msg.removesuffix(" at").removesuffix(" starting") + (f" ({hint})" if hint else "")
+            raise ConfigError(f"{path}, line {error.lineno}, column {error.colno}: {cause}.") from None
+        except (RecursionError, ValueError):
+            raise ConfigError(f"{path}: a value is nested too deeply or is too long.") from None
+
+    def problem(self, keys: KeyPath, text: str) -> str:
+        """`text`, after the file, the line and the key that it is about."""
+        nearest = (keys[:length] for length in range(len(keys), 0, -1))
+        line = next((self._lines[found][-1] for found in nearest if found in self._lines), 1)
+        name = ".".join(key if key.isprintable() else repr(key) for key in keys)
+        return f"{self.path}, line {line}: {name + ': ' if name else ''}{text}."
+
+    def repeats(self, under: KeyPath) -> Iterator[str]:
+        """A problem for each key that is given twice, of which JSON silently keeps the last."""
+        for keys, lines in self._lines.items():
+            if len(lines) > 1 and keys[: len(under)] == under and len(self._lines.get(keys[:-1], ())) < 2:
+                yield self.problem(keys, f"also given on line {lines[0]}; the last one is used")
+
+    @cached_property
+    def _lines(self) -> dict[KeyPath, list[int]]:
+        lines: dict[KeyPath, list[int]] = {}
+        open_keys: list[str | None] = []  # None within an array
+        line, counted = 1, 0
+        for token in _KEY_OR_BRACKET.finditer(self._text):
+            if token[0] in "{[":
+                open_keys.append(None)
+            elif token[0] in "}]":
+                open_keys.pop()
+            elif token[2] and len(open_keys) <= _DEEPEST_KEY_LOCATED:
+                line += self._text.count("\n", counted, token.start())
+                counted = token.start()
+                open_keys[-1] = json.loads(token[1])
+                if None not in open_keys:
+                    lines.setdefault(tuple(map(str, open_keys)), []).append(line)
+        return lines
+
+
+def _read(path: Path) -> str:
+    try:
+        if not path.is_file():
+            raise ConfigError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ConfigError(f"{path} is larger than the {MAX_FILE_BYTES // 10**6} MB that a config may be.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Spaces in place of what JSON does not allow, so that lines and columns stay where they were."""
+    return match[0] if match.lastindex else re.sub(r"[^\n]", " ", match[0])

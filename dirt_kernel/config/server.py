@@ -1,0 +1,116 @@
+"""One server's settings, after validation and expansion."""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from dirt_kernel.config import masking
+
+Approval = Literal["always", "ask", "never"]
+Transport = Literal["stdio", "http", "sse"]
+
+_PLAIN_BUILTIN_TOOLS = {"search_entities", "get_relations", "list_observations", "add_observation"}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a project's own file asks to run."""
+
+    name: str
+    digest: str  # of the file's path and the entry as written
+    description: str  # with variables unexpanded, so that the reader sees which ones it takes
+
+
+@dataclass(frozen=True, repr=False)
+class ServerConfig:
+    name: str
+    command: str | None = None
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    cwd: str | None = None  # None: the project
+    url: str | None = None
+    type: Transport = "stdio"
+    headers: dict[str, str] = field(default_factory=dict)
+    node_modules_path: str | None = None
+    tools: list[str] | None = None  # None: all
+    approve: Approval | dict[str, Approval] | None = None
+    timeout: float | None = None
+    start_timeout: float | None = None
+    disabled: bool = False
+    inherit_env: bool = False
+    builtin: bool = False
+    trusted: bool = True
+    # Where settings came from is no reason to restart a server, so these are not compared.
+    source: str = field(default="Python", compare=False)
+    claim: Claim | None = field(default=None, compare=False)
+    expanded_secrets: frozenset[str] = field(default=frozenset(), compare=False)
+
+    def approval(self, tool_name: str) -> Approval | None:
+        """Whether a model may call this tool. None: the settings do not say."""
+        rule = self.approve
+        if isinstance(rule, dict):
+            rule = rule.get(tool_name, rule.get("*"))
+        if rule is None and self.builtin and tool_name in _PLAIN_BUILTIN_TOOLS:
+            return "always"
+        return rule
+
+    def secrets(self) -> set[str]:
+        inherited = masking.in_variables(os.environ) if self.inherit_env else set()
+        return (
+            masking.in_words([self.command or "", *self.args, self.url or ""])
+            | masking.in_variables(self.env)
+            | masking.in_headers(self.headers)
+            | self.expanded_secrets
+            | inherited
+        )
+
+    def masked(self) -> dict[str, Any]:
+        """The settings as JSON values that are safe to show."""
+        secrets = self.secrets()
+
+        def hide(value: str) -> str:
+            return masking.hide_setting(value, secrets)
+
+        shown = {key: value for key, value in vars(self).items() if key not in ("claim", "expanded_secrets")}
+        return shown | {
+            "command": self.command and hide(self.command),
+            "args": [hide(argument) for argument in self.args],
+            "env": {name: hide(value) for name, value in self.env.items()},
+            "url": self.url and hide(self.url),
+            "headers": {name: hide(value) for name, value in self.headers.items()},
+        }
+
+    @property
+    def summary(self) -> str:
+        """The masked command line or URL. Until it is trusted, everything else that it asks for too."""
+        if self.claim and not self.trusted:
+            return self.claim.description
+        shown = self.masked()
+        if self.command is None:
+            return _printable(shown["url"] or "(no command)")
+        words = [shown["command"], *shown["args"]]
+        return _printable(" ".join(word if word == masking.MASK else shlex.quote(word) for word in words))
+
+    def describe(self) -> str:
+        """The summary, followed by each other setting that decides what runs and what it may do."""
+        shown = self.masked()
+        keys = ("env", "cwd", "headers", "node_modules_path", "inherit_env", "approve", "disabled")
+        extras = ", ".join(f"{key}={shown[key]!r}" for key in keys if shown[key])
+        return f"{self.summary} with {extras}" if extras else self.summary
+
+    def __repr__(self) -> str:
+        return f"<ServerConfig {self.name}: {self.summary}>"
+
+
+@dataclass
+class Config:
+    project: Path
+    servers: dict[str, ServerConfig] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)  # one line each
+
+
+def _printable(text: str) -> str:
+    """An escape sequence or a line break could hide part of a command from its reader."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,1 @@
+"""MCP servers: starting them, talking to them, and making sure that they end."""

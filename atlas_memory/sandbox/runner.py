@@ -1,0 +1,65 @@
+"""Run one script, and answer its `mem.*` calls."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from atlas_memory.errors import AtlasError
+from atlas_memory.sandbox import failures
+from atlas_memory.sandbox.failures import MAX_INPUT_CHARACTERS, MAX_OUTPUT_CHARACTERS, ScriptError
+from atlas_memory.sandbox.node import Node, start_node
+
+Mem = Mapping[str, Callable[..., object]]
+_MAX_ERROR_CHARACTERS = 2000
+
+
+def run_code(code: str, mem: Mem) -> dict[str, Any]:
+    """Run the body of an async function. The functions in `mem` are called on this thread.
+
+    Gives `{success: true, result, logs}` or `{success: false, error, hint}`, the latter with `logs` too
+    when there are some.
+    """
+    logs: list[str] = []
+    try:
+        if len(code) > MAX_INPUT_CHARACTERS:
+            raise ScriptError(f"The script is over {MAX_INPUT_CHARACTERS:,} characters.", "Send less.")
+        with start_node() as node:
+            prelude = Path(__file__).with_name("prelude.js").read_text(encoding="utf-8")
+            settings = {"calls": list(mem), "maxMessage": MAX_INPUT_CHARACTERS}
+            node.send({"prelude": prelude, "settings": settings, "code": code})
+            return {"success": True, "result": _serve(node, mem, logs), "logs": logs}
+    except ScriptError as failure:
+        error = str(failure)[:_MAX_ERROR_CHARACTERS]
+        return {"success": False, "error": error, "hint": failure.hint} | ({"logs": logs} if logs else {})
+
+
+def _serve(node: Node, mem: Mem, logs: list[str]) -> object:
+    room = MAX_OUTPUT_CHARACTERS
+    while True:
+        match node.receive():
+            case ["call", name, arguments]:
+                node.send(_call(mem, name, arguments))
+            case ["log", text] if (size := _size(text) + len(", ")) <= room:
+                logs.append(text)
+                room -= size
+            case ["result", value] if _size(value) <= room:
+                return value
+            case ["error", text]:
+                raise ScriptError(text)
+            case _:  # a log or result for which there is no room, or word of one too long to send
+                logs.clear()
+                raise failures.too_much_output()
+
+
+def _call(mem: Mem, name: str, arguments: list[object]) -> dict[str, object]:
+    try:
+        return {"value": mem[name](*arguments)}
+    except AtlasError as error:
+        return {"error": f"mem.{name}: {error}"}
+    except Exception as error:  # a script can pass anything, and that must fail the script alone
+        return {"error": f"mem.{name} failed on these arguments: {type(error).__name__}: {error}"}
+
+
+def _size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False))

@@ -74,7 +74,7 @@ def _pair(caller: str, callee: str, lines: set[int], outline: Outline) -> Traced
         kind = "operator"
     else:
         kind = "indirect"
-    if kind == "named" and name in _CONSTRUCTORS:
+    if made:  # an edge to the class counts, be it the one named or the one that defines the method
         made.append(callee.rpartition(".")[0])
     return TracedPair(caller, callee, kind, sorted({callee, *made}))
 

@@ -1,0 +1,43 @@
+"""The two HTTP transports, with headers, and with the status codes that the SDK does not pass on."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from dirt_kernel.config import ServerConfig
+from dirt_kernel.servers.stdio import MAX_MESSAGE_BYTES
+
+# No limit on reading: a stream is silent for as long as a tool works, and each call has its own timeout.
+_TIMEOUT = httpx2.Timeout(30.0, read=None)
+
+
+@asynccontextmanager
+async def http_transport(
+    config: ServerConfig, *, sse: bool, on_refusal: Callable[[httpx2.Response], None]
+) -> AsyncIterator[Any]:
+    """`on_refusal` hears of each message that the server answers with an error status."""
+    assert config.url
+
+    async def check(response: httpx2.Response) -> None:
+        if response.is_error and response.request.method == "POST":
+            on_refusal(response)
+
+    def new_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(headers=config.headers, timeout=_TIMEOUT, event_hooks={"response": [check]})
+
+    limit = MAX_MESSAGE_BYTES
+    if sse:
+        async with sse_client(
+            config.url, httpx_client_factory=new_client, max_sse_event_size=limit
+        ) as streams:
+            yield streams
+    else:
+        async with (
+            new_client() as client,
+            streamable_http_client(config.url, http_client=client, max_sse_event_size=limit) as streams,
+        ):
+            yield streams

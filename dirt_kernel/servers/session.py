@@ -1,0 +1,237 @@
+"""The conversation with a running server: what Dirt asks of it, and what it may ask of Dirt."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import anyio
+import mcp_types as types
+from mcp import Client, MCPError
+from mcp.client import ClientRequestContext, IncomingMessage, Transport
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import BaseModel
+from pydantic_core import from_json, to_json
+
+from dirt_kernel.errors import ArgumentError, DirtError, ServerError, UnknownNameError
+from dirt_kernel.servers import catalog
+from dirt_kernel.servers.calls import CallsInFlight, OnElicit, OnProgress, SessionExpiredError
+from dirt_kernel.servers.failures import describe, one_line
+from dirt_kernel.servers.results import Elicitation, ProgressUpdate, Prompt, Resource, Tool, ToolResult
+
+if TYPE_CHECKING:
+    from dirt_kernel.servers.connection import Connection
+
+CALL_TIMEOUT_SECONDS = 600.0
+_LISTEN_AGAIN_SECONDS = 5.0
+
+T = TypeVar("T")
+
+
+class Session:
+    """Its requests raise only DirtError."""
+
+    def __init__(self, connection: "Connection", transport: Transport, mode: str) -> None:
+        self.tools: dict[str, Tool] = {}
+        self.has_answered = False  # a call, that is: the sign of a server in working order
+        self._connection = connection
+        self._name = connection.config.name
+        self._log = connection.log
+        self._calls = CallsInFlight()
+        self._tools_are_stale = False
+        self._listing = anyio.Lock()
+        self.client = Client(
+            transport,
+            mode=mode,
+            client_info=_client_info(),
+            list_roots_callback=self._list_roots,
+            elicitation_callback=self._elicit,
+            elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),
+            message_handler=self._hear,
+            log_level="info",
+            middleware=[catalog.SpareGoodTools(self._log)],
+            cache=None,
+            validate_tool_results=False,  # the call has had its effect, so the user gets what came back
+        )
+
+    @property
+    def is_modern(self) -> bool:
+        return self.client.protocol_version in MODERN_PROTOCOL_VERSIONS
+
+    async def discover_tools(self) -> None:
+        self.tools = await catalog.list_tools(self.client, self._connection.config)
+        for name in set(self._connection.config.tools or ()) - set(self.tools):
+            self._log.note("dirt", f'"tools" names {name!r}, which this server does not offer')
+
+    async def follow_tools(self) -> None:
+        """From protocol 2026-07-28 on, changes come only to those who listen for them."""
+        offers = self.client.server_capabilities.tools
+        while self.is_modern and offers and offers.list_changed:
+            with suppress(Exception):  # a lost subscription is not a lost server
+                async with self.client.listen(tools_list_changed=True) as changes:
+                    await self._tools_changed()  # they may have, while nobody listened
+                    async for _ in changes:
+                        await self._tools_changed()
+            await anyio.sleep(_LISTEN_AGAIN_SECONDS)
+
+    async def list_tools(self) -> list[Tool]:
+        async with self._listing:
+            if self._tools_are_stale:
+                self._tools_are_stale = False
+                try:
+                    config = self._connection.config
+                    self.tools = await self._request(
+                        "tools/list", lambda: catalog.list_tools(self.client, config)
+                    )
+                except BaseException:
+                    self._tools_are_stale = True
+                    raise
+                self._connection.on_change()
+        return list(self.tools.values())
+
+    async def prepare_call(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments as JSON values, once it is clear that the call can be sent."""
+        if tool not in self.tools:
+            self._tools_are_stale = True  # not every server says when it gains a tool
+            await self.list_tools()
+        if tool not in self.tools:
+            raise UnknownNameError.among(f"{self._name} tool", tool, self.tools)
+        return _as_json(arguments)
+
+    async def call(
+        self, tool: str, arguments: dict[str, Any], on_progress: OnProgress | None, on_elicit: OnElicit | None
+    ) -> ToolResult:
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            assert on_progress
+            await on_progress(ProgressUpdate(progress, total, message))
+
+        async def send() -> ToolResult:
+            try:
+                answer = await self.client.call_tool(
+                    tool, arguments, progress_callback=on_progress and report
+                )
+            except (ConnectionClosedError, SessionNotFoundError):
+                raise
+            except MCPError as error:  # how some servers report a failed tool
+                detail = "" if error.data is None else f"\n{_as_text(error.data)}"
+                return ToolResult.of_text(error.message + detail, is_error=True)
+            return ToolResult([*map(_wire, answer.content)], answer.structured_content, answer.is_error)
+
+        result = await self._request(f"the call of {tool!r}", send, on_elicit)
+        self.has_answered = True
+        for block in result.content if result.is_error else ():
+            if "text" in block:
+                block["text"] = self._log.hide(block["text"])
+        return result
+
+    async def list_resources(self) -> list[Resource]:
+        return await self._request("resources/list", lambda: catalog.list_resources(self.client, self._name))
+
+    async def read(self, uri: str) -> ToolResult:
+        answer = await self._request(f"the request for {uri!r}", lambda: self.client.read_resource(uri))
+        return ToolResult([{"type": "resource", "resource": _wire(part)} for part in answer.contents])
+
+    async def list_prompts(self) -> list[Prompt]:
+        return await self._request("prompts/list", lambda: catalog.list_prompts(self.client, self._name))
+
+    async def prompt(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        """The messages' content, with their roles in `.data`."""
+        prompts = {prompt.name: prompt for prompt in await self.list_prompts()}
+        if name not in prompts:
+            raise UnknownNameError.among(f"{self._name} prompt", name, prompts)
+        texts = {key: _as_text(value) for key, value in _as_json(arguments).items()}
+        if lacking := [
+            a["name"] for a in prompts[name].arguments if a["required"] and a["name"] not in texts
+        ]:
+            raise ArgumentError(f"The prompt {name!r} needs a value for {', '.join(lacking)}.")
+        answer = await self._request(f"the prompt {name!r}", lambda: self.client.get_prompt(name, texts))
+        messages = [*map(_wire, answer.messages)]
+        return ToolResult([message["content"] for message in messages], {"messages": messages})
+
+    async def _request(
+        self, what: str, send: Callable[[], Awaitable[T]], on_elicit: OnElicit | None = None
+    ) -> T:
+        connection = self._connection
+        timeout = connection.config.timeout or CALL_TIMEOUT_SECONDS
+        try:
+            with self._calls.track(timeout, on_elicit):
+                return await send()
+        except TimeoutError:
+            raise ServerError(
+                f"Server {self._name!r} did not answer {what} within {timeout:g} s, so it was cancelled. "
+                'To wait longer, set its "timeout".'
+            ) from None
+        except SessionNotFoundError:
+            connection.lose("ended the session")
+            raise SessionExpiredError(connection.obituary()) from None
+        except Exception as error:
+            if isinstance(error, ConnectionClosedError) or connection.is_over:
+                connection.lose("closed the connection")
+                await connection.ended.wait()
+                raise ServerError(
+                    connection.obituary(f"No answer came to {what}; it was not repeated.")
+                ) from None
+            wrong_input = isinstance(error, MCPError) and error.code == types.INVALID_PARAMS
+            message = f"Server {self._name!r}, on {what}, {one_line(self._log.hide(describe(error)))}."
+            raise (ArgumentError if wrong_input else ServerError)(message) from None
+
+    async def _tools_changed(self) -> None:
+        self._tools_are_stale = True
+        await self._connection.settled.wait()
+        with suppress(DirtError):  # they stay stale, and whoever needs them next gets the error
+            await self.list_tools()
+
+    async def _hear(self, message: IncomingMessage) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            await self._tools_changed()
+        elif isinstance(message, types.LoggingMessageNotification):
+            said = message.params
+            self._log.note(said.level, (f"{said.logger}: " if said.logger else "") + _as_text(said.data))
+
+    async def _list_roots(self, context: ClientRequestContext) -> types.ListRootsResult:
+        project = self._connection.launcher.project.absolute()
+        return types.ListRootsResult(
+            roots=[types.Root.model_validate({"uri": project.as_uri(), "name": project.name})]
+        )
+
+    async def _elicit(
+        self, context: ClientRequestContext, params: types.ElicitRequestParams
+    ) -> types.ElicitResult:
+        assert isinstance(params, types.ElicitRequestFormParams)  # the one mode that is declared
+        try:
+            answer = await self._calls.ask(Elicitation(self._name, params.message, params.requested_schema))
+            return types.ElicitResult(action="decline" if answer is None else "accept", content=answer)
+        except Exception as error:
+            self._log.note("dirt", f"the server's question could not be answered: {type(error).__name__}")
+            return types.ElicitResult(action="cancel")
+
+
+@cache
+def _client_info() -> types.Implementation:
+    return types.Implementation(name="dirt", version=version("dirt-workbench"))
+
+
+def _wire(model: BaseModel) -> dict[str, Any]:
+    return model.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _as_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if hasattr(value, "tolist"):  # NumPy's and pandas' arrays and numbers
+            return value.tolist()
+        raise ValueError(f"JSON has no {type(value).__name__}")
+
+    if not isinstance(arguments, Mapping):
+        raise ArgumentError(f"Arguments are an object of names and values, not a {type(arguments).__name__}.")
+    try:
+        values: dict[str, Any] = from_json(to_json(dict(arguments), fallback=plain, inf_nan_mode="null"))
+    except ValueError as error:
+        raise ArgumentError(f"The arguments cannot be sent: {one_line(str(error))}.") from None
+    return values

@@ -78,6 +78,10 @@ class Settings:
         root = self.project_root
         return self.atlas_package is None and root in (root.parent, Path.home().resolve())
 
+    @property
+    def indexes_unasked(self) -> bool:
+        return self.auto_index and not self.too_broad
+
     def _places(self) -> tuple[Path, Path, Path]:
         """The folder of the source, that of what can be rebuilt from it, and that of what cannot."""
         if self.atlas_package:

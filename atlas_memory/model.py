@@ -12,6 +12,7 @@ SearchMode = Literal["keyword", "semantic", "hybrid"]
 NoteSource = Literal["agent", "user", "analysis"]
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
+Clock = Callable[[], float]  # Unix seconds
 Row = TypeVar("Row")
 
 
@@ -29,6 +30,7 @@ class Entity:
     line_end: int | None = None
     cell: int | None = None  # in a notebook: the cell, from 1, within which the lines count
     source: str | None = None  # only when asked for
+    gone: bool = False  # its code no longer exists, but its notes do
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,302 @@
+"""The Python API. The server, the `atlas` command and the magics are fronts for it."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from atlas_memory.arguments import check_paging, page
+from atlas_memory.config import Settings, make_folder
+from atlas_memory.errors import AtlasError, EntityLookupError, StorageError
+from atlas_memory.freshness import BackgroundIndexing
+from atlas_memory.graph import CodeGraph
+from atlas_memory.indexer import Indexer, IndexReport
+from atlas_memory.memory.forgetting import ForgetReport, forget
+from atlas_memory.memory.notes import Notes, add_note, read_notes
+from atlas_memory.memory.traces import TraceReport
+from atlas_memory.model import (
+    Clock,
+    Direction,
+    Entity,
+    EntityType,
+    NoteSource,
+    Observation,
+    Page,
+    Progress,
+    Relation,
+    RelationType,
+    Row,
+    SearchMode,
+)
+from atlas_memory.queries import Queries
+from atlas_memory.storage.index import Index
+
+if TYPE_CHECKING:
+    from atlas_memory.export import ExportFormat
+
+FIRST_FORGETTING_SECONDS = 30
+
+
+class Atlas:
+    """The graph and the notes of a project, or of an installed package. Any thread may use it.
+
+    Settings come from the environment, or from keywords of the same names in lower case. Unless
+    AUTO_INDEX is off, every answer reflects what was saved before the call. Wherever an entity is
+    asked for, its id or a unique name will do.
+    """
+
+    def __init__(
+        self,
+        project: str | os.PathLike[str] | None = None,
+        *,
+        package: str | None = None,
+        clock: Clock = time.time,
+        **settings: Any,
+    ) -> None:
+        self.settings = chosen = Settings(**{"project_root": project, "atlas_package": package} | settings)
+        self._make_folder()
+        self._index = Index(chosen.index_path)
+        self._indexer = Indexer(
+            self._index,
+            chosen.source_root,
+            package=chosen.atlas_package,
+            max_bytes=chosen.max_file_bytes,
+            workers=chosen.atlas_workers,
+        )
+        self._queries = Queries(chosen, self._index, clock)
+        self._memory = self._queries.memory
+        self._background: BackgroundIndexing | None = None
+        self._hold: float | None = None
+        self._closed = threading.Event()
+        self.notes = Notes(self._memory, self._freshen)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        package = self.settings.atlas_package
+        return f"Atlas(package={package!r})" if package else f"Atlas({str(self.settings.project_root)!r})"
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._background:
+            self._background.close()
+        self._queries.close()
+        self._indexer.close()
+        self._index.close()
+
+    def index(self, on_progress: Progress | None = None) -> IndexReport:
+        """Make the index match the files, reading only those that changed."""
+        self._make_folder()
+        report = self._indexer.refresh(on_progress)
+        if report.changed:
+            self._memory.view()  # notes follow a series of small changes better than their sum
+        return report
+
+    def run_in_background(self, hold: float) -> None:
+        """Index and forget on threads of their own, as a server does.
+
+        From now on a call waits for indexing `hold` seconds at most, and then says that it is partial.
+        """
+        self._hold = hold
+        if self.settings.indexes_unasked:
+            self._background = BackgroundIndexing(self.index, self._indexer.warm)
+        threading.Thread(target=self._forget_on_timer, name="atlas-forgetting", daemon=True).start()
+
+    def embed(self, on_progress: Progress | None = None) -> None:
+        """Compute the vectors for semantic search now, and not in the background at its first use."""
+        self._freshen()
+        self._queries.searcher.embed(on_progress)
+
+    def search(
+        self,
+        query: str,
+        *,
+        entity_type: EntityType | None = None,
+        mode: SearchMode = "keyword",
+        limit: int = 10,
+        offset: int = 0,
+        include_source: bool = False,
+    ) -> Page[Entity]:
+        """The best matches first. An empty query lists all."""
+        with self._answering() as notices:
+            found = self._queries.search(query, entity_type, mode, limit, offset)
+            if include_source:
+                found[:] = map(self._queries.with_source, found)
+        return self._qualified(found, notices)
+
+    def entity(self, id_or_name: str, *, include_source: bool = False) -> Entity:
+        with self._answering():
+            entity = self._queries.find(id_or_name)
+        return self._queries.with_source(entity) if include_source else entity
+
+    def relations(
+        self,
+        entity: str,
+        *,
+        direction: Direction = "both",
+        relation_type: RelationType | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+        depth: int = 1,
+    ) -> Page[Relation]:
+        """The relations within `depth` steps, the nearest first, those seen by tracing among them."""
+        check_paging(limit, offset)
+        with self._answering() as notices:
+            found = self._use(entity)
+            relations = self._queries.relations(found.id, direction, relation_type, depth)
+        if found.gone:
+            notices.append(f"The code of {found.id} is gone. Only its notes remain.")
+        return self._qualified(page(relations, limit, offset), notices)
+
+    def observations(
+        self, entity: str | None = None, *, limit: int | None = 10, offset: int = 0
+    ) -> Page[Observation]:
+        """The notes on an entity, or all notes, newest first. Reading a note restarts its age."""
+        with self._answering() as notices:
+            notes = read_notes(self._memory, None if entity is None else self._use(entity), limit, offset)
+        return self._qualified(notes, notices)
+
+    def observe(self, entity: str, content: str, source: NoteSource = "user") -> Observation:
+        """Save a note. One from a `user` starts pinned."""
+        with self._answering():
+            return add_note(self._memory, self._queries.find(entity), content, source)
+
+    def forget(self, dry_run: bool = False) -> ForgetReport:
+        """Archive the notes that have expired, and hold memory to its budget."""
+        self._freshen()
+        return forget(self._memory, self.settings, dry_run=dry_run)
+
+    def exec_code(self, code: str) -> dict[str, Any]:
+        """Run the body of an async JavaScript function that sees the database as `mem`."""
+        from atlas_memory.sandbox import run_code
+        from atlas_memory.scripting import Mem
+
+        notices, mem = self._freshen(), Mem(self._queries)
+        answer: dict[str, Any] = dict(run_code(code, mem.functions()))
+        if notices := list(dict.fromkeys(notices + mem.notices)):
+            answer["notices"] = notices
+        return answer
+
+    @contextmanager
+    def trace(self) -> Iterator[TraceReport]:
+        """Add the calls made within the block to the graph, even if it fails. The report is filled at its end."""
+        from atlas_memory.analysis.trace import Tracer
+
+        report, tracer = TraceReport(), Tracer(self.settings.source_root, self.settings.atlas_package)
+        try:
+            with tracer:
+                yield report
+        finally:
+            self._freshen()
+            stored = self._memory.traces.add(tracer.calls, self._memory.now())
+            report.observed, report.added = stored.observed, stored.added
+
+    def trace_command(self, argv: Sequence[str]) -> tuple[int, TraceReport]:
+        """Run a command, and add the calls of every Python that it starts. Gives its exit code too."""
+        from atlas_memory.analysis.trace import trace_command
+
+        code, calls = trace_command(self.settings.source_root, self.settings.atlas_package, argv)
+        self._freshen()
+        return code, self._memory.traces.add(calls, self._memory.now())
+
+    def graph(self, entity: str | None = None, *, depth: int = 1) -> CodeGraph:
+        """A networkx.MultiDiGraph of everything, or of what lies within `depth` steps of an entity."""
+        with self._answering():
+            if entity is None:
+                return self._queries.graph()
+            return self._queries.neighbourhood(self._queries.find(entity), depth)
+
+    @property
+    def generation(self) -> object:
+        """A value that changes whenever the graph does."""
+        self._freshen()
+        return self._index.generation, self._memory.observed().revision
+
+    def export(self, path: str | os.PathLike[str], format: "ExportFormat | None" = None) -> None:
+        """Write the graph as GraphML, JSON or an HTML page. Without a format, the suffix decides."""
+        from atlas_memory.export import export_graph
+
+        export_graph(self.graph(), Path(path).expanduser(), format)
+
+    def status(self) -> dict[str, Any]:
+        """What is indexed and what was left out, what is remembered, and where code is sent."""
+        notices = self._freshen()
+        observed, notes = self._memory.observed(), self._memory.view().notes
+        live = [placed for placed in notes if not placed.note.archived]
+        return {
+            "project": self.settings.atlas_package or str(self.settings.project_root),
+            "index_path": str(self.settings.index_path),
+            "memory_db_path": str(self.settings.memory_db_path),
+            **self._index.stats(),
+            "observed_relations": len(observed.relations),
+            "notes": len(live),
+            "stale_notes": sum(placed.stale for placed in live),
+            "archived_notes": len(notes) - len(live),
+            "embeddings": self._queries.searcher.status(),
+            "problems": self._index.problems(),
+            "notices": self._qualified(Page(), notices).notices,
+        }
+
+    def _freshen(self) -> list[str]:
+        """Bring the index up to date. Gives the reason, if it could not be."""
+        if self._background:
+            if not self._background.wait(self._hold):
+                stage = f" ({progress})" if (progress := self._background.progress) else ""
+                return [f"This answer is partial: indexing is still under way{stage}. Ask again soon."]
+        elif self.settings.indexes_unasked:
+            self.index()
+        elif not self._index.complete:
+            if self.settings.too_broad:
+                return [
+                    f"{self.settings.project_root} is not indexed unasked. Set PROJECT_ROOT to a project."
+                ]
+            return ["Nothing is indexed, and AUTO_INDEX is off. Run `atlas index`."]
+        return []
+
+    @contextmanager
+    def _answering(self) -> Iterator[list[str]]:
+        """Freshen, and let a name that is not found say so too if the index is behind."""
+        notices = self._freshen()
+        try:
+            yield notices
+        except EntityLookupError as error:
+            if notices:
+                raise EntityLookupError(" ".join([*notices, str(error)])) from None
+            raise
+
+    def _qualified(self, rows: Page[Row], notices: list[str]) -> Page[Row]:
+        rows.notices[:0] = filter(None, [*notices, self._memory.problem])
+        return rows
+
+    def _use(self, id_or_name: str) -> Entity:
+        entity = self._queries.find(id_or_name)
+        self._memory.use.record([entity.id])
+        return entity
+
+    def _make_folder(self) -> None:
+        """Also before each refresh, since `git clean` may have removed it."""
+        folder = self.settings.index_path.parent
+        try:
+            make_folder(folder)
+        except OSError as error:
+            raise StorageError(f"Cannot keep the index in {folder}: {error.strerror}.") from error
+
+    def _forget_on_timer(self) -> None:
+        import logging
+
+        period = min(self.settings.forgetting_every_minutes * 60, threading.TIMEOUT_MAX)
+        # The first run comes early, for most servers do not live as long as a period.
+        wait = min(period, FIRST_FORGETTING_SECONDS)
+        while not self._closed.wait(wait):
+            wait = period
+            try:
+                self.forget()
+            except AtlasError as error:
+                logging.getLogger(__name__).warning("Forgetting is put off. %s", error)

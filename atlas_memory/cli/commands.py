@@ -1,0 +1,190 @@
+"""What each verb of the `atlas` command does."""
+
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from textwrap import indent
+
+from atlas_memory.atlas import Atlas
+from atlas_memory.cli.output import answer, counted, progress, remark, rows
+from atlas_memory.errors import EmbeddingError, SettingsError
+from atlas_memory.model import Entity, Observation, Relation
+from atlas_memory.records import entity_record
+
+
+def run(options: Namespace) -> int:
+    serving = options.verb == "serve"
+    project = getattr(options, "path", None) or options.project
+    port = options.port if serving else None
+    with Atlas(project, package=options.package, serving=serving, server_port=port) as atlas:
+        if options.verb not in ("index", "serve") and atlas.settings.indexes_unasked:
+            with progress() as report:  # the verb would do it anyway, but in silence
+                atlas.index(report)
+        return _VERBS[options.verb](atlas, options) or 0
+
+
+def _index(atlas: Atlas, options: Namespace) -> None:
+    with progress() as on_progress:
+        report = atlas.index(on_progress)
+        if options.embed:
+            atlas.embed(on_progress)
+    text = (
+        f"{counted(report.files, 'file')} ({report.changed:,} changed), {counted(report.entities, 'entity')}"
+        f" and {counted(report.relations, 'relation')} in {report.seconds:.1f} s."
+    )
+    if report.skipped or report.partial:
+        text += f"\n{report.skipped} skipped and {report.partial} partial: `atlas status` lists them."
+    answer(report, text, options.json)
+
+
+def _search(atlas: Atlas, options: Namespace) -> None:
+    if options.mode != "keyword":
+        # This process would be gone before a background thread had finished.
+        with progress() as on_progress, suppress(EmbeddingError):  # the search then says what failed
+            atlas.embed(on_progress)
+    found = atlas.search(
+        " ".join(options.query),
+        entity_type=options.type,
+        mode=options.mode,
+        limit=options.limit,
+        offset=options.offset,
+        include_source=options.source,
+    )
+    rows(found, _entity_text, options.offset, options.json)
+
+
+def _relations(atlas: Atlas, options: Namespace) -> None:
+    found = atlas.relations(
+        options.entity,
+        direction=options.direction,
+        relation_type=options.type,
+        limit=options.limit,
+        offset=options.offset,
+        depth=options.depth,
+    )
+    rows(found, _relation_text, options.offset, options.json)
+
+
+def _notes(atlas: Atlas, options: Namespace) -> None:
+    notes, as_json = atlas.notes, options.json
+    match options.action:
+        case None | "list":
+            found = notes.search(
+                options.search,
+                entity=options.entity,
+                archived=options.archived,
+                stale=options.stale,
+                limit=options.limit,
+                offset=options.offset,
+            )
+            rows(found, _note_text, options.offset, as_json)
+        case "add":
+            note = atlas.observe(options.entity, " ".join(options.text), options.source)
+            answer(note, _note_text(note), as_json)
+        case "edit":
+            note = notes.edit(options.id, " ".join(options.text))
+            answer(note, _note_text(note), as_json)
+        case "purge":
+            if bool(options.ids) == options.all:
+                raise SettingsError("Name the notes to purge, or give --all for every archived one.")
+            count = notes.purge(*options.ids)
+            answer({"purged": count}, f"Purged {counted(count, 'note')}.", as_json)
+        case "export":
+            count = notes.export(options.file)
+            answer({"exported": count}, f"Wrote {counted(count, 'note')} to {options.file}.", as_json)
+        case "import":
+            done = notes.import_(options.file)
+            answer(done, f"{done.added} added, {done.updated} updated, {done.unchanged} unchanged.", as_json)
+        case change:
+            changed = [getattr(notes, change)(id) for id in options.ids]
+            answer(changed, "\n".join(map(_note_text, changed)), as_json)
+
+
+def _trace(atlas: Atlas, options: Namespace) -> int:
+    """Exits as the command did, so that it can stand in for `pytest` in a script."""
+    command = options.command[1:] if options.command[:1] == ["--"] else options.command
+    code, report = atlas.trace_command(command)
+    answer(
+        report, f"Observed {counted(report.observed, 'call')}, {report.added} new to the graph.", options.json
+    )
+    if code:
+        remark(f"The command exited with {code}.")
+    return code
+
+
+def _export(atlas: Atlas, options: Namespace) -> None:
+    atlas.export(options.file, options.format)
+    answer({"file": options.file}, f"Wrote {options.file}.", options.json)
+
+
+def _forget(atlas: Atlas, options: Namespace) -> None:
+    report = atlas.forget(options.dry_run)
+    archived = {*report.expired, *report.evicted}
+    lines = [
+        _note_text(note) for note in atlas.notes.search(archived=not options.dry_run) if note.id in archived
+    ]
+    archive, forget = ("Would archive", "forget") if options.dry_run else ("Archived", "forgot")
+    lines.append(
+        f"{archive} {counted(len(archived), 'note')} ({len(report.expired)} expired)"
+        f" and {forget} {counted(len(report.forgotten), 'entity')} over the budget."
+    )
+    answer(report, "\n".join(lines), options.json)
+
+
+def _status(atlas: Atlas, options: Namespace) -> None:
+    status = atlas.status()
+    lines = []
+    for name, value in status.items():
+        label = name.replace("_", " ")
+        if isinstance(value, dict | list):
+            items = [f"{key}: {text}" for key, text in value.items()] if isinstance(value, dict) else value
+            lines += [f"{label}:", *(f"  {item}" for item in items)] if items else []
+        else:
+            lines.append(f"{label}: {value}")
+    answer(status, "\n".join(lines), options.json)
+
+
+def _serve(atlas: Atlas, options: Namespace) -> None:
+    if options.transport == "stdio":
+        from atlas_memory.server.app import serve_stdio
+
+        serve_stdio(atlas)
+    else:
+        from atlas_memory.server.http import serve_http
+
+        serve_http(atlas, options.transport, options.host)
+
+
+def _entity_text(entity: Entity) -> str:
+    cell = f"cell {entity.cell}" if entity.cell else ""
+    line = (
+        "gone; its notes remain" if entity.gone else f"line {entity.line_start}" if entity.line_start else ""
+    )
+    heading = f"{entity.id}  ({', '.join(filter(None, [entity.type, cell, line]))})"
+    detail = entity.source or entity_record(entity).get("docstring")
+    return f"{heading}\n{indent(detail, '    ')}" if detail else heading
+
+
+def _relation_text(relation: Relation) -> str:
+    line = f", line {relation.line}" if relation.line else ""
+    return f"{relation.from_id}  {relation.type}  {relation.to_id}  ({relation.confidence}{line})"
+
+
+def _note_text(note: Observation) -> str:
+    day = time.strftime("%Y-%m-%d", time.localtime(note.created_at))
+    marks = [note.source, day, *(mark for mark in ("pinned", "stale", "archived") if getattr(note, mark))]
+    return f"{note.id}  {note.entity_id}  ({', '.join(marks)})\n{indent(note.content, '    ')}"
+
+
+_VERBS: dict[str, Callable[[Atlas, Namespace], int | None]] = {
+    "index": _index,
+    "search": _search,
+    "relations": _relations,
+    "notes": _notes,
+    "trace": _trace,
+    "export": _export,
+    "forget": _forget,
+    "status": _status,
+    "serve": _serve,
+}

@@ -1,0 +1,115 @@
+"""The verbs and options of the `atlas` command.
+
+argparse, because Typer's import alone would take a fifth of an index run that has nothing to do.
+"""
+
+from argparse import REMAINDER, SUPPRESS, ArgumentParser
+from collections.abc import Callable
+from typing import get_args
+
+from atlas_memory.model import Direction, EntityType, NoteSource, RelationType, SearchMode
+
+_ENTITY = "an id, or a unique name such as Flask.wsgi_app"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser("atlas", description="A graph of your Python code, and notes that follow it.")
+    parser.set_defaults(project=None, package=None, json=False)
+    verb = _verbs(parser, "verb", required=True)
+
+    index = verb("index", "Bring the index up to date.")
+    index.add_argument("path", nargs="?", metavar="PATH", help="the project, as with --project")
+    index.add_argument("--embed", action="store_true", help="also compute the vectors for semantic search")
+
+    search = verb("search", "Find code by name, words or meaning.")
+    search.add_argument("query", nargs="*", metavar="QUERY", help="none lists all")
+    search.add_argument("--type", choices=get_args(EntityType))
+    search.add_argument("--mode", choices=get_args(SearchMode), default="keyword")
+    search.add_argument("--source", action="store_true", help="show the code too")
+    _paging(search, 10)
+
+    relations = verb("relations", "List the calls, imports and inheritance around an entity.")
+    relations.add_argument("entity", metavar="ENTITY", help=_ENTITY)
+    relations.add_argument("--direction", choices=get_args(Direction), default="both")
+    relations.add_argument("--type", choices=get_args(RelationType))
+    relations.add_argument("--depth", type=int, default=1, metavar="N", help="how many steps to follow")
+    _paging(relations, None)
+
+    _notes(verb("notes", "List, write and look after notes."))
+
+    trace = verb("trace", "Run a command, and add the calls that it makes to the graph.")
+    trace.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND")
+
+    export = verb("export", "Write the graph to a file.")
+    export.add_argument("file", metavar="FILE")
+    export.add_argument("--format", choices=("graphml", "json", "html"), help="by default, the file's suffix")
+
+    forget = verb("forget", "Archive expired notes, and hold memory to its budget.")
+    forget.add_argument("--dry-run", action="store_true", help="only say what would be forgotten")
+
+    verb("status", "Show what is indexed and skipped, what is remembered, and where code is sent.")
+
+    serve = verb("serve", "Serve the five tools over MCP.", json=False)
+    serve.add_argument("--transport", choices=("stdio", "http", "sse"), default="stdio")
+    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs ATLAS_TOKEN")
+    serve.add_argument("--port", help="by default, SERVER_PORT or 8742")
+    return parser
+
+
+def _notes(parser: ArgumentParser) -> None:
+    parser.set_defaults(entity=None, search="", archived=False, stale=False, limit=None, offset=0)
+    action = _verbs(parser, "action", required=False)
+
+    listing = action("list", "List notes, newest first. This is the default.")
+    listing.add_argument("entity", nargs="?", metavar="ENTITY", help=_ENTITY)
+    listing.add_argument("--search", default="", metavar="WORDS", help="only those with all these words")
+    listing.add_argument("--archived", action="store_true", help="the archived notes instead")
+    listing.add_argument("--stale", action="store_true", help="only those whose code has changed or gone")
+    _paging(listing, None)
+
+    add = action("add", "Save a note.")
+    add.add_argument("entity", metavar="ENTITY", help=_ENTITY)
+    add.add_argument("text", nargs="+", metavar="TEXT")
+    add.add_argument("--source", choices=get_args(NoteSource), default="user")
+
+    edit = action("edit", "Replace a note's text, which also clears `stale`.")
+    edit.add_argument("id", metavar="ID")
+    edit.add_argument("text", nargs="+", metavar="TEXT")
+
+    for name, summary in (
+        ("pin", "Keep notes from being forgotten."),
+        ("unpin", "Let notes be forgotten."),
+        ("archive", "Put notes away."),
+        ("restore", "Bring archived notes back."),
+    ):
+        action(name, summary).add_argument("ids", nargs="+", metavar="ID")
+
+    purge = action("purge", "Delete archived notes for good.")
+    purge.add_argument("ids", nargs="*", metavar="ID")
+    purge.add_argument("--all", action="store_true", help="every archived note")
+
+    action("export", "Write all notes as JSON lines.").add_argument("file", metavar="FILE")
+    action("import", "Add the notes of an export.").add_argument("file", metavar="FILE")
+
+
+def _verbs(parser: ArgumentParser, name: str, *, required: bool) -> Callable[..., ArgumentParser]:
+    """A function that adds a verb, with the options that all verbs have."""
+    verbs = parser.add_subparsers(dest=name, metavar=name.upper(), required=required)
+
+    def add(verb: str, summary: str, *, json: bool = True) -> ArgumentParser:
+        # With no default of their own, they may stand before or after an action of `notes`.
+        child = verbs.add_parser(verb, help=summary, description=summary)
+        child.add_argument(
+            "--project", default=SUPPRESS, metavar="PATH", help="by default, the one around you"
+        )
+        child.add_argument("--package", default=SUPPRESS, metavar="NAME", help="an installed library instead")
+        if json:
+            child.add_argument("--json", action="store_true", default=SUPPRESS, help="answer in JSON")
+        return child
+
+    return add
+
+
+def _paging(parser: ArgumentParser, limit: int | None) -> None:
+    parser.add_argument("--limit", type=int, default=limit, metavar="N", help=f"{limit or 'all'} by default")
+    parser.add_argument("--offset", type=int, default=0, metavar="N", help="how many to pass over")

@@ -1,0 +1,1 @@
+"""What Atlas remembers and cannot rebuild: notes, use and traced calls."""

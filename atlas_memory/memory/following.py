@@ -1,0 +1,127 @@
+"""Finding an entity again after it was edited, renamed or moved.
+
+The answer depends only on past sightings and on this checkout's index, and no note is ever moved.
+So a switch of branch and back loses nothing, and teammates on different branches can share a file.
+"""
+
+import re
+import zlib
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+
+from atlas_memory.model import Entity, EntityType
+from atlas_memory.storage.index import Index
+from atlas_memory.storage.memory import Sighting
+
+SKETCH_SIZE = 64  # pairs of words sampled from an entity's source
+HASH_BYTES = 4
+# Below these many pairs, code is too plain to be told from other code by its text alone.
+PAIRS_TO_KNOW_A_COPY = 3
+PAIRS_TO_KNOW_AN_EDIT = 8
+# The share of pairs that edited code must keep.
+KEPT_UNDER_SAME_NAME = 0.3
+KEPT_UNDER_NEW_NAME = 0.5
+
+
+class Follower:
+    def __init__(self, index: Index, source_of: Callable[[Entity], str | None]) -> None:
+        self._index = index
+        self._source_of = source_of
+
+    def shape(self, entity_id: str) -> str:
+        """Empty for a module, which has no source of its own."""
+        fingerprint = self._index.fingerprint(entity_id)
+        return fingerprint.shape if fingerprint else ""
+
+    def sight(self, entity: Entity) -> Sighting:
+        shape = self.shape(entity.id)
+        rivals = {_hash(other.id) for other in self._lookalikes(entity.id, entity.type, shape)}
+        return Sighting(entity.id, shape, _pack(self._sketch(entity)), _pack(rivals - {_hash(entity.id)}))
+
+    def locate(self, trail: list[Sighting], type: EntityType) -> Entity | None:
+        """Where an entity is now, given its sightings, newest first. None when it is gone."""
+        for seen in trail:
+            if self.shape(seen.entity_id) == seen.shape and (entity := self._index.get(seen.entity_id)):
+                return entity
+        for seen in trail:
+            if entity := self._index.get(seen.entity_id) or self._successor(seen, type):
+                return entity
+        return None
+
+    def _successor(self, seen: Sighting, type: EntityType) -> Entity | None:
+        """The one newcomer that has the code of a vanished entity, or most of it."""
+        rivals, sketch = _unpack(seen.rivals), _unpack(seen.sketch)
+        lookalikes = self._lookalikes(seen.entity_id, type, seen.shape)
+        newcomers = [entity for entity in lookalikes if _hash(entity.id) not in rivals]
+        copies = [entity for entity in newcomers if self.shape(entity.id) == seen.shape]
+        if copies and len(sketch) < PAIRS_TO_KNOW_A_COPY:
+            copies = [entity for entity in copies if any(_kinship(seen.entity_id, entity.id)[:3])]
+        found = copies or [entity for entity in newcomers if self._is_edit_of(seen.entity_id, sketch, entity)]
+        kinships = [_kinship(seen.entity_id, entity.id) for entity in found]
+        closest = [
+            entity for entity, kinship in zip(found, kinships, strict=True) if kinship == max(kinships)
+        ]
+        return closest[0] if len(closest) == 1 else None
+
+    def _is_edit_of(self, old_id: str, old: set[int], entity: Entity) -> bool:
+        same_name = name_of(entity.id) == name_of(old_id)
+        if len(old) < (1 if same_name else PAIRS_TO_KNOW_AN_EDIT):
+            return False
+        new = self._sketch(entity)
+        sample = sorted(old | new)[:SKETCH_SIZE]
+        kept = len(old.intersection(new, sample)) / len(sample)
+        return kept >= (KEPT_UNDER_SAME_NAME if same_name else KEPT_UNDER_NEW_NAME)
+
+    def _lookalikes(self, entity_id: str, type: EntityType, shape: str) -> list[Entity]:
+        """The entities with the same code, the same name or the same holder."""
+        if not shape:
+            return []
+        index = self._index
+        found = index.with_shape(shape) + index.named(name_of(entity_id))
+        if "::" in entity_id:
+            held = index.relations(_holder(entity_id), "in", "depends_on")
+            found += filter(None, (index.get(relation.from_id) for relation in held))
+        return [entity for entity in dict.fromkeys(found) if entity.type == type]
+
+    def _sketch(self, entity: Entity) -> set[int]:
+        """The smallest hashes of its pairs of words: a sample that similar texts have in common."""
+        words = [word for word in re.findall(r"\w+", self._source_of(entity) or "") if word != entity.name]
+        return set(sorted({_hash(" ".join(pair)) for pair in pairwise(words)})[:SKETCH_SIZE])
+
+
+def name_of(entity_id: str) -> str:
+    path, _, dotted = entity_id.partition("::")
+    return dotted.rpartition(".")[2] or path.rpartition("/")[2]
+
+
+def _holder(entity_id: str) -> str:
+    """The id of the class or file that holds a definition; the folder of a file."""
+    path, _, dotted = entity_id.partition("::")
+    if "." in dotted:
+        return entity_id.rpartition(".")[0]
+    return path if dotted else path.rpartition("/")[0]
+
+
+def _kinship(old_id: str, new_id: str) -> tuple[int, ...]:
+    """How much of an id was kept, the most telling part first."""
+    (old_path, _, old_name), (new_path, _, new_name) = old_id.partition("::"), new_id.partition("::")
+    folders = zip(reversed(old_path.split("/")), reversed(new_path.split("/")), strict=False)
+    return (
+        bool(old_name) and old_name == new_name,
+        _holder(old_id) == _holder(new_id),
+        name_of(old_id) == name_of(new_id),
+        old_path == new_path,
+        sum(old == new for old, new in folders),
+    )
+
+
+def _hash(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def _pack(hashes: Iterable[int]) -> bytes:
+    return b"".join(value.to_bytes(HASH_BYTES) for value in sorted(hashes))
+
+
+def _unpack(data: bytes) -> set[int]:
+    return {int.from_bytes(data[at : at + HASH_BYTES]) for at in range(0, len(data), HASH_BYTES)}

@@ -1,0 +1,87 @@
+"""Calls that were seen to happen. Each counts while the code at both its ends is as it was then."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from atlas_memory.model import Direction, Relation
+from atlas_memory.storage.index import Index, relation_id
+from atlas_memory.storage.memory import MemoryStore, Trace
+
+
+@dataclass(slots=True)
+class TraceReport:
+    """How many distinct calls ran within the indexed code, and how many of them the graph lacked."""
+
+    observed: int = 0
+    added: int = 0
+
+
+class Observed:
+    """The observed relations that hold for one state of the code."""
+
+    def __init__(self, relations: Iterable[Relation] = (), revision: int | None = None) -> None:
+        self.revision = revision
+        self.relations = list(relations)
+        self._at: Mapping[tuple[str, str], list[Relation]] = defaultdict(list)
+        for relation in self.relations:
+            self._at[relation.from_id, "out"].append(relation)
+            self._at[relation.to_id, "in"].append(relation)
+
+    def merge(self, read: list[Relation], entity_id: str, direction: Direction) -> list[Relation]:
+        """An entity's relations from the index, with those that only running has shown or confirmed."""
+        merged = {relation.id: relation for relation in read}
+        for side in ("out", "in") if direction == "both" else (direction,):
+            for relation in self._at.get((entity_id, side), ()):
+                if relation.id not in merged or merged[relation.id].confidence == "inferred":
+                    merged[relation.id] = relation
+        return list(merged.values())
+
+
+class Traces:
+    def __init__(self, store: MemoryStore, index: Index) -> None:
+        self._store = store
+        self._index = index
+        self._current: tuple[object, Observed] = (None, Observed())
+
+    def current(self) -> Observed:
+        revision = self._store.revision("traces")
+        key = revision and (revision, self._index.generation)
+        if key != self._current[0]:
+            traces = self._store.traces()
+            with self._index.reading():
+                self._current = key, Observed(filter(None, map(self._relation, traces)), revision)
+        return self._current[1]
+
+    def add(self, calls: Iterable[tuple[str, str, int | None]], now: int) -> TraceReport:
+        """Store (caller, callee, line) for the calls whose ends are both indexed."""
+        index, known = self._index, {relation.id for relation in self.current().relations}
+        traces: dict[str, Trace] = {}
+        with index.reading():
+            for from_id, to_id, line in sorted(calls, key=lambda call: call[2] or 0):
+                caller, start, end = index.get(from_id), index.fingerprint(from_id), index.fingerprint(to_id)
+                if caller and start and end:
+                    offset = line - caller.line_start if line and caller.line_start else None
+                    trace = Trace(from_id, to_id, start.digest, end.digest, offset, now)
+                    traces.setdefault(relation_id(from_id, to_id, "calls"), trace)
+            for from_id in {trace.from_id for trace in traces.values()}:
+                known.update(relation.id for relation in index.relations(from_id, "out", "calls"))
+        if traces:
+            self._store.save_traces(traces.values())
+        return TraceReport(len(traces), len(traces.keys() - known))
+
+    def outdated(self, before: float) -> list[Trace]:
+        """Old traces of code that has changed. Younger ones may belong to another branch."""
+        return [
+            trace for trace in self._store.traces() if trace.traced_at < before and not self._relation(trace)
+        ]
+
+    def _relation(self, trace: Trace) -> Relation | None:
+        from_id, to_id = trace[:2]
+        start, end = self._index.fingerprint(from_id), self._index.fingerprint(to_id)
+        if not (start and end and (start.digest, end.digest) == (trace.from_digest, trace.to_digest)):
+            return None
+        caller, line = self._index.get(from_id), None
+        if caller and caller.line_start and trace.line_offset is not None:
+            line = caller.line_start + trace.line_offset
+        return Relation(relation_id(from_id, to_id, "calls"), from_id, to_id, "calls", "observed", line)

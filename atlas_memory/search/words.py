@@ -6,17 +6,22 @@ from functools import lru_cache
 
 LONGEST_WORD = 80  # anything longer is data, such as a hash or base64
 CACHED_WORDS = 1 << 16
-SHORTEST_STEM = 3
 
 WORD = re.compile(r"\w+")
 # Kana, Han and Hangul: scripts in which spaces do not mark where a word ends.
 UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af]+)")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\WA-Z\d_])|[A-Z]?[^\WA-Z\d_]+|\d+")
 
-_PLURAL = re.compile(r"(?<![su])s$")
-_SUFFIX = re.compile(r"(?:i[sz]ation|ication|ation|ator|at(?:e|ed|ing)|ing|ion|(?<!e)ed|er|(?<=[st])or|ly)$")
-_ENDING = re.compile(r"i[sz]e?$|ie$|[eiy]$|(?<=([^sf]))\1$")
-_VOWEL = re.compile("[aeiouy]")
+# Stemming takes these off in turn. The dots are letters that must be left.
+_SUFFIXES = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?<=..[^su])s$",
+        r"(?<=...)(?<!str)(?<!spr)(?:ing|(?<!e)ed)$|(?<=....)ly$",
+        r"(?<=....)(?:i[sz]ation|ication|ation|ator|ate?|ion|ment|(?<=[st])or)$|(?<=...)er$",
+        r"(?<=....)i[sz]e?$|(?<=...)(?:ie|[eiy]|(?<=([^sf]))\1)$",
+    )
+]
 
 
 def parts(identifier: str) -> list[str]:
@@ -30,10 +35,8 @@ def stem(word: str) -> str:
 
     FTS5 has a stemmer, but ranking compares terms in Python and could not call it.
     """
-    for pattern in (_PLURAL, _SUFFIX, _ENDING):
-        shorter = pattern.sub("", word)
-        if len(shorter) >= SHORTEST_STEM and (pattern is _PLURAL or _VOWEL.search(shorter)):
-            word = shorter
+    for suffix in _SUFFIXES:
+        word = suffix.sub("", word)
     return word
 
 

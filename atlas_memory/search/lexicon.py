@@ -1,0 +1,65 @@
+"""What search knows of English as programmers use it."""
+
+from atlas_memory.model import EntityType
+from atlas_memory.search.words import stem
+
+STOP_WORDS = frozenset(
+    """a about an and any are as at be been being by can could did do does for from had has have how i if in
+    into is it its me my of on or our s should so some something than that the their them then there these
+    this those to was we were what when where whether which while who why will with would you your""".split()  # noqa: SIM905
+)
+
+# Words that surround a name in a question: "show the source of wsgi_app".
+ASKING_WORDS = frozenset(
+    """called callers calls code declaration declared defined defines definition explain find implementation
+    implemented locate located look mean named please search show source up usage usages used uses work
+    works""".split()  # noqa: SIM905
+)
+
+TYPE_WORDS: dict[str, EntityType] = {
+    **dict.fromkeys(("function", "func", "method", "def", "decorator", "property"), "function"),
+    **dict.fromkeys(("variable", "constant", "attribute"), "variable"),
+    "class": "class",
+    "file": "file",
+    "module": "file",
+    "package": "module",
+}
+
+# A query with one of these asks for supporting code, which is then not marked down.
+SUPPORTING_TERMS = frozenset(map(stem, ("test", "example", "migration", "benchmark", "fixture", "demo")))
+
+_SYNONYMS = """
+    add append insert attach register
+    argument arg parameter param
+    build create make generate construct new
+    check verify validate ensure
+    clear reset flush clean
+    compute calculate
+    convert turn transform cast
+    copy clone duplicate
+    database db
+    delete remove drop strip discard
+    directory folder dir
+    error exception failure exc
+    find locate lookup search detect
+    get fetch retrieve
+    load read
+    message msg
+    number num count
+    run execute invoke call
+    save write store persist dump
+    setting config configuration option
+    show display print render draw
+    split divide
+    start begin launch
+    stop end finish close terminate
+    string str text
+    update change modify edit
+    url link uri
+    combine merge join
+"""
+SYNONYMS = {
+    stem(word): [stem(other) for other in line.split() if other != word]
+    for line in _SYNONYMS.splitlines()
+    for word in line.split()
+}

@@ -1,0 +1,82 @@
+"""A layout in which each group is a round island, and related islands lie close.
+
+Unlike a force layout it takes linear time, gives the same picture every time, and has no overlaps.
+Points are complex numbers.
+"""
+
+import cmath
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+SPOT_GAP = 0.9  # in the units of the radii, of which the smallest is 1
+ISLAND_GAP = 3.5
+ASPECT = 1.35  # the map's width to its height
+_BEARINGS = [cmath.rect(1, math.tau * step / 36) for step in range(36)]
+
+
+def lay_out(
+    radii: Mapping[str, float], groups: Mapping[str, str], links: Iterable[tuple[str, str, int]]
+) -> dict[str, tuple[float, float]]:
+    """A place for each key of `radii`, which lists the largest first. Links are (key, key, weight)."""
+    members: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for key, radius in radii.items():
+        members[groups[key]][key] = radius
+    islands = {group: _rings(sizes) for group, sizes in members.items()}
+    reach = {
+        group: max(abs(point) + radii[key] for key, point in island.items()) + ISLAND_GAP / 2
+        for group, island in islands.items()
+    }
+    ties: Counter[frozenset[str]] = Counter()
+    for source, target, weight in links:
+        ties[frozenset((groups[source], groups[target]))] += weight
+
+    centres: dict[str, complex] = {}
+    for group in sorted(islands, key=lambda group: -reach[group]):
+        centres[group] = _mooring(group, centres, reach, ties)
+    points = {key: centres[groups[key]] + islands[groups[key]][key] for key in radii}
+    return {key: (point.real, point.imag) for key, point in points.items()}
+
+
+def _rings(radii: Mapping[str, float]) -> dict[str, complex]:
+    """The first spot in the middle, and the rest in rings around it."""
+    first, *rest = radii
+    points = {first: 0j}
+    shore, placed = radii[first], 0
+    while placed < len(rest):
+        widest = radii[rest[placed]]
+        orbit = shore + SPOT_GAP + widest
+        arcs: dict[str, float] = {}
+        used = 0.0
+        while placed < len(rest):
+            arc = 2 * math.asin((radii[rest[placed]] + SPOT_GAP / 2) / orbit)
+            if used + arc > math.tau:
+                break
+            arcs[rest[placed]] = arc
+            used += arc
+            placed += 1
+        angle = orbit  # any start will do, so long as the rings differ
+        for key, arc in arcs.items():
+            share = arc * math.tau / used
+            points[key] = cmath.rect(orbit, angle + share / 2)
+            angle += share
+        shore = orbit + widest
+    return points
+
+
+def _mooring(
+    group: str, centres: Mapping[str, complex], reach: Mapping[str, float], ties: Counter[frozenset[str]]
+) -> complex:
+    """The free place beside another island that is nearest to the middle and to this one's relatives."""
+    pulls = {other: ties[frozenset((group, other))] for other in centres}
+    total = sum(pulls.values()) or 1
+
+    def is_free(point: complex) -> bool:
+        return all(abs(point - at) >= reach[group] + reach[other] - 1e-6 for other, at in centres.items())
+
+    def cost(point: complex) -> float:
+        to_relatives = sum(pull * abs(point - centres[other]) for other, pull in pulls.items()) / total
+        return 3 * math.hypot(point.real / ASPECT, point.imag) + to_relatives
+
+    beside = (at + (reach[group] + reach[other]) * way for other, at in centres.items() for way in _BEARINGS)
+    return min(filter(is_free, beside), key=cost, default=0j)

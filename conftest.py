@@ -1,10 +1,13 @@
 """What the tests and the notebooks share: none of them reads or writes the user's own settings."""
 
 import os
+import socket
 import tempfile
 from pathlib import Path
 
 from hypothesis import settings
+
+pytest_plugins = ["tests.support.real_ollama", "tests.support.scripted_ollama"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -26,6 +29,12 @@ def pytest_configure(config):
 
     for name in [name for name in os.environ if name.startswith(_OUR_SETTINGS)]:
         del os.environ[name]
+    # A port that is taken and does not listen, so that no test reaches the user's own Ollama.
+    nobody = socket.socket()
+    nobody.bind(("127.0.0.1", 0))
+    config.add_cleanup(nobody.close)
+    os.environ["OLLAMA_HOST"] = f"127.0.0.1:{nobody.getsockname()[1]}"
+
     empty_home = tempfile.TemporaryDirectory(prefix="dirt-home-", ignore_cleanup_errors=True)
     config.add_cleanup(empty_home.cleanup)
     os.environ["HOME"] = os.environ["USERPROFILE"] = empty_home.name

@@ -51,3 +51,9 @@ class Table(list[Row]):
     def _repr_html_(self) -> str:
         grid = markup.table(list(self._columns), self._cells()) if self else ""
         return grid + "".join(markup.line(note, markup.MUTED) for note in self._notes)
+
+
+def brief(text: str | None, width: int = 100) -> str:
+    """The first paragraph of a text, on one line of a table."""
+    line = " ".join((text or "").strip().partition("\n\n")[0][: width * 4].split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"

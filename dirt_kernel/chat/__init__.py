@@ -1,0 +1,1 @@
+"""A model, its tools and the loop between them, told as one stream of events."""

@@ -1,0 +1,219 @@
+"""Ollama, over its native API."""
+
+import re
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any, cast
+
+import httpx
+import ollama
+import psutil
+
+from dirt_kernel.chat.backends import (
+    CONNECT_SECONDS,
+    SILENCE_SECONDS,
+    GarbledCallError,
+    Message,
+    ModelInfo,
+    Piece,
+    Request,
+    Usage,
+)
+from dirt_kernel.chat.backends.ollama_service import OllamaService
+from dirt_kernel.chat.events import Text, Thinking
+from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.errors import ModelError, UnknownNameError
+from dirt_kernel.servers.results import ProgressUpdate
+
+DEFAULT_HOST = "127.0.0.1:11434"
+SUGGESTED_MODEL = "qwen3:4b"
+MEMORY_SHARE = 0.7  # the most of a machine's memory that a default model's weights may take
+SMALL_MACHINE_BYTES = 10 * 2**30
+CONTEXT_SIZE, SMALL_CONTEXT_SIZE = 8192, 4096
+
+_LOOPBACK = ("127.0.0.1", "localhost", "0.0.0.0", "[::1]")
+
+
+class _Client(ollama.AsyncClient):
+    """The library's `chat` strips tool schemas, and opens any image string that is a file's path."""
+
+    @property
+    def url(self) -> httpx.URL:
+        return cast(httpx.URL, self._client.base_url)
+
+    async def send(self, method: str, path: str, body: Any = None, *, stream: bool = False) -> Any:
+        return await self._request(dict, method, path, json=body, stream=stream)
+
+
+class OllamaBackend:
+    def __init__(self, host: str | None) -> None:
+        try:
+            self._client = _Client(
+                host or DEFAULT_HOST,
+                timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+                mounts={f"all://{name}": None for name in _LOOPBACK},  # never through a proxy
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise ModelError("OLLAMA_HOST is not an address. It reads like 127.0.0.1:11434.") from None
+        self._address = self._client.url.netloc.decode()
+        self._service = OllamaService(self._address)
+        self._may_start = not host  # an address that the user gave is theirs to serve
+        self._details: dict[str, ModelInfo | None] = {}  # by name and digest
+
+    async def prepare(self) -> str | None:
+        if self._may_start and await self._service.start(self._is_up):
+            return "Started Ollama, which will end when this process does."
+        return None
+
+    async def models(self) -> list[ModelInfo]:
+        """The installed chat models, the most recently pulled first."""
+        with self._explained():
+            entries = (await self._client.send("GET", "/api/tags"))["models"] or []
+            return list(filter(None, [await self._described(entry) for entry in entries]))
+
+    async def model(self, name: str | None) -> ModelInfo:
+        models = await self.models()
+        if not name:
+            return self._default(models)
+        for model in models:
+            if model.name.lower() in (name.lower(), f"{name.lower()}:latest"):
+                return model
+        unknown = UnknownNameError.among("installed chat model", name, [m.name for m in models])
+        raise ModelError(f"{unknown} To install it, run `ollama pull {name}` or `%mcp pull {name}`.")
+
+    async def reply(self, request: Request) -> AsyncGenerator[Piece, None]:
+        with self._explained():
+            chunks = await self._client.send("POST", "/api/chat", _body(request), stream=True)
+            async with aclosing(chunks):
+                finished = False
+                async for chunk in chunks:
+                    finished = bool(chunk.get("done"))
+                    for piece in _pieces(chunk):
+                        yield piece
+        if not finished:
+            raise ModelError("Ollama stopped in the middle of its answer. Its log may say why.")
+
+    async def pull(self, name: str, on_progress: Callable[[ProgressUpdate], Awaitable[None]]) -> None:
+        with self._explained():
+            steps = await self._client.send("POST", "/api/pull", {"model": name}, stream=True)
+            async with aclosing(steps):
+                async for step in steps:
+                    await on_progress(
+                        ProgressUpdate(step.get("completed", 0), step.get("total"), step["status"])
+                    )
+
+    async def aclose(self) -> None:
+        await self._client.close()  # type: ignore[no-untyped-call]
+        await self._service.stop()
+
+    async def _is_up(self) -> bool:
+        try:
+            await self._client.send("GET", "/api/version")
+        except (ConnectionError, ValueError, httpx.HTTPError, ollama.ResponseError):
+            return False
+        return True
+
+    async def _described(self, entry: dict[str, Any]) -> ModelInfo | None:
+        key = f"{entry['model']}@{entry.get('digest')}"
+        if key not in self._details:
+            try:
+                shown = await self._client.send("POST", "/api/show", {"model": entry["model"]})
+            except ollama.ResponseError:  # one damaged model should not hide the others
+                return None
+            self._details[key] = _model_info(entry, shown, self._memory())
+        return self._details[key]
+
+    def _default(self, models: list[ModelInfo]) -> ModelInfo:
+        # A cloud model has no size here. It is never chosen unasked, since the user's code would leave.
+        local = [model for model in models if model.size is not None]
+        fitting = [model for model in local if (model.size or 0) <= MEMORY_SHARE * self._memory()]
+        if fitting:
+            return next((model for model in fitting if model.tools), fitting[0])
+        cause = "No installed model fits in memory" if local else "Ollama has no local chat model"
+        choice = ", or name one with `%mcp model NAME` or DIRT_MODEL" if models else ""
+        raise ModelError(
+            f"{cause}. Run `ollama pull {SUGGESTED_MODEL}` or `%mcp pull {SUGGESTED_MODEL}`{choice}."
+        )
+
+    def _memory(self) -> float:
+        """Bytes of memory where Ollama runs; those of another machine are its owner's concern."""
+        is_here = self._address.rpartition(":")[0] in _LOOPBACK
+        return psutil.virtual_memory().total if is_here else float("inf")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (ConnectionError, httpx.ConnectError, httpx.ConnectTimeout):
+            install = "" if self._service.is_installed else "Install it from https://ollama.com/download. "
+            check = "" if self._may_start else ", or correct OLLAMA_HOST"
+            raise ModelError(
+                f"Ollama does not answer at {self._address}. {install}Start it with `ollama serve`{check}."
+            ) from None
+        except ollama.ResponseError as error:
+            reason = " ".join(str(error.error).split())[:400]
+            kind = GarbledCallError if re.search(r"pars\w+ tool call|tool call pars", reason) else ModelError
+            raise kind(f"Ollama failed: {reason}") from None
+        except httpx.HTTPError as error:
+            raise ModelError(f"The connection to Ollama broke: {error or type(error).__name__}.") from None
+        except (ValueError, KeyError, TypeError):
+            raise ModelError(f"What answers at {self._address} is not Ollama. Check OLLAMA_HOST.") from None
+
+
+def _model_info(entry: dict[str, Any], shown: dict[str, Any], memory: float) -> ModelInfo | None:
+    capabilities = shown.get("capabilities") or ["completion"]
+    if "completion" not in capabilities:
+        return None
+    facts = shown.get("model_info") or {}
+    most = facts.get(f"{facts.get('general.architecture')}.context_length")
+    # The context is allocated up front, so a model's full size would exhaust a laptop.
+    own = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.MULTILINE)
+    wanted = int(own[1]) if own else CONTEXT_SIZE if memory > SMALL_MACHINE_BYTES else SMALL_CONTEXT_SIZE
+    is_cloud = entry.get("remote_host") or entry["model"].endswith((":cloud", "-cloud"))
+    return ModelInfo(
+        name=entry["model"],
+        size=None if is_cloud else entry["size"],
+        tools="tools" in capabilities,
+        vision="vision" in capabilities,
+        context_size=min(wanted, most or wanted),
+        max_context_size=most,
+    )
+
+
+def _body(request: Request) -> dict[str, Any]:
+    options = {
+        "num_ctx": request.context_size,
+        "num_predict": request.max_tokens,
+        "temperature": request.temperature,
+        "seed": request.seed,
+    }
+    body = {
+        "model": request.model,
+        "messages": [_message(message) for message in request.messages],
+        "tools": request.tools,
+        "format": request.schema,
+        "options": {name: value for name, value in options.items() if value is not None},
+    }
+    return {name: value for name, value in body.items() if value}
+
+
+def _message(message: Message) -> dict[str, Any]:
+    extras = {
+        "tool_calls": [{"function": {"name": c.name, "arguments": c.arguments}} for c in message.calls],
+        "tool_name": message.role == "tool" and message.tool_name,
+        "images": [data for _, data in message.images],
+    }
+    return {"role": message.role, "content": message.content} | {k: v for k, v in extras.items() if v}
+
+
+def _pieces(chunk: dict[str, Any]) -> Iterator[Piece]:
+    message = chunk.get("message", {})
+    if message.get("thinking"):
+        yield Thinking(message["thinking"])
+    if message.get("content"):
+        yield Text(message["content"])
+    for call in message.get("tool_calls") or []:
+        yield WrittenCall(call["function"]["name"], call["function"].get("arguments"))
+    if chunk.get("done"):
+        cut_short = chunk.get("done_reason") == "length"
+        yield Usage(chunk.get("prompt_eval_count", 0), chunk.get("eval_count", 0), cut_short)

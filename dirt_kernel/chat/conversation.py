@@ -1,0 +1,153 @@
+"""Turns and conversations: the one record from which prompts, displays and files are made."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from dirt_kernel.chat.events import Answer, Called, Event, Notice, Returned, Text, Thinking, ToolCall
+from dirt_kernel.chat.files import FileFormat, masked, write_text
+from dirt_kernel.chat.variables import Description
+from dirt_kernel.errors import ArgumentError
+
+FORMAT = FileFormat("dirt-conversation", version=1)
+
+_TEXT_EVENTS: dict[str, type[Text | Thinking | Notice]] = {e.type: e for e in (Text, Thinking, Notice)}
+_SUMMED_UP_FROM_EVENTS = ("text", "thinking", "tool_calls", "notices")
+
+
+@dataclass(eq=False)
+class Turn:
+    """A question and what followed. `variables` describes those that the question names."""
+
+    question: str
+    events: list[Event] = field(default_factory=list)
+    answer: Answer | None = None
+    variables: dict[str, Description] = field(default_factory=dict)
+    key: str | None = None  # a later turn with the same key takes this one's place
+
+    def add(self, event: Event) -> None:
+        last = self.events[-1] if self.events else None
+        if isinstance(event, Text | Thinking) and type(last) is type(event):
+            self.events[-1] = replace(event, text=last.text + event.text)
+        else:
+            self.events.append(event)
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        """The calls in the order made, each with its result if it has one."""
+        calls = (event.call for event in self.events if isinstance(event, Called | Returned))
+        return list({call.id: call for call in calls}.values())
+
+    @property
+    def text(self) -> str:
+        """The model's last words; what it said before a call is no answer."""
+        last = next((e for e in reversed(self.events) if isinstance(e, Text | Called)), None)
+        return last.text.strip() if isinstance(last, Text) else ""
+
+    def finish(self, **facts: Any) -> Answer:
+        self.answer = Answer(
+            text=self.text,
+            thinking="".join(event.text for event in self.events if isinstance(event, Thinking)),
+            tool_calls=self.calls,
+            notices=[event.text for event in self.events if isinstance(event, Notice)],
+            **facts,
+        )
+        return self.answer
+
+    def to_json(self) -> dict[str, Any]:
+        facts = (self.answer or Answer()).to_json()
+        return {
+            "question": self.question,
+            "variables": self.variables,
+            "events": [event.to_json() for event in self.events],
+            "answer": {name: value for name, value in facts.items() if name not in _SUMMED_UP_FROM_EVENTS},
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        variables = {name: Description(text) for name, text in data["variables"].items()}
+        turn = cls(str(data["question"]), [_event(event) for event in data["events"]], variables=variables)
+        turn.finish(**data["answer"])
+        return turn
+
+
+@dataclass(eq=False)
+class Conversation:
+    """Turns, oldest first. `system_prompt` replaces the one in the settings."""
+
+    turns: list[Turn] = field(default_factory=list)
+    system_prompt: str | None = None
+
+    def messages(self) -> list[dict[str, str]]:
+        """The questions and answers as `{role, content}`."""
+        said = (pair for turn in self.turns for pair in (("user", turn.question), ("assistant", turn.text)))
+        return [{"role": role, "content": content} for role, content in said if content]
+
+    @classmethod
+    def from_messages(cls, messages: Iterable[Mapping[str, str]]) -> Self:
+        turns: list[Turn] = []
+        system = []
+        for message in messages:
+            role, content = message["role"], message["content"]
+            if role == "system":
+                system.append(content)
+            elif role == "user":
+                turns.append(Turn(content))
+            elif role == "assistant":
+                turns = turns or [Turn("")]  # a greeting, before any question
+                turns[-1].add(Text(content))
+            else:
+                raise ArgumentError(f"A message's role is system, user or assistant, not {role!r}.")
+        for turn in turns:
+            turn.finish()
+        return cls(turns, "\n\n".join(system) or None)
+
+    def save(self, path: str | Path, secrets: Iterable[str] = ()) -> None:
+        """As Markdown if the name ends in `.md`; else as JSON, which `load` reads."""
+        content = {"system_prompt": self.system_prompt, "turns": [turn.to_json() for turn in self.turns]}
+        content = masked(content, secrets)
+        if Path(path).suffix.lower() == ".md":
+            write_text(Path(path), Conversation([Turn.from_json(t) for t in content["turns"]]).to_markdown())
+        else:
+            FORMAT.write(Path(path), content)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        with FORMAT.reading(Path(path)) as data:
+            return cls([Turn.from_json(turn) for turn in data["turns"]], data["system_prompt"])
+
+    def to_markdown(self) -> str:
+        return "\n\n".join(block for turn in self.turns for block in _markdown_blocks(turn)) + "\n"
+
+
+def _event(data: Mapping[str, Any]) -> Event:
+    if data["type"] in _TEXT_EVENTS:
+        if not isinstance(data["text"], str):
+            raise TypeError("an event's text is not a string")
+        return _TEXT_EVENTS[data["type"]](data["text"])
+    call = ToolCall.from_json(data["call"])
+    return {Called.type: Called(call), Returned.type: Returned(call)}[data["type"]]
+
+
+def _markdown_blocks(turn: Turn) -> Iterable[str]:
+    yield f"## You\n\n{turn.question}\n\n## Assistant"
+    for event in turn.events:
+        match event:
+            case Text(text):
+                yield text.strip()
+            case Notice(text):
+                yield f"> {text}"
+            case Returned(call) if call.result:
+                yield _fenced(
+                    f"{call.tool} {json.dumps(call.arguments, ensure_ascii=False)}\n{call.result.text}"
+                )
+    if turn.answer and turn.answer.model:
+        yield f"*{turn.answer.footer}*"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"

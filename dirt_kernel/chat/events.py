@@ -1,0 +1,143 @@
+"""What happens in a conversation. Fronts, saved conversations and recordings all read these events.
+
+A turn starts with `Asked` and ends with `Finished`, also when it is interrupted or fails.
+"""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Literal, Self
+
+from dirt_kernel import markup
+from dirt_kernel.servers.results import ToolResult
+
+Decision = Literal["once", "always", "no"]
+Emit = Callable[["Event"], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A call that the model made. `server` is empty if it named no known tool."""
+
+    id: str
+    server: str
+    tool: str
+    arguments: dict[str, Any]
+    result: ToolResult | None = None
+    seconds: float = 0.0
+
+    def __str__(self) -> str:
+        shown = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in self.arguments.items())
+        return f"{self.tool}({', '.join(shown)})"
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "result": self.result and self.result.to_wire()}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        return cls(**{**data, "result": data["result"] and ToolResult.from_wire(data["result"])})
+
+
+@dataclass(frozen=True)
+class Answer:
+    """How a turn came out. `error` says why it ended early; `data` is the answer to a schema."""
+
+    text: str = ""
+    thinking: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    model: str = ""
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+    context_used: int = 0
+    context_size: int = 0
+    error: str | None = None
+    replayed: bool = False
+    data: Any = None
+
+    @property
+    def footer(self) -> str:
+        tokens = f"{self.prompt_tokens:,} tokens in, {self.output_tokens:,} out"
+        parts = ["replayed" if self.replayed else "", self.model, tokens, f"{self.seconds:.1f} s"]
+        return " · ".join(filter(None, parts))
+
+    def __str__(self) -> str:
+        return self.text
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(f"{self.text}\n[{self.footer}]")
+
+    def _repr_html_(self) -> str:
+        return markup.markdown(self.text) + markup.line(self.footer, markup.MUTED)
+
+    def to_json(self) -> dict[str, Any]:
+        # `data` may be any object, and is parsed from `text` when it is wanted again.
+        plain = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "data"}
+        return {**plain, "tool_calls": [call.to_json() for call in self.tool_calls]}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        return cls(**{**data, "tool_calls": [ToolCall.from_json(call) for call in data["tool_calls"]]})
+
+
+@dataclass(frozen=True)
+class Event:
+    type: ClassVar[str]
+
+    def to_json(self) -> dict[str, Any]:
+        values = vars(self).items()
+        return {"type": self.type} | {k: v.to_json() if hasattr(v, "to_json") else v for k, v in values}
+
+
+@dataclass(frozen=True)
+class Asked(Event):
+    type = "asked"
+    question: str
+
+
+@dataclass(frozen=True)
+class Text(Event):
+    type = "text"
+    text: str
+
+
+@dataclass(frozen=True)
+class Thinking(Event):
+    type = "thinking"
+    text: str
+
+
+@dataclass(frozen=True)
+class Called(Event):
+    """The model wants this call. A `Returned` with the same id follows, even if it is denied."""
+
+    type = "called"
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class Returned(Event):
+    type = "returned"
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    """Something that the user should know, and that the model did not say."""
+
+    type = "notice"
+    text: str
+
+
+@dataclass(frozen=True)
+class Finished(Event):
+    type = "finished"
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class ConversationChanged(Event):
+    """Turns were cleared, loaded or replaced: whoever shows them should read them again."""
+
+    type = "conversation_changed"

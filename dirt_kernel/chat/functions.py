@@ -1,0 +1,67 @@
+"""A user's own Python function, offered to the model as a tool."""
+
+import inspect
+import json
+from collections.abc import Callable
+from typing import Any
+
+from dirt_kernel.chat.variables import describe
+from dirt_kernel.config import Approval
+from dirt_kernel.errors import ArgumentError
+from dirt_kernel.servers.background import for_caller
+from dirt_kernel.servers.results import Tool, ToolResult
+
+SERVER = "python"  # where such tools appear to come from
+
+
+class FunctionTool:
+    def __init__(self, function: Callable[..., Any], name: str | None, approve: Approval) -> None:
+        from pydantic import PydanticUserError, validate_call
+
+        name = name or getattr(function, "__name__", "")
+        if not inspect.isroutine(function) or not name.isidentifier():
+            raise ArgumentError("A tool is a function with a name. Define it with `def`, or give name=.")
+        try:
+            schema = _schema(function)
+        except (PydanticUserError, NameError, ValueError):
+            raise ArgumentError(
+                f"A model cannot write the arguments of {name}. Give it keyword parameters of JSON types or "
+                "pydantic models, and let it reach other objects as globals."
+            ) from None
+        self._function = validate_call(function)
+        self.tool = Tool(SERVER, name, inspect.getdoc(function) or "", schema, read_only=False)
+        self.approve = approve
+
+    def bound(self) -> Callable[[dict[str, Any]], Any]:
+        """An awaitable form of the function that runs where the present caller waits."""
+        relay = for_caller(self._function, slow=True)
+
+        async def call(arguments: dict[str, Any]) -> ToolResult:
+            try:
+                return _as_result(await relay(**arguments))
+            except Exception as error:  # the model may do better with other arguments
+                return ToolResult.of_text(f"{type(error).__name__}: {error}", is_error=True)
+
+        return call
+
+
+def _schema(function: Callable[..., Any]) -> dict[str, Any]:
+    from pydantic import TypeAdapter
+
+    schema = TypeAdapter[Any](function).json_schema()  # type: ignore[arg-type]
+    if schema.get("type") != "object":
+        raise ValueError("it has positional-only parameters")
+    return schema
+
+
+def _as_result(value: Any) -> ToolResult:
+    from pydantic_core import to_jsonable_python
+
+    if isinstance(value, str):
+        return ToolResult.of_text(value)
+    return ToolResult.of_text(json.dumps(to_jsonable_python(value, fallback=_plain), ensure_ascii=False))
+
+
+def _plain(value: Any) -> Any:
+    is_numpy_scalar = getattr(value, "shape", None) == ()
+    return value.item() if is_numpy_scalar else describe(value)

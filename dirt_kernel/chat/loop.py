@@ -1,0 +1,192 @@
+"""The tool loop: ask the model, run its calls, hand the results back, until it answers."""
+
+import json
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any
+
+import anyio
+
+from dirt_kernel.chat.backends import Backend, GarbledCallError, ModelInfo, UnsupportedError
+from dirt_kernel.chat.events import Called, Notice, Returned, ToolCall
+from dirt_kernel.chat.executor import Executor
+from dirt_kernel.chat.open_turn import OpenTurn
+from dirt_kernel.chat.prompt import Prompter
+from dirt_kernel.chat.reply import Reply
+from dirt_kernel.chat.settings import ChatSettings
+from dirt_kernel.chat.structured import Shape
+from dirt_kernel.chat.toolbox import Attempt, Toolbox
+from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.errors import ModelError
+from dirt_kernel.servers.results import ToolResult
+
+MAX_CALLS_IN_A_ROUND = 16
+MAX_RETRIES = 2  # of replies that are empty, garbled, or unlike the schema
+
+_ANSWER_NOW = "Answer my question now, in plain words, from what you have. Call no more tools."
+_GARBLED = "Your tool call was not valid JSON. Write it again, carefully."
+_EMPTY = "You said nothing. Call a tool or answer my question."
+
+
+class ToolLoop:
+    """Carries one turn from its question to its answer."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        model: ModelInfo,
+        settings: ChatSettings,
+        toolbox: Toolbox,
+        executor: Executor,
+        opened: OpenTurn,
+    ) -> None:
+        self._backend, self._model, self._settings = backend, model, settings
+        self._toolbox, self._executor, self._opened = toolbox, executor, opened
+        self._turn, self._emit = opened.turn, opened.emit
+        self._prompter = self._new_prompter()
+        self._told: set[str] = set()
+        self._reads: set[str] = set()
+        self._writes: set[str] = set()
+        self._retries = 0
+
+    async def run(self, shape: Shape | None = None) -> None:
+        if shape is None or self._toolbox.listed:
+            await self._converse()
+        if shape:
+            await self._put_into(shape)
+
+    async def _converse(self) -> None:
+        for _ in range(self._settings.max_rounds):
+            reply = await self._usable_reply()
+            if not reply.calls:
+                return
+            attempts = self._fresh(reply.calls)
+            if not attempts:
+                await self._tell(
+                    f"Stopped calling tools: the model repeated its call of {reply.calls[0].name}."
+                )
+                break
+            await self._carry_out(attempts)
+        else:
+            await self._tell(f"Stopped calling tools at the limit of {self._settings.max_rounds} rounds.")
+        await self._reply(nudge=_ANSWER_NOW, tools=False)
+
+    async def _usable_reply(self) -> Reply:
+        nudge = ""
+        while True:
+            try:
+                reply = await self._reply(nudge=nudge)
+            except GarbledCallError:
+                if not self._may_retry():
+                    raise
+                await self._tell("The model garbled a tool call, and was asked to write it again.")
+                nudge = _GARBLED
+                continue
+            if reply.text.strip() or reply.calls or reply.usage.cut_short:
+                return reply
+            if not self._may_retry():
+                await self._tell("The model gave no answer.")
+                return reply
+            nudge = _EMPTY
+
+    async def _put_into(self, shape: Shape) -> None:
+        ask = f"Give your answer as JSON that fits this schema: {json.dumps(shape.schema)}"
+        nudge = ask
+        while True:
+            if self._turn.text:  # which also keeps the JSON apart from the text before it
+                await self._emit(Notice("Putting the answer into the schema."))
+            reply = await self._reply(nudge=nudge, tools=False, schema=shape.schema)
+            try:
+                shape.parse(reply.text)
+            except ModelError as error:
+                if not self._may_retry():
+                    raise
+                nudge = f"{error} {ask}"
+            else:
+                return
+
+    async def _reply(
+        self, *, nudge: str = "", tools: bool = True, schema: dict[str, Any] | None = None
+    ) -> Reply:
+        request = self._prompter.request(
+            self._opened.history, self._turn, nudge=nudge, tools=tools, schema=schema
+        )
+        for notice in self._prompter.notices:
+            await self._tell(notice)
+        reply = Reply(self._emit, self._toolbox if tools and self._toolbox.listed else None)
+        try:
+            async with aclosing(self._backend.reply(request)) as pieces:
+                async for piece in pieces:
+                    await reply.take(piece)
+        except UnsupportedError as error:
+            if not getattr(self._model, error.feature):
+                raise
+            self._model = self._model.without(error.feature)
+            self._prompter = self._new_prompter()
+            return await self._reply(nudge=nudge, tools=tools, schema=schema)
+        except anyio.get_cancelled_exc_class():
+            await reply.flush()  # what the model said before the interrupt is kept
+            raise
+        await reply.finish([message.content for message in request.messages if message.tool_name])
+        self._count(reply)
+        if reply.usage.cut_short:
+            await self._tell("The reply was cut off: the context is full. Raise ChatSettings.context_size.")
+        return reply
+
+    def _fresh(self, calls: Sequence[WrittenCall]) -> list[Attempt]:
+        """The calls not yet made. After one with an effect, a read may give something new."""
+        attempts = []
+        for attempt in map(self._toolbox.check, calls):
+            server = attempt.tool and attempt.tool.server
+            key = json.dumps([server, attempt.name, attempt.arguments], sort_keys=True)
+            if key in self._reads or key in self._writes:
+                continue
+            attempts.append(attempt)
+            if attempt.tool and not attempt.tool.read_only and not attempt.complaint:
+                self._writes.add(key)
+                self._reads.clear()
+            else:
+                self._reads.add(key)
+        return attempts
+
+    async def _carry_out(self, attempts: Sequence[Attempt]) -> None:
+        if len(attempts) > MAX_CALLS_IN_A_ROUND:
+            await self._tell(f"Of {len(attempts)} calls at once, the first {MAX_CALLS_IN_A_ROUND} were run.")
+            attempts = attempts[:MAX_CALLS_IN_A_ROUND]
+        calls = []
+        for number, attempt in enumerate(attempts, len(self._turn.calls) + 1):
+            server = attempt.tool.server if attempt.tool else ""
+            calls.append(
+                ToolCall(f"{len(self._opened.history) + 1}.{number}", server, attempt.name, attempt.arguments)
+            )
+            await self._emit(Called(calls[-1]))
+        approved = []
+        for call, attempt in zip(calls, attempts, strict=True):
+            objection = attempt.complaint or (
+                attempt.tool and await self._executor.refusal(call, attempt.tool)
+            )
+            if objection:
+                await self._emit(Returned(replace(call, result=ToolResult.of_text(objection, is_error=True))))
+            elif attempt.tool:
+                approved.append((call, attempt.tool))
+        await self._executor.run(approved, self._emit)
+
+    async def _tell(self, notice: str) -> None:
+        if notice not in self._told:
+            self._told.add(notice)
+            await self._emit(Notice(notice))
+
+    def _count(self, reply: Reply) -> None:
+        self._opened.tally.prompt_tokens += reply.usage.prompt_tokens
+        self._opened.tally.output_tokens += reply.usage.output_tokens
+        self._opened.tally.context_used = reply.usage.prompt_tokens + reply.usage.output_tokens
+
+    def _may_retry(self) -> bool:
+        self._retries += 1
+        return self._retries <= MAX_RETRIES
+
+    def _new_prompter(self) -> Prompter:
+        prompter = Prompter(self._model, self._settings, self._opened.system_prompt, self._toolbox)
+        self._opened.tally.model, self._opened.tally.context_size = self._model.name, prompter.context_size
+        return prompter

@@ -1,0 +1,205 @@
+"""From turns to a request that fits the model's context.
+
+What gives way, in order: the tail of a large result, old turns, then more of this turn's results.
+The system prompt and the question never do.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dirt_kernel.chat.backends import Message, ModelInfo, Request
+from dirt_kernel.chat.budget import IMAGE_TOKENS, MESSAGE_TOKENS, beginning, shortened, tokens
+from dirt_kernel.chat.conversation import Turn
+from dirt_kernel.chat.events import Called, Returned, Text, ToolCall
+from dirt_kernel.chat.settings import ChatSettings
+from dirt_kernel.chat.toolbox import DISPATCHER, Toolbox
+from dirt_kernel.errors import ModelError
+
+# Shares of the context.
+ANSWER_SHARE = 0.2
+TOOLS_SHARE = 0.4
+RESULT_SHARE = 0.125
+FEWEST_RESULT_TOKENS = 16
+
+_CALL_IN_TEXT = (
+    "To use a tool, reply with nothing but this JSON:\n"
+    '{"name": "call_mcp_tool", "arguments": {"server_name": "...", "tool_name": "...", "arguments": {...}}}'
+)
+_CALL_BY_DISPATCHER = "To use one of these tools, call the function call_mcp_tool."
+
+
+@dataclass(frozen=True)
+class _Offering:
+    """How the tools are put before the model."""
+
+    functions: Sequence[dict[str, Any]] = ()
+    instructions: str = ""
+    dispatched: bool = False
+
+
+class Prompter:
+    """Makes the requests of one turn, and collects `notices` about what it left out."""
+
+    def __init__(
+        self, model: ModelInfo, settings: ChatSettings, system_prompt: str, toolbox: Toolbox
+    ) -> None:
+        self._model, self._settings, self._system_prompt, self._toolbox = (
+            model,
+            settings,
+            system_prompt,
+            toolbox,
+        )
+        wanted = settings.context_size or model.context_size
+        self.context_size = min(wanted, model.max_context_size or wanted)
+        self.notices: list[str] = []
+        self._offering = self._offer()
+        self._results: dict[tuple[int, int], tuple[str, bool]] = {}
+
+    def request(
+        self,
+        history: Sequence[Turn],
+        turn: Turn,
+        *,
+        nudge: str = "",
+        tools: bool = True,
+        schema: dict[str, Any] | None = None,
+    ) -> Request:
+        """`nudge` is a last message that stays out of the conversation."""
+        offering = self._offering if tools else _Offering()
+        system = Message("system", f"{self._system_prompt}\n\n{offering.instructions}".strip())
+        closing = [Message("user", nudge)] if nudge else []
+        fixed = _size([system, *closing]) + tokens(offering.functions)
+        room = int(self.context_size * (1 - ANSWER_SHARE)) - fixed
+        current = self._current(turn, room)
+        past = self._past(history, room - _size(current))
+        return Request(
+            model=self._model.name,
+            messages=[system, *past, *current, *closing],
+            functions=offering.functions,
+            context_size=self.context_size,
+            max_tokens=self.context_size - fixed - _size([*past, *current]),
+            temperature=self._settings.temperature,
+            seed=self._settings.seed,
+            schema=schema,
+        )
+
+    def _offer(self) -> _Offering:
+        if not self._toolbox.listed:
+            return _Offering()
+        room, mode = int(self.context_size * TOOLS_SHARE), self._settings.tool_mode
+        if self._model.tools and mode != "call_mcp_tool":
+            functions = self._toolbox.functions()
+            if mode == "native" or tokens(functions) <= room:
+                return _Offering(functions)
+            self.notices.append(
+                f"The schemas of {len(functions)} tools do not fit the context, so the model gets a short list."
+            )
+        for listing in self._toolbox.listings():
+            if tokens(listing) <= room:
+                break
+        else:
+            listing = beginning(listing, room).rpartition("\n")[0]
+            shown = listing.count("\n- ")
+            self.notices.append(
+                f"Only {shown} tool names fit the context. Set `tools` for servers with many."
+            )
+        if self._model.tools:
+            return _Offering([DISPATCHER], f"{listing}\n{_CALL_BY_DISPATCHER}", dispatched=True)
+        return _Offering([], f"{listing}\n{_CALL_IN_TEXT}", dispatched=True)
+
+    def _current(self, turn: Turn, room: int) -> list[Message]:
+        most, images = int(self.context_size * RESULT_SHARE), self._model.vision
+        while _size(messages := list(self._messages(turn, most, images))) > room:
+            if most <= FEWEST_RESULT_TOKENS and not images:
+                what = "question and its tool calls" if turn.calls else "question"
+                raise ModelError(
+                    f"The {what}, at about {_size(messages):,} tokens, cannot fit beside the system prompt and "
+                    f"tools in a context of {self.context_size:,}. Shorten it, or raise ChatSettings.context_size."
+                )
+            images = images and most > FEWEST_RESULT_TOKENS
+            most = max(most // 2, FEWEST_RESULT_TOKENS)
+        for call in turn.calls:
+            if self._result(call, most)[1]:
+                self.notices.append(
+                    f"The model sees only the start of the result of {call.tool}; you have it all."
+                )
+            if call.result and call.result.images and not images:
+                self.notices.append(f"The model cannot see the image from {call.tool}.")
+        return messages
+
+    def _past(self, history: Sequence[Turn], room: int) -> list[Message]:
+        answered = [turn for turn in history if turn.text or turn.calls]
+        kept: list[Message] = []
+        for left in range(len(answered), 0, -1):
+            messages = list(self._messages(answered[left - 1], int(self.context_size * RESULT_SHARE), False))
+            if (room := room - _size(messages)) < 0:
+                turns = "turn" if left == 1 else f"{left} turns"
+                self.notices.append(f"To fit the context, the model no longer sees the first {turns}.")
+                break
+            kept[:0] = messages
+        return kept
+
+    def _messages(self, turn: Turn, result_tokens: int, images: bool) -> Iterator[Message]:
+        if turn.question:
+            described = (f"The variable `{name}` is {text}" for name, text in turn.variables.items())
+            yield Message("user", "\n\n".join([*described, turn.question]))
+        for text, calls in _rounds(turn):
+            written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in calls]
+            results = [self._result(call, result_tokens)[0] for call in calls]
+            if self._model.tools:
+                yield Message("assistant", text, written)
+                yield from (
+                    Message("tool", r, tool_name=w.name) for w, r in zip(written, results, strict=True)
+                )
+            else:  # the template of such a model drops calls and tool messages
+                yield Message(
+                    "assistant", "\n".join([text, *(json.dumps(w.to_json()) for w in written)]).strip()
+                )
+                if calls:
+                    told = (f"{call.tool} returned: {r}" for call, r in zip(calls, results, strict=True))
+                    yield Message(
+                        "user", "\n".join([*told, "Now answer my question."]), tool_name=calls[0].tool
+                    )
+            pictures = [picture for call in calls if call.result for picture in call.result.images]
+            if pictures and images:  # OpenAI's protocol takes images from the user only
+                yield Message("user", "These images are from the tools.", images=pictures)
+
+    def _result(self, call: ToolCall, most_tokens: int) -> tuple[str, bool]:
+        if call.result is None:
+            return "Error: the call did not finish.", False
+        key = (id(call.result), most_tokens)
+        if key not in self._results:
+            text, was_cut = shortened(call.result, most_tokens)
+            self._results[key] = (f"Error: {text}" if call.result.is_error else text or "Done.", was_cut)
+        return self._results[key]
+
+
+def _rounds(turn: Turn) -> Iterator[tuple[str, list[ToolCall]]]:
+    """Each reply of the model in a turn: its text, and its calls with their results."""
+    finished = {call.id: call for call in turn.calls}
+    text, calls, answered = "", list[ToolCall](), False
+    for event in turn.events:
+        if answered and isinstance(event, Text | Called):
+            yield text.strip(), calls
+            text, calls, answered = "", [], False
+        match event:
+            case Text():
+                text += event.text
+            case Called():
+                calls.append(finished[event.call.id])
+            case Returned():
+                answered = True
+    if text.strip() or calls:
+        yield text.strip(), calls
+
+
+def _size(messages: Sequence[Message]) -> int:
+    return sum(
+        MESSAGE_TOKENS
+        + tokens(message.content)
+        + sum(tokens(call.to_json()) for call in message.calls)
+        + IMAGE_TOKENS * len(message.images)
+        for message in messages
+    )

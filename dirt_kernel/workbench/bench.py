@@ -1,0 +1,207 @@
+"""`Workbench`: the servers, with a model that can use them."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from dirt_kernel.chat.backends import ModelInfo
+from dirt_kernel.chat.conversation import Conversation, Turn
+from dirt_kernel.chat.events import Answer, Event, ToolCall
+from dirt_kernel.chat.executor import Consent, Executor
+from dirt_kernel.chat.functions import FunctionTool
+from dirt_kernel.chat.recording import Journal, Recorder, Replayer
+from dirt_kernel.chat.session import ChatSession
+from dirt_kernel.chat.settings import ChatSettings
+from dirt_kernel.chat.structured import Shape
+from dirt_kernel.chat.variables import describe
+from dirt_kernel.config import Approval, masking
+from dirt_kernel.errors import ArgumentError
+from dirt_kernel.servers.background import for_caller
+from dirt_kernel.servers.results import Elicitation, ProgressUpdate
+from dirt_kernel.views import Table
+from dirt_kernel.workbench import tables
+from dirt_kernel.workbench.servers import ServerBench, blocking
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Workbench(ServerBench):
+    """MCP servers and a chat that uses their tools. Nothing starts before it is needed.
+
+    Each method that waits for a server or a model has an awaitable twin, `NAME_async`. Callbacks run
+    on the caller's thread or event loop.
+    """
+
+    def __init__(self, config_path: str | Path | None = None, *, project: str | Path | None = None) -> None:
+        super().__init__(config_path, project=project)
+        self._chat = ChatSession()
+        self._functions: dict[str, FunctionTool] = {}
+        self._granted: set[tuple[str, str]] = set()
+
+    @property
+    def settings(self) -> ChatSettings:
+        return self._chat.settings
+
+    @property
+    def conversation(self) -> Conversation:
+        """The conversation that `ask`, `%mcp ask` and the chat widget share."""
+        return self._chat.conversation
+
+    def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
+        """Tell `listener`, which must not block, every event of the shared conversation.
+
+        Gives the function that ends this.
+        """
+
+        def unsubscribe() -> None:
+            with suppress(ValueError):
+                self._chat.listeners.remove(listener)
+
+        self._chat.listeners.append(listener)
+        return unsubscribe
+
+    def clear(self) -> None:
+        """Start a new conversation."""
+        self._chat.set_turns([])
+
+    def save_conversation(self, path: str | Path) -> None:
+        """Write the conversation without its secrets: as Markdown if the name ends in `.md`, else to load."""
+        self.conversation.save(path, self._secrets())
+
+    def load_conversation(self, path: str | Path) -> None:
+        self._chat.set_turns(Conversation.load(path).turns)
+
+    def add_tool(
+        self, function: Function, *, name: str | None = None, approve: Approval = "always"
+    ) -> Function:
+        """Offer a function to the model, which reads its annotations and docstring. Works as a decorator."""
+        own = FunctionTool(function, name, approve)
+        self._functions[own.tool.name] = own
+        return function
+
+    def remove_tool(self, name: str) -> None:
+        self._functions.pop(name, None)
+
+    def record(self, path: str | Path) -> None:
+        """From now on, save every answer and result to this file."""
+        self._journal = Recorder(Path(path), self._secrets)
+
+    def replay(self, path: str | Path) -> None:
+        """From now on, answer from this recording, with no model and no servers."""
+        self._journal = Replayer(Path(path), self._secrets)
+
+    def go_live(self) -> None:
+        """Stop recording or replaying."""
+        self._journal = Journal()
+
+    def begin_cell(self, cell: str) -> None:
+        """Say which notebook cell runs next, so that a recording follows a cell that runs again."""
+        self._journal.begin_cell(cell)
+
+    async def ask_async(
+        self,
+        question: str,
+        *,
+        model: str | None = None,
+        variables: Mapping[str, Any] | None = None,
+        schema: Any = None,
+        conversation: Conversation | None = None,
+        key: str | None = None,
+        on_event: Callable[[Event], Any] | None = None,
+        approve: Callable[[ToolCall], Any] | None = None,
+        on_elicit: Callable[[Elicitation], Any] | None = None,
+        run_unconfirmed: bool = False,
+    ) -> Answer:
+        """Let the model answer, with tools, as the next turn of a conversation.
+
+        Args:
+            variables: objects that the model gets a short description of, by name.
+            schema: a pydantic model or JSON schema; the answer's `data` then has that shape.
+            conversation: one to use instead of the shared one.
+            key: the turn takes the place of an earlier one with the same key.
+            approve: says "once", "always" or "no" to a call that needs approval. Without it, none runs.
+            run_unconfirmed: run the tools whose `approve` setting is unset, without asking.
+        """
+        if not question.strip():
+            raise ArgumentError("The question is empty.")
+        turn = Turn(
+            question, variables={name: describe(value) for name, value in (variables or {}).items()}, key=key
+        )
+        shape = None if schema is None else Shape(schema)
+        emit, approver, elicit = (for_caller(f) if f else None for f in (on_event, approve, on_elicit))
+        executor = Executor(
+            self._pool, self._functions, Consent(self._granted, approver, run_unconfirmed, elicit)
+        )
+
+        async def take_turn() -> None:
+            async with self._chat.open_turn(turn, conversation or self.conversation, emit) as opened:
+                request = {
+                    "question": question,
+                    "variables": turn.variables,
+                    "schema": shape and shape.schema,
+                    "model": model,
+                    "previous question": opened.history[-1].question if opened.history else None,
+                }
+                live = partial(self._chat.answer, opened, executor, model, shape)
+                answered = await self._journal.step("ask", request, live)
+                if answered is not turn:
+                    await opened.replay(answered)
+
+        await self._loop.run_async(take_turn())
+        assert turn.answer
+        if shape:
+            turn.answer = replace(turn.answer, data=shape.parse(turn.answer.text))
+        return turn.answer
+
+    async def retry_async(self, **options: Any) -> Answer:
+        """Ask the last question again, in place of its turn. Takes the options of `ask`."""
+        if not self.conversation.turns:
+            raise ArgumentError("There is no question to ask again.")
+        last = self.conversation.turns[-1]
+        last.key = last.key or uuid4().hex
+        return await self.ask_async(last.question, variables=last.variables, key=last.key, **options)
+
+    async def models_async(self) -> Table[ModelInfo]:
+        """The backend's chat models."""
+        found = await self._step("models", self._chat.models)
+        return tables.models(found, self._replay_note() or self._chat.take_news())
+
+    async def model_async(self, name: str | None = None) -> ModelInfo:
+        """The model that would answer now. With a name, make that model the one."""
+
+        async def look_up(name: str | None) -> ModelInfo:
+            return await (await self._chat.backend()).model(name or self.settings.model)
+
+        info = await self._step("model", look_up, name=name)
+        if name:
+            self.settings.model = info.name
+        return info
+
+    async def pull_async(self, name: str, on_progress: Callable[[ProgressUpdate], Any] | None = None) -> None:
+        """Download a model into Ollama."""
+        report = for_caller(on_progress or (lambda _: None))
+
+        async def pull(name: str) -> None:
+            await (await self._chat.backend()).pull(name, report)
+
+        await self._step("pull", pull, name=name)
+
+    ask = blocking(ask_async)
+    retry = blocking(retry_async)
+    models = blocking(models_async)
+    model = blocking(model_async)
+    pull = blocking(pull_async)
+
+    @asynccontextmanager
+    async def _lifetime(self) -> AsyncIterator[None]:
+        async with super()._lifetime(), aclosing(self._chat):
+            yield
+
+    def _secrets(self) -> set[str]:
+        of_servers = (secret for server in self.configs.values() for secret in server.secrets())
+        return {*of_servers, *masking.in_variables(os.environ)}

@@ -1,0 +1,56 @@
+"""Real Ollama with the test model, which `.ci/install-model` builds."""
+
+import os
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.support import needs
+
+MODEL = "dirt-test"
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+def require_model():
+    program = needs.program("ollama")
+    if not Path(os.environ["OLLAMA_MODELS"], "manifests/registry.ollama.ai/library", MODEL).exists():
+        needs.unavailable(f"the model {MODEL} is not installed; .ci/install-model builds it")
+    return program
+
+
+@contextmanager
+def serving(program="ollama"):
+    """An `ollama serve` of our own. Gives its address."""
+    host = free_address()
+    environment = os.environ | {"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([program, "serve"], env=environment, **quiet) as process:
+        try:
+            while subprocess.run([program, "list"], env=environment, **quiet).returncode:
+                assert process.poll() is None, "Ollama did not start"
+                time.sleep(0.1)
+            yield host
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="session")
+def ollama_host():
+    with serving(require_model()) as host:
+        yield host
+
+
+@pytest.fixture
+def ollama(ollama_host, monkeypatch):
+    """The address of real Ollama. The environment names it and the test model."""
+    monkeypatch.setenv("OLLAMA_HOST", ollama_host)
+    monkeypatch.setenv("DIRT_MODEL", MODEL)
+    return ollama_host

@@ -184,15 +184,8 @@ def _server(root):
         }
         token = secrets.token_hex()
         command = [
-            *(
-                sys.executable,
-                "-m",
-                "jupyterlab",
-                "--no-browser",
-                "--allow-root",
-                "--ip=127.0.0.1",
-                "--port=0",
-            ),
+            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
+            *("--ip=127.0.0.1", "--port=0"),
             *(f"--ServerApp.root_dir={root}", f"--IdentityProvider.token={token}"),
             *("--expose-app-in-browser", "--LabApp.news_url=", "--LabApp.extension_manager=readonly"),
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -255,5 +248,6 @@ def open_notebook(lab, project):
         yield lambda *cells, env=None, folder=project: opened.enter_context(
             lab.notebook(folder, *cells, env=env)
         )
-    assert [error for error in lab.script_errors if "blob:" in error] == []  # anywidget runs ours from blobs
-    assert lab.foreign_requests == []
+    ours = [error for error in lab.script_errors if "blob:" in error]  # anywidget runs our scripts from blobs
+    assert not ours, "\n".join(ours)
+    assert not lab.foreign_requests, lab.foreign_requests

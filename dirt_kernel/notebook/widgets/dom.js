@@ -113,3 +113,41 @@ export function emptyState(symbol, heading, advice) {
 function withCode(text) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
+
+/** Enter calls `submit`, Shift+Enter breaks the line, and the box grows with its text. */
+export function sendsOnEnter(textarea, submit) {
+  textarea.addEventListener("keydown", (event) => {
+    // While Chinese or Japanese is being composed, Enter only picks a word.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    submit();
+  });
+  textarea.addEventListener("input", () => {
+    textarea.style.height = "auto";
+    textarea.style.height = `${textarea.scrollHeight + textarea.offsetHeight - textarea.clientHeight}px`;
+  });
+}
+
+/** A line of code, with a button that copies it. */
+export function copyable(text) {
+  const code = h("code", { class: "dirt-grow" }, text);
+  const copier = button("Copy", copy, { kind: "quiet", symbol: "copy", bare: true });
+  async function copy() {
+    getSelection().selectAllChildren(code); // a page served over plain HTTP has no clipboard to write to
+    if (!navigator.clipboard) return;
+    await navigator.clipboard.writeText(text);
+    fill(copier, icon("check"));
+  }
+  copier.onblur = () => fill(copier, icon("copy"));
+  return h("div", { class: "dirt-copyable" }, code, copier);
+}
+
+export function duration(seconds) {
+  return seconds < 1 ? `${Math.ceil(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+}
+
+/** Tells a LiveWidget that this view exists, and later that it is gone. */
+export function reportView(send, signal) {
+  send("shown");
+  signal.addEventListener("abort", () => send("removed"));
+}

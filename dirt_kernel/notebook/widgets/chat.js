@@ -1,0 +1,89 @@
+import { banner, button, fill, h, icon, reportView, sendsOnEnter, watch, widget } from "./dom.js";
+import { transcript } from "./transcript.js";
+
+const NEARLY_FULL = 0.85;
+
+export default widget(({ model, root, send, signal }) => {
+  root.classList.add("dirt-chat");
+  const log = transcript(send, signal);
+  const problem = h("div", { class: "dirt-chat-problem" });
+  root.append(toolbar(model, send), log.element, problem, composer(model, send, log.follow));
+
+  watch(model, ["_problem"], () => {
+    const text = model.get("_problem");
+    fill(problem, text ? banner("error", text, button("Check again", () => send("find_models"))) : null);
+  });
+  model.on("msg:custom", log.apply);
+  reportView(send, signal);
+});
+
+function toolbar(model, send) {
+  const picker = h("select", { class: "dirt-input", "aria-label": "Model" });
+  picker.onchange = () => send("pick_model", { name: picker.value });
+  watch(model, ["_models", "_chosen_model"], () => {
+    const [models, chosen] = [model.get("_models"), model.get("_chosen_model")];
+    const unlisted = chosen && !models.some(({ name }) => name === chosen) ? [{ name: chosen, tools: true }] : [];
+    const option = ({ name, tools }) => h("option", { value: name }, tools ? name : `${name} (no native tools)`);
+    fill(picker, h("option", { value: "" }, "Default model"), [...unlisted, ...models].map(option)).value = chosen;
+  });
+
+  const meter = h("span", { class: "dirt-row dirt-context dirt-muted" });
+  watch(model, ["_context"], () => fill(meter, contextUse(...model.get("_context"))));
+
+  const retry = button("Retry", () => send("retry"), { kind: "quiet", symbol: "retry", bare: true });
+  const clear = button("Clear", () => confirming(true), { kind: "quiet", symbol: "trash", bare: true });
+  const confirm = button("Clear the conversation", () => (send("clear"), confirming(false)), { symbol: "trash" });
+  confirm.onblur = () => confirming(false);
+  function confirming(asking) {
+    [clear.hidden, confirm.hidden] = [asking, !asking];
+    if (asking) confirm.focus();
+  }
+  confirming(false);
+  watch(model, ["_activity"], () => (retry.disabled = clear.disabled = model.get("_activity") !== "idle"));
+
+  const title = h("strong", { class: "dirt-row" }, icon("chat"), "Chat");
+  return h("div", { class: "dirt-bar" }, title, picker, h("span", { class: "dirt-grow" }), meter, retry, clear, confirm);
+}
+
+function contextUse(used, size) {
+  if (!size) return null;
+  const share = Math.min(used / size, 1);
+  const level = h("span", { style: `width:${share * 100}%`, class: share > NEARLY_FULL && "dirt-warn" });
+  const facts = { role: "meter", "aria-label": "Context used", "aria-valuenow": used, "aria-valuemax": size };
+  return [h("span", { class: "dirt-gauge", ...facts }, level), `${used.toLocaleString()} / ${size.toLocaleString()} tokens`];
+}
+
+function composer(model, send, follow) {
+  const input = h("textarea", { rows: 1, placeholder: "Ask a question", "aria-label": "Message" });
+  const ask = button("Send", submit, { kind: "primary", symbol: "send", bare: true });
+  const stop = button("Stop", () => (send("stop"), input.focus()), { kind: "primary", symbol: "stop", bare: true });
+  const answering = () => model.get("_activity") === "answering";
+
+  function submit() {
+    if (answering() || !input.value.trim()) return;
+    send("ask", { question: input.value });
+    input.value = "";
+    input.dispatchEvent(new Event("input"));
+    follow();
+  }
+  sendsOnEnter(input, submit);
+  input.addEventListener("input", () => (ask.disabled = !input.value.trim()));
+  ask.disabled = true;
+  watch(model, ["_activity"], () => ([ask.hidden, stop.hidden] = [answering(), !answering()]));
+
+  const switches = h("div", { class: "dirt-switches dirt-grow" });
+  watch(model, ["_servers"], () => {
+    const focused = switches.querySelector(":focus")?.name;
+    fill(switches, model.get("_servers").map((server) => serverSwitch(server, send)));
+    [...switches.querySelectorAll("input")].find(({ name }) => name === focused)?.focus();
+  });
+  const hint = h("span", { class: "dirt-hint dirt-muted" }, "Shift+Enter for a new line");
+  return h("div", { class: "dirt-composer" }, input, h("div", { class: "dirt-row" }, switches, hint, ask, stop));
+}
+
+function serverSwitch({ name, offered, trouble }, send) {
+  const input = h("input", { type: "checkbox", role: "switch", class: "dirt-switch", name, checked: offered });
+  input.onchange = () => send("offer", { server: name, offered: input.checked });
+  const warning = trouble && h("span", { class: "dirt-row dirt-warn" }, icon("alert"));
+  return h("label", { title: trouble ?? `Offer the tools of ${name} to the model` }, input, name, warning);
+}

@@ -1,0 +1,169 @@
+"""The chat: the Workbench's shared conversation, whoever asks in it."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import traitlets
+
+from dirt_kernel import markup
+from dirt_kernel.chat.conversation import Turn
+from dirt_kernel.chat.events import Answer, Decision, ToolCall
+from dirt_kernel.errors import ArgumentError
+from dirt_kernel.notebook.widgets.live import LiveWidget
+from dirt_kernel.notebook.widgets.transcript import Transcript, static_html
+from dirt_kernel.workbench import Workbench
+
+_HERE = Path(__file__).parent
+_REDRAW_SECONDS = 0.04
+
+
+class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"):
+    """The chat. No method waits for the model: `send` and `retry` give a future of the `Answer`."""
+
+    _activity = traitlets.Unicode("idle").tag(sync=True)
+    _models: Any = traitlets.List().tag(sync=True)
+    _chosen_model = traitlets.Unicode().tag(sync=True)
+    _servers: Any = traitlets.List().tag(sync=True)
+    _context = traitlets.Tuple((0, 0)).tag(sync=True)
+
+    def __init__(self, bench: Workbench) -> None:
+        self._transcript = Transcript()
+        self._needs_everything = True
+        self._answers: list[Answer] = []
+        self._static_turns = WeakKeyDictionary[Turn, str]()
+        self._asking: tuple[ToolCall, Future[Decision]] | None = None
+        self._questions: set[Future[Answer]] = set()
+        super().__init__(bench, _REDRAW_SECONDS)
+        self._on_find_models()
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The questions and answers so far, as `{role, content}`."""
+        return self._bench.conversation.messages()
+
+    @property
+    def pending(self) -> ToolCall | None:
+        """The call that waits for approval."""
+        return asking[0] if (asking := self._asking) else None
+
+    def send(self, question: str) -> Future[Answer]:  # type: ignore[override]
+        """Ask, as if the question had been typed."""
+        return self._ask(self._bench.ask_async(question, approve=self._approve))
+
+    def retry(self) -> Future[Answer]:
+        """Ask the last question again, in place of its answer."""
+        return self._ask(self._bench.retry_async(approve=self._approve))
+
+    def decide(self, decision: Decision) -> None:
+        """Answer for the pending call: "once", "always" or "no"."""
+        asking, self._asking = self._asking, None
+        if asking is None:
+            raise ArgumentError("No call is waiting for approval.")
+        asking[1].set_result(decision)
+
+    def stop(self) -> None:
+        """Stop the answer. What has been said stays."""
+        for question in list(self._questions):
+            question.cancel()
+
+    def clear(self) -> None:
+        """Stop, and forget the conversation."""
+        self.stop()
+        self._bench.clear()
+
+    def _ask(self, work: Coroutine[Any, Any, Answer]) -> Future[Answer]:
+        self._problem = ""
+        question = self._start(work)
+        self._questions.add(question)
+        question.add_done_callback(self._questions.discard)
+        return question
+
+    async def _approve(self, call: ToolCall) -> Decision:
+        decision = Future[Decision]()
+        self._asking = (call, decision)
+        self._changed()
+        try:
+            return await asyncio.wrap_future(decision)
+        finally:
+            self._asking = None
+            self._changed()
+
+    async def _find_models(self) -> None:
+        self._models = [{"name": m.name, "tools": m.tools} for m in await self._bench.models_async()]
+        self._problem = ""
+
+    def _report(self, error: BaseException) -> None:
+        if not (self._answers and self._answers[-1].error == str(error)):
+            super()._report(error)
+
+    def _subscribe(self, subscriptions: ExitStack) -> None:
+        subscriptions.callback(self._bench.subscribe(self._changed))
+        subscriptions.callback(self._bench.watch_servers(self._changed))
+        self._bench.settings.observe(self._changed)
+        subscriptions.callback(self._bench.settings.unobserve, self._changed)
+
+    async def _redraw(self) -> None:
+        turns, settings = list(self._bench.conversation.turns), self._bench.settings
+        answers = [turn.answer for turn in turns if turn.answer]
+        settled = answers != self._answers
+        self._answers = answers
+        # A view cannot report itself while a cell runs, and may have missed patches while it loaded.
+        self._draw_turns(turns, everything=settled and self._views is None)
+        with self.hold_sync():
+            self._activity = "answering" if len(answers) < len(turns) else "idle"
+            self._chosen_model = settings.model or ""
+            sized = (answer for answer in reversed(answers) if answer.context_used)
+            self._context = next(((a.context_used, a.context_size) for a in sized), (0, 0))
+            self._servers = [
+                {
+                    "name": status.name,
+                    "offered": status.name not in settings.muted_servers,
+                    "trouble": status.error,
+                }
+                for status in self._bench.servers()
+                if status.state != "disabled"
+            ]
+        if settled:
+            self._refresh_static()
+
+    def _draw_turns(self, turns: list[Turn], everything: bool) -> None:
+        if everything or self._needs_everything:
+            self._transcript, self._needs_everything = Transcript(), False
+        pending = self.pending
+        if patch := self._transcript.patch(turns, pending and pending.id):
+            super().send(patch)
+
+    def _static_html(self) -> str:
+        turns = [turn for turn in self._bench.conversation.turns if turn.answer]
+        for turn in turns:
+            if turn not in self._static_turns:
+                self._static_turns[turn] = static_html(turn)
+        return "".join(self._static_turns[turn] for turn in turns) or markup.line("An empty chat.")
+
+    def _on_shown(self) -> None:
+        self._needs_everything = True
+        super()._on_shown()
+
+    _on_ask = send
+    _on_retry = retry
+    _on_stop = stop
+    _on_clear = clear
+
+    def _on_decide(self, call: str, decision: Decision) -> None:
+        if (pending := self.pending) and pending.id == call:  # a second click must not approve the next call
+            self.decide(decision)
+
+    def _on_find_models(self) -> None:
+        self._start(self._find_models())
+
+    def _on_pick_model(self, name: str) -> None:
+        self._bench.settings.model = name or None
+
+    def _on_offer(self, server: str, offered: bool) -> None:
+        muted = self._bench.settings.muted_servers
+        self._bench.settings.muted_servers = muted - {server} if offered else muted | {server}

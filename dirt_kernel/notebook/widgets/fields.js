@@ -1,0 +1,108 @@
+// The controls of a form, made from the fields that fields.py describes. Python checks what they hold.
+import { button, fill, h, sendsOnEnter } from "./dom.js";
+
+const KIND_NAMES = { text: "text", integer: "integer", number: "number", list: "list", json: "JSON" };
+
+/** `read()` gives what was entered; `complain(faults)` puts each fault beside its field. */
+export function formFields(root, submit) {
+  const top = slot(root, "Arguments", submit);
+  return {
+    element: top.element,
+    read: top.read,
+    complain(faults) {
+      top.complain(faults, []);
+      top.element.querySelector("[aria-invalid]")?.focus();
+    },
+  };
+}
+
+// A control, with room for its fault beneath.
+function slot(field, label, submit) {
+  const control = (CONTROLS[field.kind] ?? textControl)(field, label, submit);
+  const fault = h("div", { class: "dirt-fault", role: "alert", hidden: true });
+  const show = (text) => {
+    fill(fault, text).hidden = !text;
+    if (control.input) control.input.ariaInvalid = text ? "true" : null;
+  };
+  control.element.addEventListener("input", () => show(null));
+  return {
+    element: h("div", { class: "dirt-grow" }, control.element, fault),
+    read: control.read,
+    complain(faults, path) {
+      show(faults[JSON.stringify(path)]);
+      for (const [step, child] of control.children?.() ?? []) child.complain(faults, [...path, step]);
+    },
+  };
+}
+
+function textControl(field, label, submit) {
+  const input = h("textarea", {
+    class: `dirt-input dirt-${field.kind}-field`,
+    rows: 1,
+    spellcheck: "false",
+    "aria-label": label,
+    placeholder: field.default,
+  });
+  sendsOnEnter(input, submit);
+  return { element: input, input, read: () => input.value };
+}
+
+function switchControl(field, label) {
+  const checked = field.default === "true";
+  const input = h("input", { type: "checkbox", role: "switch", class: "dirt-switch", "aria-label": label, checked });
+  return { element: input, input, read: () => input.checked };
+}
+
+function choiceControl(field, label) {
+  const blank = field.default ? `${field.default} (default)` : field.required ? "Choose…" : "(not set)";
+  const options = [blank, ...field.options].map((text) => h("option", {}, text));
+  const input = h("select", { class: "dirt-input", "aria-label": label }, options);
+  return { element: input, input, read: () => (input.selectedIndex ? input.selectedIndex - 1 : null) };
+}
+
+function listControl(field, label, submit) {
+  const items = [];
+  const rows = h("div", { class: "dirt-items" });
+  function add() {
+    const item = slot(field.children[0], `${label} item`, submit);
+    const remove = () => {
+      items.splice(items.indexOf(item), 1);
+      row.remove();
+      adder.focus();
+    };
+    const remover = button(`Remove from ${label}`, remove, { kind: "quiet", symbol: "close", bare: true });
+    const row = h("div", { class: "dirt-item" }, item.element, remover);
+    items.push(item);
+    rows.append(row);
+    row.querySelector("textarea, select, input")?.focus();
+  }
+  const adder = button("Add", add, { kind: "quiet", symbol: "plus" });
+  adder.ariaLabel = `Add to ${label}`;
+  return {
+    element: h("div", {}, rows, adder),
+    read: () => items.map((item) => item.read()),
+    children: () => items.entries(),
+  };
+}
+
+function groupControl(field, label, submit) {
+  const members = field.children.map((child) => [child.name, slot(child, child.name, submit)]);
+  const rows = field.children.map((child, index) => labelled(child, members[index][1].element));
+  const box = h("div", { class: "dirt-fields", role: "group", "aria-label": label, hidden: !field.required }, rows);
+  const include = !field.required && switchControl({}, `Set ${label}`).input;
+  if (include) include.onchange = () => (box.hidden = !include.checked);
+  return {
+    element: h("div", {}, include, box),
+    read: () => (box.hidden ? null : Object.fromEntries(members.map(([name, member]) => [name, member.read()]))),
+    children: () => members,
+  };
+}
+
+function labelled(field, control) {
+  const facts = [KIND_NAMES[field.kind], field.limits, !field.required && "optional"].filter(Boolean).join(" · ");
+  const name = h("div", { class: "dirt-label" }, h("code", {}, field.name), h("small", {}, facts));
+  const help = field.description && h("div", { class: "dirt-help" }, field.description);
+  return h("div", { class: "dirt-field" }, name, h("div", { class: "dirt-grow" }, control, help));
+}
+
+const CONTROLS = { switch: switchControl, choice: choiceControl, list: listControl, group: groupControl };

@@ -1,0 +1,180 @@
+"""A JSON schema as the fields of a form, and what was typed into them as checked arguments."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dirt_kernel.chat.arguments import faults
+from dirt_kernel.chat.schemas import Schema, self_contained, types_of
+
+Kind = Literal["text", "integer", "number", "switch", "choice", "list", "group", "json"]
+
+_PLAIN_KINDS: dict[str, Kind] = {"string": "text", "integer": "integer", "number": "number", "array": "list"}
+_UNSET: Any = object()
+
+
+@dataclass(frozen=True)
+class Field:
+    """One control. `children` are a group's members, or the one field that a list repeats."""
+
+    name: str
+    kind: Kind
+    required: bool
+    schema: Schema
+    options: list[Any] = field(default_factory=list)
+    children: list["Field"] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        default = self.schema.get("default")
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "required": self.required,
+            "description": str(self.schema.get("description") or ""),
+            "default": "" if default is None else _typed(default, bare=self.kind != "json"),
+            "limits": _limits(self.schema),
+            "options": [_typed(option) for option in self.options],
+            "children": [child.to_json() for child in self.children],
+        }
+
+
+class Form:
+    """The fields for an object's schema."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        whole = self_contained(schema)
+        # With no names to offer, a schema that invites any is filled in as JSON.
+        is_open = not whole["properties"] and (whole.get("additionalProperties") or "anyOf" in whole)
+        self.root = Field("", "json" if is_open else "group", True, {}, children=_members(whole))
+
+    def read(self, entered: Any) -> tuple[dict[str, Any], dict[str, str]]:
+        """The arguments, and what is wrong with them. A fault's key is the JSON of its field's path.
+
+        `entered` mirrors the fields. It holds text for what is typed, numbers too, since JavaScript
+        would round a long one; an index for a choice; and None for what is left out.
+        """
+        problems: dict[str, str] = {}
+        arguments = _read(self.root, entered or ("{}" if self.root.kind == "json" else {}), [], problems)
+        if not problems and (found := faults(arguments, {"type": "object"} | self._schema)):
+            problems["[]"] = found[0]
+        return ({} if problems else arguments), problems
+
+
+def _members(schema: Schema) -> list[Field]:
+    required = schema.get("required", [])
+    return [_field(name, member, name in required) for name, member in schema["properties"].items()]
+
+
+def _field(name: str, schema: Schema, required: bool) -> Field:
+    choices = [choice for choice in schema.get("anyOf", []) if choice.get("type") != "null"]
+    shape = choices[0] | {k: v for k, v in schema.items() if k != "anyOf"} if len(choices) == 1 else schema
+    schema = {k: v for k, v in shape.items() if k not in ("type", "enum")} | schema
+    kinds = set(types_of(shape)) - {"null"}
+    only = kinds.pop() if len(kinds) == 1 and len(choices) <= 1 else None
+
+    if options := _options(shape):
+        return Field(name, "choice", required, schema, options)
+    if only == "boolean":
+        if required or isinstance(schema.get("default"), bool):
+            return Field(name, "switch", required, schema)
+        return Field(name, "choice", required, schema, [True, False])  # a switch cannot say "left out"
+    if only in ("object", None) and shape.get("properties"):
+        return Field(name, "group", required, schema, children=_members(shape))
+    if only == "array":
+        return Field(name, "list", required, schema, children=[_field("", shape.get("items", {}), True)])
+    return Field(name, _PLAIN_KINDS.get(only or "", "json"), required, schema)
+
+
+def _options(schema: Schema) -> list[Any]:
+    parts = [part for part in schema.get("anyOf", [schema]) if part.get("type") != "null"]
+    if not all(isinstance(part.get("enum"), list) for part in parts):
+        return []
+    return [option for part in parts for option in part["enum"] if option is not None]
+
+
+def _read(control: Field, entered: Any, path: list[str | int], problems: dict[str, str]) -> Any:
+    known = len(problems)
+    try:
+        value = _value(control, entered, path, problems)
+        if value is _UNSET and control.required:
+            value = _when_blank(control)
+        if value is not _UNSET and len(problems) == known and (found := faults(value, control.schema)):
+            raise ValueError(found[0])
+    except ValueError as error:
+        problems[json.dumps(path, separators=(",", ":"), ensure_ascii=False)] = str(error)
+        return _UNSET
+    return value
+
+
+def _value(control: Field, entered: Any, path: list[str | int], problems: dict[str, str]) -> Any:
+    if entered is None or entered in ("", []):
+        return _UNSET
+    match control.kind:
+        case "text":
+            return entered
+        case "switch":
+            return _UNSET if entered == control.schema.get("default") and not control.required else entered
+        case "choice":
+            return control.options[entered]
+        case "list":
+            return [_read(control.children[0], item, [*path, n], problems) for n, item in enumerate(entered)]
+        case "group":
+            values = {
+                c.name: _read(c, entered.get(c.name), [*path, c.name], problems) for c in control.children
+            }
+            return {name: value for name, value in values.items() if value is not _UNSET}
+        case _ if entered.isspace():
+            return _UNSET
+        case "json":
+            return _json(entered, control.schema)
+        case _:
+            return _number(entered)
+
+
+def _when_blank(control: Field) -> Any:
+    if "default" in control.schema:
+        return control.schema["default"]
+    if control.kind == "list":
+        return []
+    if "null" in types_of(control.schema):
+        return None
+    raise ValueError("Choose one." if control.kind == "choice" else "Fill this in.")
+
+
+def _number(text: str) -> int | float:
+    try:
+        return int(text)
+    except ValueError:
+        pass
+    try:
+        number = _finite(text)
+    except ValueError:
+        raise ValueError(f"{text.strip()!r} is not a number.") from None
+    return int(number) if number.is_integer() else number
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number
+
+
+def _json(text: str, schema: Schema) -> Any:
+    try:
+        return json.loads(text, parse_float=_finite, parse_constant=_finite)
+    except ValueError as error:
+        kinds = types_of(schema)
+        if (not kinds or "string" in kinds) and not text.lstrip().startswith(("{", "[")):
+            return text
+        raise ValueError(f"This is not JSON: {error}.") from None
+
+
+def _typed(value: Any, bare: bool = True) -> str:
+    return value if bare and isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _limits(schema: Schema) -> str:
+    signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+    return ", ".join(f"{sign} {schema[key]}" for key, sign in signs.items() if key in schema)

@@ -1,0 +1,127 @@
+"""A form for one tool, made from its schema."""
+
+import asyncio
+import time
+from concurrent.futures import Future
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import traitlets
+
+from dirt_kernel import markup
+from dirt_kernel.errors import UnknownNameError
+from dirt_kernel.notebook.lines import call_line
+from dirt_kernel.notebook.widgets.fields import Form
+from dirt_kernel.notebook.widgets.live import BenchWidget
+from dirt_kernel.servers.results import Elicitation, ProgressUpdate, ToolResult
+from dirt_kernel.workbench import Workbench
+
+_HERE = Path(__file__).parent
+_PROGRESS_SECONDS = 0.05  # Jupyter drops messages that come faster than 1,000 a second
+
+
+class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css"):
+    """A tool's form. `arguments`, `result` and `line` belong to the last call that gave a result."""
+
+    _tool: Any = traitlets.Dict().tag(sync=True)
+    _running = traitlets.Bool().tag(sync=True)
+    _progress: Any = traitlets.Dict().tag(sync=True)
+    _question: Any = traitlets.Dict(None, allow_none=True).tag(sync=True)
+    _outcome: Any = traitlets.Dict(None, allow_none=True).tag(sync=True)
+
+    def __init__(self, bench: Workbench, server: str, tool: str) -> None:
+        if server not in bench.configs:
+            raise UnknownNameError.among("server", server, bench.configs)
+        self.arguments: dict[str, Any] | None = None
+        self.result: ToolResult | None = None
+        self._server, self._name = server, tool
+        self._form = Form({})
+        self._call: Future[None] | None = None
+        self._next_progress = 0.0
+        self._one_question = asyncio.Lock()
+        self._replies = asyncio.Queue[dict[str, Any] | None]()
+        super().__init__(bench, _tool={"server": server, "name": tool})
+        self._on_load()
+
+    @property
+    def line(self) -> str | None:
+        """The `%mcp call` line that repeats the call."""
+        return None if self.arguments is None else call_line(self._server, self._name, self.arguments)
+
+    async def _load(self) -> None:
+        tools = {tool.name: tool for tool in await self._bench.list_tools_async(self._server)}
+        if (tool := tools.get(self._name)) is None:
+            raise UnknownNameError.among("tool", self._name, tools)
+        self._form = Form(tool.input_schema)
+        facts = {"description": tool.description, "read_only": tool.read_only}
+        self._tool = self._tool | facts | {"root": self._form.root.to_json()}
+
+    async def _checked(self, form: Form, entered: Any, about: str) -> dict[str, Any] | None:
+        values, faults = await asyncio.to_thread(form.read, entered)  # its first use imports jsonschema
+        self.send({"about": about, "faults": faults})
+        return None if faults else values
+
+    async def _submit(self, entered: Any) -> None:
+        if (arguments := await self._checked(self._form, entered, "arguments")) is None:
+            return
+        with self.hold_sync():
+            self._running, self._progress, self._problem, self._outcome = True, {}, "", None
+        started = time.perf_counter()
+        try:
+            result = await self._bench.call_async(
+                self._server, self._name, arguments, on_progress=self._show_progress, on_elicit=self._elicit
+            )
+        finally:
+            self._running = False
+        self.arguments, self.result = arguments, result
+        self._outcome = {
+            "html": result._repr_html_(),
+            "failed": result.is_error,
+            "line": self.line,
+            "seconds": time.perf_counter() - started,
+        }
+        self._refresh_static()
+
+    async def _show_progress(self, update: ProgressUpdate) -> None:
+        if (now := time.monotonic()) >= self._next_progress:
+            self._progress, self._next_progress = asdict(update), now + _PROGRESS_SECONDS
+
+    async def _elicit(self, question: Elicitation) -> dict[str, Any] | None:
+        form = Form(question.schema)
+        async with self._one_question:
+            self._replies = asyncio.Queue()
+            self._question = {
+                "server": question.server,
+                "message": question.message,
+                "root": form.root.to_json(),
+            }
+            try:
+                while (entered := await self._replies.get()) is not None:
+                    if (answer := await self._checked(form, entered, "question")) is not None:
+                        return answer
+                return None
+            finally:
+                self._question = None
+
+    def _static_html(self) -> str:
+        problem = markup.line(self._problem, markup.ALARM) if self._problem else ""
+        if self.result is None:
+            return problem or markup.line(f"A form for the tool {self._name} of {self._server}.")
+        return markup.code(self.line or "") + self.result._repr_html_() + problem
+
+    def _on_load(self) -> None:
+        self._problem = ""
+        self._start(self._load())
+
+    def _on_submit(self, entered: Any) -> None:
+        if self._call is None or self._call.done():
+            self._call = self._start(self._submit(entered))
+
+    def _on_cancel(self) -> None:
+        if self._call:
+            self._call.cancel()
+
+    def _on_answer(self, entered: dict[str, Any] | None) -> None:
+        """None declines."""
+        self._start(self._replies.put(entered))

@@ -1,0 +1,84 @@
+"""The server panel: every server's state and stderr, the tools on offer, and the recent calls."""
+
+import shlex
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import traitlets
+
+from dirt_kernel.chat.schemas import self_contained, signature
+from dirt_kernel.errors import ServerError
+from dirt_kernel.notebook.widgets.live import LiveWidget
+from dirt_kernel.notebook.widgets.transcript import preview
+from dirt_kernel.servers.results import CallRecord, Tool
+from dirt_kernel.workbench import Workbench
+
+_HERE = Path(__file__).parent
+_REDRAW_SECONDS = 0.2
+_LOG_CHARACTERS_SHOWN = 10_000
+_CALLS_SHOWN = 50
+
+
+class ServerPanel(LiveWidget, script=_HERE / "panel.js", styles=_HERE / "panel.css"):
+    """The server panel. Opening it starts no server."""
+
+    _servers: Any = traitlets.List().tag(sync=True)
+    _logs: Any = traitlets.Dict().tag(sync=True)
+    _tools: Any = traitlets.List().tag(sync=True)
+    _calls: Any = traitlets.List().tag(sync=True)
+    _config_problems: Any = traitlets.List().tag(sync=True)
+
+    def __init__(self, bench: Workbench) -> None:
+        self._listed: list[Tool] = []
+        super().__init__(bench, _REDRAW_SECONDS)
+
+    def _subscribe(self, subscriptions: ExitStack) -> None:
+        subscriptions.callback(self._bench.watch_servers(self._changed))
+
+    async def _redraw(self) -> None:
+        bench, before = self._bench, self._servers
+        calls = sorted(bench.recent_calls(), key=lambda call: call.started, reverse=True)
+        with self.hold_sync():
+            self._servers = [asdict(status) for status in bench.servers()]
+            self._logs = {name: str(bench.logs(name))[-_LOG_CHARACTERS_SHOWN:] for name in bench.configs}
+            self._calls = [_call_row(call) for call in calls[:_CALLS_SHOWN]]
+            self._config_problems = list(bench.problems)
+        if self._servers != before:
+            self._refresh_static()
+        if (tools := await self._running_tools()) != self._listed:
+            self._listed, self._tools = tools, [_tool_row(tool) for tool in tools]
+
+    async def _running_tools(self) -> list[Tool]:
+        tools: list[Tool] = []
+        for name in list(self._bench.configs):
+            # Looked up afresh for each, since listing the tools of a server that just stopped would start it.
+            if any(status.name == name and status.state == "running" for status in self._bench.servers()):
+                with suppress(ServerError):  # its row will say what happened
+                    tools += await self._bench.list_tools_async(name)
+        return tools
+
+    def _static_html(self) -> str:
+        return self._bench.servers()._repr_html_()
+
+    def _on_order(self, order: str, names: list[str]) -> None:
+        bench = self._bench
+        orders = {"start": bench.start_async, "stop": bench.stop_async, "restart": bench.restart_async}
+        self._problem = ""
+        self._start(orders[order](*names))
+
+
+def _tool_row(tool: Tool) -> dict[str, str]:
+    return {
+        "server": tool.server,
+        "name": tool.name,
+        "description": tool.description,
+        "signature": signature(tool.name, self_contained(tool.input_schema)),
+        "line": shlex.join(["%mcp", "form", tool.server, tool.name]),
+    }
+
+
+def _call_row(call: CallRecord) -> dict[str, Any]:
+    facts = {name: value for name, value in vars(call).items() if name != "arguments"}
+    return facts | {"preview": preview(call.arguments)}

@@ -1,0 +1,153 @@
+"""A conversation as the parts that the chat draws, and the patches that keep a browser up to date."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dirt_kernel import markup
+from dirt_kernel.chat.conversation import Turn
+from dirt_kernel.chat.events import Answer, Asked, Called, Notice, Returned, Text, Thinking, ToolCall
+
+_LONGEST_PREVIEW = 200
+_LONGEST_SAVED_RESULT = 2000
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
+_CONTINUES_A_BLOCK = re.compile(r"\s|[-+*]\s|\d+[.)]\s")
+
+
+@dataclass(frozen=True)
+class Card:
+    call: ToolCall
+    state: str  # "asking", "running", "stopped", "failed" or "done"
+
+
+Part = Asked | Text | Thinking | Notice | Card | Answer
+
+
+class Transcript:
+    """Remembers what the browser has, so that the cost of a patch does not grow with the conversation."""
+
+    def __init__(self) -> None:
+        self._sent: list[dict[str, Part]] = []
+        self._count: int | None = None
+
+    def patch(self, turns: Sequence[Turn], asking: str | None = None) -> dict[str, Any] | None:
+        """The number of turns, and for each changed one the keys of its parts and the parts that are new.
+
+        `asking` is the id of the call that waits for approval. None means that nothing has changed.
+        """
+        changes = []
+        del self._sent[len(turns) :]
+        self._sent += [{} for _ in turns[len(self._sent) :]]
+        for index, (turn, sent) in enumerate(zip(turns, self._sent, strict=True)):
+            if turn.answer is not None and sent.get("end") is turn.answer:
+                continue
+            parts = self._sent[index] = dict(_parts(turn, asking))
+            new = {key: _drawn(part) for key, part in parts.items() if sent.get(key) != part}
+            if new or parts.keys() != sent.keys():
+                changes.append({"index": index, "keys": list(parts), "parts": new})
+        if not changes and len(turns) == self._count:
+            return None
+        self._count = len(turns)
+        return {"count": len(turns), "changes": changes}
+
+
+def paragraphs(text: str) -> Iterator[str]:
+    """Markdown, cut where more text cannot change what stands before. Only the last piece is redrawn."""
+    piece: list[str] = []
+    fence = ""
+    for line in text.splitlines(keepends=True):
+        if piece and not fence and piece[-1].isspace() and not _CONTINUES_A_BLOCK.match(line):
+            yield "".join(piece)
+            piece = []
+        piece.append(line)
+        if found := _FENCE.match(line):
+            marks, rest = found.groups()
+            if not fence and "`" not in rest:
+                fence = marks
+            elif marks.startswith(fence) and not rest.strip():
+                fence = ""
+    yield "".join(piece)
+
+
+def static_html(turn: Turn) -> str:
+    """One turn for a saved notebook."""
+    return "".join(_static_part(part) for _, part in _parts(turn, None))
+
+
+def _parts(turn: Turn, asking: str | None) -> Iterator[tuple[str, Part]]:
+    if turn.question:
+        yield "question", Asked(turn.question)
+    calls = {call.id: call for call in turn.calls}
+    for index, event in enumerate(turn.events):
+        match event:
+            case Text(text) if turn.answer is None:
+                yield from ((f"{index}.{n}", Text(piece)) for n, piece in enumerate(paragraphs(text)))
+            case Text() | Thinking() | Notice():
+                yield f"{index}.0", event
+            case Called(call) | Returned(call) if call.id in calls:
+                call = calls.pop(call.id)
+                yield f"call {call.id}", Card(call, _state(call, turn, asking))
+    if turn.answer is not None:
+        yield "end", turn.answer
+
+
+def _state(call: ToolCall, turn: Turn, asking: str | None) -> str:
+    if call.result is not None:
+        return "failed" if call.result.is_error else "done"
+    if turn.answer is not None:
+        return "stopped"
+    return "asking" if call.id == asking else "running"
+
+
+def _drawn(part: Part) -> dict[str, Any]:
+    match part:
+        case Text(text):
+            return {"kind": "text", "html": markup.markdown(text)}
+        case Card(call, state):
+            return {
+                "kind": "card",
+                "state": state,
+                "id": call.id,
+                "server": call.server,
+                "tool": call.tool,
+                "seconds": call.seconds,
+                "preview": preview(call.arguments),
+                "arguments": markup.highlighted(
+                    json.dumps(call.arguments, indent=2, ensure_ascii=False), "json"
+                ),
+                "result": call.result and call.result._repr_html_(),
+            }
+        case Answer():
+            return {"kind": "end", "footer": part.footer if part.model else "", "error": part.error}
+        case _:
+            return {"kind": part.type, "text": part.question if isinstance(part, Asked) else part.text}
+
+
+def preview(arguments: dict[str, Any]) -> str:
+    """The start of a call's arguments, for one line."""
+    pairs = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items())
+    return shortened(" ".join(pairs), _LONGEST_PREVIEW)
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"
+
+
+def _static_part(part: Part) -> str:
+    match part:
+        case Asked(question):
+            return markup.line(question, "font-weight:bold;margin:12px 0 6px")
+        case Text(text):
+            return markup.markdown(text)
+        case Thinking(text):
+            return markup.folded("Thinking", markup.line(text), markup.MUTED)
+        case Notice(text):
+            return markup.line(text, markup.MUTED)
+        case Card(call, state):
+            result = shortened(call.result.text, _LONGEST_SAVED_RESULT) if call.result else f"({state})"
+            return markup.folded(f"{call.tool} {preview(call.arguments)}", markup.code(result), markup.MUTED)
+        case Answer():
+            footer = markup.line(part.footer, markup.MUTED) if part.model else ""
+            return (markup.line(part.error, markup.ALARM) if part.error else "") + footer

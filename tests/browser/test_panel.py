@@ -1,0 +1,53 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.toy_server import entry, write_config
+
+OPEN = """
+from dirt_kernel import Workbench
+from dirt_kernel.notebook.widgets.panel import ServerPanel
+bench = Workbench("mcp_config.json")
+ServerPanel(bench)
+"""
+
+
+def test_the_panel_runs_a_server_and_shows_its_tools_calls_and_stderr(open_notebook, project):
+    write_config(project, toy=entry(), absent={"command": "no-such-program"})
+    notebook = open_notebook(OPEN)
+    panel = notebook.widget()
+    toy, tools = panel.get_by_role("group", name="toy"), panel.get_by_role("region", name="Tools")
+    expect(toy).to_have_attribute("data-state", "stopped")
+    expect(tools).to_contain_text("Start a server")
+    expect(panel.get_by_role("group", name="absent").get_by_role("status")).to_contain_text("no-such-program")
+
+    toy.get_by_role("button", name="Start toy").click()
+    expect(toy).to_have_attribute("data-state", "running")
+    count = notebook.value("len(bench.list_tools('toy'))")
+    expect(toy).to_contain_text(f"{count} tools")
+    expect(tools.locator("details")).to_have_count(count)
+    tools.get_by_role("searchbox").fill("WHOLE numbers")
+    tools.locator("summary").click()
+    expect(tools.locator("details")).to_contain_text("add(a: integer, b: integer)%mcp form toy add")
+
+    first = notebook.value("bench.call('toy', 'pid').text")
+    toy.get_by_role("button", name="Restart toy").click()
+    toy.get_by_role("button", name="toy", exact=True).click()
+    expect(
+        toy.locator("pre").filter(has_text=re.compile("toy is starting.*toy is starting", re.S))
+    ).to_be_visible()
+    assert notebook.value("bench.call('toy', 'pid').text") != first
+
+    notebook.value("bench.call('toy', 'fail', {'message': '<b>bold</b>'}).is_error")
+    newest = panel.locator(".dirt-call").first
+    expect(newest).to_contain_text(re.compile(r'fail message="<b>bold</b>"[\d.]+ m?s'))
+    expect(newest.get_by_role("img", name="failed")).to_be_visible()
+
+    toy.get_by_role("button", name="Stop toy").click()
+    expect(toy).to_have_attribute("data-state", "stopped")
+    expect(tools).to_contain_text("Start a server")
+
+    notebook.value("None", setup="bench.submit(bench.call_async('toy', 'crash'))")
+    expect(toy).to_have_attribute("data-state", "failed")
+    expect(toy.get_by_role("alert")).to_be_visible()
+    expect(toy.locator("pre")).to_contain_text("toy is crashing")

@@ -1,0 +1,138 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dirt_kernel.notebook.widgets.fields import Form
+
+NULL = {"type": "null"}
+STOP = {
+    "type": "object",
+    "properties": {"city": {"type": "string"}, "nights": {"type": "integer", "minimum": 1, "default": 1}},
+    "required": ["city"],
+}
+
+
+def form_of(schema, required=True):
+    required = ["x"] if required else []
+    return Form(
+        {"type": "object", "properties": {"x": schema}, "required": required, "$defs": {"Stop": STOP}}
+    )
+
+
+@pytest.mark.parametrize(
+    ("schema", "kind"),
+    [
+        ({"type": "string"}, "text"),
+        ({"type": ["integer", "null"]}, "integer"),
+        ({"anyOf": [{"type": "number"}, NULL]}, "number"),
+        ({"type": "boolean", "default": True}, "switch"),
+        ({"type": "boolean"}, "choice"),
+        ({"enum": ["a", 1]}, "choice"),
+        ({"oneOf": [{"const": "a"}, {"const": "b"}]}, "choice"),
+        ({"anyOf": [{"type": "array"}, NULL]}, "list"),
+        ({"anyOf": [{"$ref": "#/$defs/Stop"}, NULL]}, "group"),
+        ({"type": "object"}, "json"),
+        ({"anyOf": [{"type": "string"}, {"type": "integer"}]}, "json"),
+        ({}, "json"),
+        (True, "json"),
+    ],
+)
+def test_each_schema_gets_the_control_that_can_express_it(schema, kind):
+    assert form_of(schema, required=False).root.children[0].kind == kind
+
+
+@pytest.mark.parametrize(
+    ("schema", "entered", "value"),
+    [
+        ({"type": "string"}, " 007 \n", " 007 \n"),
+        ({"type": "integer"}, " 9007199254740993 ", 9007199254740993),
+        ({"type": "integer"}, "1e3", 1000),
+        ({"type": "integer"}, "0", 0),
+        ({"type": "number"}, "-.5", -0.5),
+        ({"type": "boolean"}, False, False),
+        ({"enum": [1, "1"]}, 0, 1),
+        ({"enum": [1, "1"]}, 1, "1"),
+        ({"type": "array"}, [], []),
+        ({"type": ["string", "null"]}, "", None),
+        ({"type": "integer", "default": 4}, "", 4),
+        ({}, "plain words", "plain words"),
+        ({}, '{"a": [1]}', {"a": [1]}),
+        (
+            {"type": "array", "items": {"$ref": "#/$defs/Stop"}},
+            [{"city": "Oslo", "nights": ""}],
+            [{"city": "Oslo"}],
+        ),
+    ],
+)
+def test_what_is_entered_arrives_in_the_schemas_type(schema, entered, value):
+    arguments, faults = form_of(schema).read({"x": entered})
+    assert (json.dumps(arguments), faults) == (json.dumps({"x": value}), {})
+
+
+@pytest.mark.parametrize(
+    ("schema", "entered"),
+    [
+        ({"type": "string", "default": "a"}, ""),
+        ({"type": "number"}, "  "),
+        ({"type": "boolean", "default": True}, True),
+        ({"type": "boolean"}, None),
+        ({"type": "array"}, []),
+        (STOP, None),
+    ],
+)
+def test_an_optional_field_left_alone_is_left_out(schema, entered):
+    assert form_of(schema, required=False).read({"x": entered}) == ({}, {})
+
+
+@pytest.mark.parametrize(
+    ("schema", "entered", "words"),
+    [
+        ({"type": "string"}, "", "Fill this in"),
+        ({"enum": ["a"]}, None, "Choose one"),
+        ({"type": "number"}, "1,5", "not a number"),
+        ({"type": "number"}, "nan", "not a number"),
+        ({"type": "integer"}, "1.5", "integer"),
+        ({"anyOf": [{"type": "integer", "maximum": 3}, NULL]}, "4", "maximum of 3"),
+        ({"type": "array", "minItems": 2}, ["1"], "too short"),
+        ({"type": "object"}, "{a: 1}", "not JSON"),
+        ({}, "[1e999]", "not JSON"),
+    ],
+)
+def test_a_wrong_value_is_refused_with_the_reason(schema, entered, words):
+    arguments, faults = form_of(schema).read({"x": entered})
+    assert arguments == {}
+    assert list(faults) == ['["x"]']
+    assert words in faults['["x"]']
+
+
+def test_every_fault_in_a_nested_value_names_its_own_field():
+    form = form_of({"type": "array", "items": {"$ref": "#/$defs/Stop"}})
+    _, faults = form.read({"x": [{"city": "Oslo", "nights": "0"}, {"city": "", "nights": "2"}]})
+    assert list(faults) == ['["x",0,"nights"]', '["x",1,"city"]']
+
+
+def test_a_rule_across_fields_is_checked_too():
+    text = {"type": "string"}
+    form = Form({"properties": {"a": text, "b": text}, "dependentRequired": {"a": ["b"]}})
+    assert "'b'" in form.read({"a": "1", "b": ""})[1]["[]"]
+
+
+def test_a_tool_that_takes_any_names_is_filled_in_as_json():
+    form = Form({"type": "object", "additionalProperties": True})
+    assert form.read('{"a": 1}') == ({"a": 1}, {})
+    assert form.read("") == ({}, {})
+    assert "object" in form.read("[1]")[1]["[]"]
+
+
+def test_a_schema_that_contains_itself_gives_a_form_that_ends():
+    form = Form({"type": "object", "properties": {"name": {"type": "string"}, "parent": {"$ref": "#"}}})
+    assert '"json"' in json.dumps(form.root.to_json())
+    assert form.read({"parent": {"name": "a"}}) == ({"parent": {"name": "a"}}, {})
+
+
+@given(st.sampled_from(["string", "integer", "number", "object"]), st.text())
+def test_any_text_gives_either_json_or_a_fault(kind, text):
+    arguments, faults = form_of({"type": kind}).read({"x": text})
+    assert bool(faults) != ("x" in json.loads(json.dumps(arguments, allow_nan=False)))

@@ -1,0 +1,52 @@
+"""Finding entities in the graph: from what a user types, and from what a model sent or received."""
+
+import heapq
+from collections.abc import Iterator
+from typing import Any
+
+from atlas_memory.graph import CodeGraph
+from dirt_kernel.chat.events import ToolCall
+
+
+def by_name(graph: CodeGraph, query: str, limit: int) -> list[str]:
+    """Ids that hold every word of the query: whole names first, then beginnings, each the most used first."""
+    words = query.casefold().split()
+    if not words:
+        return []
+    last = words[-1].rpartition(".")[2]
+
+    def rank(node: str) -> tuple[bool, bool, bool, int, str]:
+        name = graph.nodes[node]["name"].casefold().rpartition(".")[2]
+        return name != last, not name.startswith(last), last not in name, -len(graph.pred[node]), node
+
+    found = (node for node in graph if all(map(node.casefold().__contains__, words)))
+    return heapq.nsmallest(limit, found, key=rank)
+
+
+def looked_up(graph: CodeGraph, call: ToolCall) -> list[str]:
+    """The entities that a tool call names in its arguments, then those in its result."""
+    found = [_named(graph, text) for text in _strings(call.arguments)]
+    if call.result and not call.result.is_error:
+        found += [text for text in _strings(call.result.data) if text in graph]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _named(graph: CodeGraph, text: str) -> str | None:
+    """Tools take a unique name for an id."""
+    if text in graph:
+        return text
+    endings = (f"::{text}", f".{text}")
+    matches = [node for node in graph if node.endswith(endings) and "::" in node]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key not in {"path", "name", "type", "entity_type", "mode", "direction"}:
+                yield from _strings(item)

@@ -123,7 +123,7 @@ class Discovery:
 
         self._listings = listings
         files = self._stamp_sources(sorted(sources), skipped)
-        projects = frozenset(folder for folder, found in listings.items() if found.marks & _PROJECT_FILES)
+        projects = frozenset(_printable(path) for path in listings if listings[path].marks & _PROJECT_FILES)
         return Scan(files, {_printable(path): why for path, why in sorted(skipped.items())}, projects)
 
     def _watch(self, path: str) -> _Stamp:

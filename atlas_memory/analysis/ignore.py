@@ -50,7 +50,7 @@ class Rule:
 def parse_rules(content: bytes, depth: int) -> tuple[Rule, ...]:
     """The rules of an ignore file that lies `depth` folders below the root."""
     # git compares bytes, and Latin-1 gives one character for each.
-    lines = re.split(r"\r?\n", content.removeprefix(codecs.BOM_UTF8).decode("latin-1"))
+    lines = re.split(r"\r?(?:\n|$)", content.removeprefix(codecs.BOM_UTF8).decode("latin-1"))
     return tuple(rule for line in lines if (rule := _parse_line(line, depth)))
 
 
@@ -68,7 +68,12 @@ def _parse_line(line: str, depth: int) -> Rule | None:
     if not line or line.startswith("#"):
         return None
     pattern = line.removeprefix("!").removesuffix("/")
-    globs = pattern.removeprefix("/").split("/")
+    globs = [""]
+    for token in _GLOB_TOKEN.finditer(pattern.removeprefix("/")):
+        if token[0] in ("/", r"\/"):  # as opposed to the slash in `[^/]`
+            globs.append("")
+        else:
+            globs[-1] += _for_fnmatch(token)
     segments = [None if re.fullmatch(r"\*\*+", glob) else _compile(glob) for glob in globs]
     if segments[-1] is None:  # `docs/**` is all that docs holds, and not docs itself
         segments.append(_compile("*"))
@@ -76,7 +81,7 @@ def _parse_line(line: str, depth: int) -> Rule | None:
 
 
 def _compile(glob: str) -> re.Pattern[str]:
-    return re.compile(fnmatch.translate(_GLOB_TOKEN.sub(_for_fnmatch, glob)))
+    return re.compile(fnmatch.translate(glob))
 
 
 def _for_fnmatch(token: re.Match[str]) -> str:

@@ -20,11 +20,13 @@ _RUNS_PYTHON = {
 }
 _CELL_MAGIC = re.compile(r"\s*%%(?P<name>atlas +trace\b|\w*)")
 _ESCAPE = re.compile(
-    r"(?P<indent>\s*+)(?P<target>[\w.,()\[\]'\"* ]+=\s*(?=[%!]))?(?:%(?P<magic>\w*)|[!?])(?P<rest>.*)"
+    r"(?P<indent>\s*+)(?P<target>[\w.,:()\[\]'\"* ]+=\s*(?=[%!]))?(?:%(?P<magic>\w*)|[!?])(?P<rest>.*)"
 )
 _HELP = re.compile(r"(?P<indent>\s*)[\w.*\[\]]+\?\??\s*")
 # A cell of one line may leave out the `%`.
-_AUTOMAGIC = re.compile(r"\s*(?:cat|cd|conda|ls|mamba|mkdir|pip|run|uv) +[-\w./~].*\s*")
+_AUTOMAGIC = re.compile(
+    r"\s*(?:cat|cd|conda|ls|mamba|mkdir|pip|run|uv) +(?!(?:and|if|in|is|not|or) )[-\w./~].*\s*"
+)
 _TOKEN = re.compile(r"""\\.?|'''|\"\"\"|['"#()\[\]{}]""")
 
 
@@ -38,10 +40,10 @@ def plain_python(cell: str) -> str:
             if header["name"] not in _RUNS_PYTHON and not header["name"].endswith(" trace"):
                 return "\n" * (len(lines) - 1)
             lines[number] = ""
-        elif line.strip():
+        elif _is_code(line):
             break
 
-    margin = next((line.removesuffix(line.lstrip()) for line in lines if line.strip()), "")
+    margin = next((line.removesuffix(line.lstrip()) for line in lines if _is_code(line)), "")
     statement = _Statement()
     in_escape = False
     for number, line in enumerate(lines):
@@ -51,6 +53,10 @@ def plain_python(cell: str) -> str:
         statement.read(python)
         lines[number] = python
     return "\n".join(lines)
+
+
+def _is_code(line: str) -> bool:
+    return line.lstrip()[:1] not in ("", "#")
 
 
 def _without_escape(line: str) -> str:

@@ -70,7 +70,7 @@ def _read_module(content: bytes) -> Source:
     if b"\0" in content:
         raise UnreadableError("the file is binary or UTF-16, which Python cannot run")
     try:
-        return Source(decode_source(content))
+        return Source(decode_source(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")))
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise UnreadableError(f"the file is not UTF-8 or in an encoding that it declares: {error}") from error
 

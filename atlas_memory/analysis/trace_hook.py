@@ -3,7 +3,7 @@
 This file is also copied into the processes of a traced command, as their `sitecustomize`. So it uses the
 standard library alone, imports little of it, and runs on Python 3.8 and newer.
 """
-# ruff: noqa: PTH100, PTH123, UP036
+# ruff: noqa: PTH100, PTH123
 
 from __future__ import annotations
 

@@ -68,4 +68,5 @@ function main({ prelude, settings, code }) {
   }
 }
 
+writeLine('["ready"]');
 main(JSON.parse(readLine()));

@@ -107,11 +107,12 @@ def start_node() -> Iterator[Node]:
         )
         cleanup.enter_context(process)
         cleanup.callback(process.kill)
-        _confine(process.pid, cleanup)
 
         node, finished = Node(process, stderr), threading.Event()
         cleanup.callback(finished.set)
         threading.Thread(target=node.watch, args=[finished], name="atlas-sandbox", daemon=True).start()
+        node.receive()  # it has started, and waits for the script
+        _confine(process.pid, cleanup)
         yield node
 
 
@@ -136,10 +137,12 @@ def _command(program: str) -> tuple[str, ...]:
 def _confine(pid: int, cleanup: ExitStack) -> None:
     """What only some systems offer. The process runs none of the script before this is done."""
     if sys.platform == "linux":
-        limits = {psutil.RLIMIT_DATA: failures.MEMORY_LIMIT_MB * _MB, psutil.RLIMIT_CORE: 0}
-        for kind, limit in limits.items():
-            with suppress(psutil.Error):  # it has ended already, or its limit is lower
-                psutil.Process(pid).rlimit(kind, (limit, limit))
+        with suppress(psutil.Error):  # it has ended already, or its limit is lower
+            process = psutil.Process(pid)
+            # Counted from here, since Node 24 reserves 512 MB that it does not touch.
+            limit = process.memory_info().data + failures.MEMORY_LIMIT_MB * _MB
+            process.rlimit(psutil.RLIMIT_CORE, (0, 0))
+            process.rlimit(psutil.RLIMIT_DATA, (limit, limit))
     if sys.platform != "win32":
         # A script in an endless loop never sees its pipe close. This shell does, however we die.
         keeper = subprocess.Popen(

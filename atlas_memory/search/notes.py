@@ -9,8 +9,6 @@ from atlas_memory.search.terms import document
 from atlas_memory.search.words import terms
 from atlas_memory.storage.keywords import Candidate
 
-GONE = "This code is gone, but its notes remain."
-
 
 class NoteIndex:
     """The terms of each entity's notes, worked out again only where the text has changed."""
@@ -37,10 +35,10 @@ def gone_entity(id: str) -> Entity:
     """What an id alone tells of an entity that is no longer in the code. The type follows from its case."""
     path, _, dotted_name = id.partition("::")
     if not dotted_name:
-        return Entity(id, path.rpartition("/")[2], path, "file", docstring=GONE)
+        return Entity(id, path.rpartition("/")[2], path, "file", gone=True)
     name = dotted_name.rpartition(".")[2]
     type: EntityType = "variable" if name.isupper() else "class" if name[:1].isupper() else "function"
-    return Entity(id, name, path, type, docstring=GONE)
+    return Entity(id, name, path, type, gone=True)
 
 
 def gone_candidate(id: str) -> Candidate:

@@ -80,12 +80,14 @@ class SemanticIndex:
         if reason := self._recent_failure():
             raise EmbeddingError(reason)
         try:
-            return _within(WAIT_SECONDS, lambda: self._nearest(text, type, count))
+            neighbours = _within(WAIT_SECONDS, lambda: self._nearest(text, type, count))
         except BusyError:
             raise
         except EmbeddingError as error:
             self._failure = time.monotonic(), str(error)
             raise
+        self._failure = None
+        return neighbours
 
     def update(self, on_progress: Progress | None = None) -> None:
         """Embed what has no vector and bring Chroma up to date, or wait while another process does."""

@@ -70,7 +70,11 @@ class OpenAIProvider(Provider):
         return [item.embedding for item in sorted(answer.data, key=lambda item: item.index or 0)]
 
     def _explain(self, error: Exception) -> str:
-        reason = one_line(str(error).replace(self._key, "***") if self._key else error)
+        # The SDK's own text leaves out a reason that is not laid out as OpenAI's are.
+        status, body = getattr(error, "status_code", None), getattr(error, "body", None)
+        said = body.get("message", body) if isinstance(body, dict) else body
+        text = f"HTTP {status}: {said}" if status else str(error)
+        reason = one_line(text.replace(self._key, "***") if self._key else text)
         return f"{reason}. Check OPENAI_API_KEY, OPENAI_BASE_URL ({self.destination}) and EMBEDDING_MODEL."
 
 

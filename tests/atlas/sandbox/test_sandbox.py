@@ -43,7 +43,7 @@ def failure(code):
 
 
 def test_a_script_returns_its_value_and_its_logs():
-    code = "console.log('n', 1, {a: [2]}, undefined); console.error(null); return await Promise.resolve(7) // end"
+    code = "console.log('n', 1, {a: [2]}, undefined); console.error(null); return await 7 // end"
     assert run_code(code, MEM) == {"success": True, "result": 7, "logs": ['n 1 {"a":[2]} undefined', "null"]}
 
 
@@ -183,7 +183,9 @@ def test_no_object_of_the_host_comes_in_with_a_value_or_an_error():
         const seen = [mem.echo({}), mem.echo, console.log, globalThis];
         try { mem.get('x') } catch (error) { seen.push(error) }
         try { await import('x') } catch (error) { seen.push(error) }
-        const descend = () => { try { descend() } catch { try { mem.echo() } catch (e) { seen.push(e); throw e } } };
+        const call = () => { try { mem.echo() } catch (error) { seen.push(error); throw error } };
+        const descend = () => { try { descend() } catch { call() } };
+        for (let i = 0; i < 5; i++) call();  // compiled now, it later overflows at every depth in turn
         try { descend() } catch {}
         return [seen.length > 6, seen.filter(value => !(Object(value) instanceof Object)).length]
     """
@@ -215,11 +217,11 @@ def test_a_busy_script_does_not_outlive_a_killed_parent():
     program = (
         "from atlas_memory.sandbox import node, run_code\n"
         "receive = node.Node.receive\n"
-        "node.Node.receive = lambda self: print(receive(self)[1], flush=True) or receive(self)\n"
-        "run_code('console.log(`ready`); for (;;);', {})"
+        "node.Node.receive = lambda self: print(line := receive(self), flush=True) or line\n"
+        "run_code('console.log(`looping`); for (;;);', {})"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
-        assert parent.stdout.readline() == b"ready\n"
+        assert any(b"looping" in line for line in parent.stdout)
         children = psutil.Process(parent.pid).children()
         parent.kill()
     assert children

@@ -1,0 +1,200 @@
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import chromadb
+import pytest
+from chromadb.config import Settings
+
+from atlas_memory import Atlas
+from atlas_memory.search import semantic
+from atlas_memory.storage import chroma
+from tests.support.embeddings import eventually
+
+pytestmark = pytest.mark.usefixtures("town")
+
+
+def nearest(atlas, query):
+    page = atlas.search(query, mode="semantic")
+    assert page.notices == []
+    return page[0].name
+
+
+def client_of(folder):
+    return chromadb.PersistentClient(folder, Settings(anonymized_telemetry=False))
+
+
+def collections(folder):
+    with client_of(folder) as client:
+        return {collection.id: collection.count() for collection in client.list_collections()}
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr(semantic, "WAIT_SECONDS", 120)
+
+
+@pytest.fixture
+def folder(project, service, town):
+    """Chroma's folder, filled and closed."""
+    with Atlas(project, **service.settings) as atlas:
+        atlas.embed()
+    service.embedded.clear()
+    return project / ".atlas/chroma"
+
+
+def test_a_sound_folder_is_reused(folder, project, service):
+    before = (folder / "atlas.state").read_text().split()[0]
+    for _ in range(2):
+        with Atlas(project, **service.settings) as atlas:
+            assert nearest(atlas, "feline") == "Pet"
+    assert (folder / "atlas.state").read_text().split()[0] == before
+    assert list(collections(folder).values()) == [4]
+
+
+def scramble(files):
+    for file in files:
+        file.write_bytes(b"\xa5" * file.stat().st_size)
+
+
+DAMAGE = {
+    "folder deleted": shutil.rmtree,
+    "database scrambled": lambda folder: scramble([folder / "chroma.sqlite3"]),
+    "database deleted": lambda folder: (folder / "chroma.sqlite3").unlink(),
+    "vectors scrambled": lambda folder: scramble(folder.glob("*/*.bin")),
+    "vectors deleted": lambda folder: [file.unlink() for file in folder.glob("*/*.bin")],
+    "state scrambled": lambda folder: scramble([folder / "atlas.state"]),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_folder_is_rebuilt_from_the_cache(folder, open_atlas, service, damage):
+    assert list(folder.glob("*/*.bin"))
+    DAMAGE[damage](folder)
+    assert nearest(open_atlas(**service.settings), "automobile") == "park"
+    assert service.embedded == ["automobile"]
+
+
+def test_a_folder_deleted_while_in_use_is_rebuilt(folder, open_atlas, service):
+    atlas = open_atlas(**service.settings)
+    assert nearest(atlas, "feline") == "Pet"
+    shutil.rmtree(folder)
+    assert nearest(atlas, "automobile") == "park"
+
+
+def test_a_rebuild_leaves_the_collections_of_others(folder, project, service):
+    with client_of(folder) as client:
+        client.create_collection("mine", embedding_function=None).add(["a"], [[1.0, 2.0]])
+    with Atlas(project, **service.settings) as atlas:
+        assert nearest(atlas, "feline") == "Pet"
+    assert sorted(collections(folder).values()) == [1, 4]
+
+
+def test_an_interrupted_write_keeps_its_work_and_is_finished_later(project, service, monkeypatch):
+    monkeypatch.setattr(chroma, "WRITE_BATCH", 1)
+
+    def interrupt(stage, done, total):
+        if (stage, done) == ("storing vectors", 3):
+            raise KeyboardInterrupt
+
+    steps = []
+    with Atlas(project, **service.settings) as atlas:
+        with pytest.raises(KeyboardInterrupt):
+            atlas.embed(interrupt)
+        atlas.embed(lambda *step: steps.append(step))
+    assert steps == [("storing vectors", 0, 1)]
+    assert list(collections(project / ".atlas/chroma").values()) == [4]
+
+
+WORKER = """
+import json, os, signal, sys
+from pathlib import Path
+from atlas_memory import Atlas
+from atlas_memory.search import semantic
+from atlas_memory.storage import chroma
+
+number, fatal_stage, settings = int(sys.argv[1]), sys.argv[2], json.loads(sys.argv[3])
+semantic.WAIT_SECONDS, chroma.WRITE_BATCH = 200, 25
+
+def die_midway(stage, done, total):
+    if stage == fatal_stage and done > 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+with Atlas(".", **settings) as atlas:
+    for turn in range(2):
+        names = [f"job_{number * 1000 + turn * 100 + n}" for n in range(80)]
+        Path(f"w{number}_{turn}.py").write_text("".join(f"def {name}(): pass\\n" for name in names))
+        atlas.embed(die_midway)
+        assert atlas.search(names[0], mode="hybrid")[0].name == names[0]
+"""
+
+
+def test_eight_processes_lose_no_vector_though_some_are_killed_while_writing(project, service):
+    def start(number, fatal_stage):
+        command = [sys.executable, "-c", WORKER, str(number), fatal_stage, json.dumps(service.settings)]
+        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+    workers = [start(n, ["", "embedding", "", "storing vectors"][n % 4]) for n in range(8)]
+    try:
+        errors = [worker.communicate(timeout=280)[1] for worker in workers]
+    finally:
+        for worker in workers:
+            worker.kill()
+    codes = [worker.returncode for worker in workers]
+    assert set(codes[::2]) == {0}, errors
+    assert set(codes[1::2]) in ({-9}, {0, -9}), errors
+
+    with Atlas(project, **service.settings) as atlas:
+        atlas.embed()
+        total = len(atlas.search("", limit=10_000))
+    assert total >= 12 * 81
+    assert len(service.embedded) - len(set(service.embedded)) < 8 * 2  # no text twice, queries aside
+    with client_of(project / ".atlas/chroma") as client:
+        [collection] = client.list_collections()
+        stored = collection.get(include=["embeddings"])
+        found = collection.query(stored["embeddings"][0], n_results=total, include=[])["ids"][0]
+    assert len(stored["ids"]) == len(stored["embeddings"]) == total
+    assert len(found) >= 0.99 * total  # its graph of neighbours is approximate
+
+
+def test_an_open_client_sees_what_another_process_wrote(folder, open_atlas, service):
+    atlas = open_atlas(**service.settings)
+    assert nearest(atlas, "feline") == "Pet"
+    subprocess.run([sys.executable, "-c", WORKER, "7", "", json.dumps(service.settings)], check=True)
+    service.embedded.clear()
+    assert nearest(atlas, "the job 7042 please") == "job_7042"
+    assert len(service.embedded) == 1
+
+
+def test_a_chroma_server_is_used_refilled_and_missed(project, open_atlas, service, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+
+    def listening():
+        with socket.socket() as caller:
+            return caller.connect_ex(("127.0.0.1", port)) == 0
+
+    program = Path(sysconfig.get_path("scripts")) / "chroma"
+    command = [program, "run", "--path", tmp_path / "served", "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        try:
+            eventually(listening)
+            atlas = open_atlas(**service.settings, chroma_url=f"http://127.0.0.1:{port}")
+            assert nearest(atlas, "automobile") == "park"
+            assert not list(project.rglob("chroma.sqlite3"))
+
+            client = chromadb.HttpClient("127.0.0.1", port, settings=Settings(anonymized_telemetry=False))
+            [collection] = client.list_collections()
+            assert collection.count() == 4
+            client.delete_collection(collection.name)
+            assert eventually(lambda: atlas.search("physician", mode="semantic"))[0].name == "visit"
+        finally:
+            server.kill()
+    page = atlas.search("doctor", mode="hybrid")
+    assert page[0].name == "visit"
+    assert "CHROMA_URL" in page.notices[0]

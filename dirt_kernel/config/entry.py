@@ -1,10 +1,10 @@
 """One server's entry, as this and other MCP clients write it, to a ServerConfig."""
 
 import json
-import math
 import os
 import re
 import shlex
+import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -83,7 +83,7 @@ def _switch(value: Any) -> bool:
 
 
 def _seconds(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.exp(100):
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < sys.float_info.max:
         raise ValueError("must be a number of seconds above 0, without quotes")
     return value
 
@@ -169,7 +169,7 @@ def doubts(entry: Any) -> Iterator[EntryError]:
     """Keys that are ignored although they look as if they mattered. Other clients' own keys pass."""
     for key in entry if isinstance(entry, dict) else ():
         if key in _NOT_SUPPORTED:
-            if entry[key] and key != "enabled" or entry[key] is False:  # noqa: RUF021
+            if bool(entry[key]) != (key == "enabled"):  # it asks for something other than the default
                 yield EntryError(_NOT_SUPPORTED[key], key)
         elif key not in _CHECKS and key not in _ALIASES and (nearest := _nearest_key(key)):
             yield EntryError(f'is not a setting; the nearest is "{nearest}"', key)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from urllib.parse import quote, unquote
 
 MASK = "***"
@@ -52,7 +53,7 @@ def _within(text: str) -> Iterator[str]:
 def in_words(words: Sequence[str]) -> set[str]:
     """The secrets in a command line or a URL."""
     found = {secret for word in words for secret in _within(word)}
-    for flag, value in zip(words, words[1:], strict=False):  # noqa: RUF007
+    for flag, value in pairwise(words):
         if re.fullmatch(r"--?[\w-]+", flag) and is_secret_name(flag) and not value.startswith("-"):
             found.add(value)
     return _real(found)

@@ -49,7 +49,7 @@ class Launcher:
     def not_installed(self, config: ServerConfig) -> str:
         command = config.command or ""
         where = "is not on its PATH" if Path(command).name == command else "is not an executable file"
-        return f"Server {config.name!r} is not installed: {command!r} {where}. Install it, or correct the command."
+        return f"Server {config.name!r} is not installed: {command!r} {where}."
 
     @asynccontextmanager
     async def running(self, config: ServerConfig) -> AsyncIterator[Process]:

@@ -80,8 +80,8 @@ class ServerPool:
         """Adds or replaces servers. One whose settings changed is stopped."""
         table, outdated = dict(self._servers), []
         for config in servers:
-            if config.trusted and config.claim:  # it may have waited for trust under another name
-                table = {n: s for n, s in table.items() if n == config.name or s.config.claim != config.claim}
+            if config.trusted:  # it may have waited for trust under another name
+                table = {name: s for name, s in table.items() if not _stands_in_for(s.config, config)}
             old = table.get(config.name)
             if old and old.config == config:
                 old.config = config
@@ -203,6 +203,11 @@ class ServerPool:
         if self._listeners and self._tasks and not self._news_is_due:
             self._news_is_due = True
             self._tasks.start_soon(announce)
+
+
+def _stands_in_for(waiting: ServerConfig, config: ServerConfig) -> bool:
+    same_entry = waiting.claim and (waiting.source, waiting.claim.name) == (config.source, config.name)
+    return bool(same_entry) and waiting.name != config.name
 
 
 async def _side_by_side(action: Callable[[Supervisor], Awaitable[T]], servers: list[Supervisor]) -> list[T]:

@@ -27,7 +27,7 @@ class Supervisor:
     ) -> None:
         self.config = config
         self.log = log
-        log.secrets |= config.secrets() | in_variables(inherited_variables())
+        log.secrets |= config.secrets()
         self._summary = config.summary
         self._launcher = launcher
         self._on_change = on_change
@@ -56,7 +56,7 @@ class Supervisor:
         config = self.config
         if not config.trusted:
             return "untrusted", (
-                f"Server {config.name!r} comes from this project's own {config.source} and is not trusted yet: "
+                f"Server {config.name!r} from {config.source} is not trusted yet. It asks for: "
                 f"{self._summary}. To allow it, run `%mcp trust` or `dirt trust`."
             )
         if config.disabled:
@@ -84,6 +84,7 @@ class Supervisor:
             raise ServerError(obstacle[1])
         from dirt_kernel.servers.connection import Connection  # imports the SDK
 
+        self.log.secrets |= self.config.secrets() | in_variables(inherited_variables())  # as they are now
         last = self._connection
         if at_once or last is None or last.error is None:
             self._failures = 0
@@ -91,9 +92,7 @@ class Supervisor:
             self._failures = 1 if last.session and last.session.has_answered else self._failures + 1
         pause = BACK_OFF_SECONDS[min(self._failures, len(BACK_OFF_SECONDS) - 1)]
         if self._failures:
-            self.log.note(
-                "dirt", f"restarting, at least {pause:g} s after the last start" if pause else "restarting"
-            )
+            self.log.note("dirt", f"restarting, with a back-off of {pause:g} s")
         now = anyio.current_time()
         self._started_at = max(now, self._started_at + pause) if pause else now
         self._connection = Connection(self.config, self._launcher, self.log, self._on_change)

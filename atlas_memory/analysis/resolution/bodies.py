@@ -1,0 +1,321 @@
+"""Running the steps of one body over sets of values."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from atlas_memory.analysis import facts
+from atlas_memory.analysis.facts import Step
+from atlas_memory.analysis.resolution import classes, library, members, names
+from atlas_memory.analysis.resolution.annotations import declared
+from atlas_memory.analysis.resolution.calls import Caller
+from atlas_memory.analysis.resolution.guesses import guess
+from atlas_memory.analysis.resolution.members import member
+from atlas_memory.analysis.resolution.modules import file_of, folder_of, is_package
+from atlas_memory.analysis.resolution.program import Program
+from atlas_memory.analysis.resolution.rounds import GUESSING
+from atlas_memory.analysis.resolution.signatures import has_setter
+from atlas_memory.analysis.resolution.values import (
+    CALLABLE,
+    CLASS,
+    FOREIGN,
+    INSTANCE,
+    MAPPING,
+    MAX_VALUES,
+    MODULE,
+    NONE,
+    OUTSIDE,
+    RECEIVER,
+    SEQUENCE,
+    SUPER,
+    TUPLE,
+    Value,
+    Values,
+    as_likely,
+    elements,
+    holding,
+    instances,
+    mapped,
+    one,
+    union,
+)
+
+HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
+
+
+class Body(Caller):
+    def __init__(
+        self, program: Program, cells: Mapping[str, Values], id: str, steps: tuple[Step, ...]
+    ) -> None:
+        super().__init__(program, cells)
+        self.id = id
+        self.path = file_of(id)
+        self.steps = steps
+        self.unresolved = 0
+        self._guessed: dict[int, Values] = {}  # the receivers of attribute steps
+
+    def run(self) -> None:
+        values = self.values
+        for step in self.steps:
+            result = _HANDLERS[step[0]](self, step) or NONE
+            values.append(result if len(result) <= MAX_VALUES else NONE)
+
+    def _nothing(self, step: Step) -> None:
+        """The first step makes the edges of the definition itself."""
+        if self.values:
+            return
+        if self.id != self.path:
+            for target, type in classes.inheritance(self.program, self.id):
+                self.link(target, type=type)
+        elif (folder := folder_of(self.path)) and is_package(self.program, folder):
+            self.link(folder, type="depends_on")
+
+    def _global(self, step: Step) -> Values:
+        found = members.global_name(self.program, self.path, step[1])
+        return self.content(found) if found.cells else found.values
+
+    def _set_global(self, step: Step) -> None:
+        if values := self.values[step[2]]:
+            for cell in members.global_name(self.program, self.path, step[1]).cells:
+                self.store(cell.name, values)
+
+    def _definition(self, step: Step) -> Values:
+        return names.definition(self.program, step[1])
+
+    def _import(self, step: Step) -> Values:
+        found, target = members.imported(self.program, self.path, step[1], step[2])
+        if target and step[3]:
+            self.link(target, type="imports")
+        return self.content(found)
+
+    def _parameter(self, step: Step) -> Values:
+        _, name, annotation = step
+        if annotation is None:
+            return self.load(facts.parameter_cell(self.id, name))
+        says = declared(self.program, self.id, annotation)
+        return says.values | self.load(facts.parameter_cell(self.id, name)) if says.is_vague else says.values
+
+    def _self(self, step: Step) -> Values:
+        return one(CLASS if step[2] else INSTANCE, step[1], RECEIVER)
+
+    def _super(self, step: Step) -> Values:
+        return one(SUPER, step[1])
+
+    def _annotated(self, step: Step) -> Values:
+        says = declared(self.program, self.id, step[1])
+        return says.values | self.values[step[2]] if says.is_vague or says.values == FOREIGN else says.values
+
+    def _load(self, step: Step) -> Values:
+        return self.load(step[1])
+
+    def _store(self, step: Step) -> None:
+        self.store(step[1], self.values[step[2]])
+
+    def _attribute(self, step: Step) -> Values:
+        _, source, name = step
+        result, is_explained = NONE, False
+        for owner in self.values[source]:
+            if owner.kind in HAS_MEMBERS:
+                found = member(self.program, owner, name)
+                values = self.content(found, owner) if found.cells or found.getters else found.values
+                result = result | values if result else values
+                is_explained = is_explained or found.exists or not owner.likely
+            elif owner.kind == OUTSIDE:
+                result |= {library.simplified(f"{owner.ref}.{name}")} if owner.ref else FOREIGN
+                is_explained = True
+        if is_explained or not self.program.owners[name]:
+            return result
+        used = frozenset(self._attributes_used[source] if source else (name,))
+        if (owners := guess(self.program, self.path, name, used)) and self.load(GUESSING):
+            self._guessed[len(self.values)] = owners
+            result |= union([self.content(member(self.program, owner, name), owner) for owner in owners])
+        return result
+
+    @cached_property
+    def _attributes_used(self) -> dict[int, list[str]]:
+        used: dict[int, list[str]] = {}
+        for step in self.steps:
+            if step[0] == facts.ATTRIBUTE:
+                used.setdefault(step[1], []).append(step[2])
+        return used
+
+    def _set_attribute(self, step: Step) -> None:
+        kind, source, name, value = step
+        values = self.values[value]
+        for owner in self.values[source]:
+            if owner.kind not in (MODULE, CLASS, INSTANCE):
+                continue
+            found = member(self.program, owner, name)
+            for getter in found.getters:
+                if kind == facts.SET_ATTRIBUTE and has_setter(self.program, getter.ref):
+                    self.link(getter.ref, getter.likely)
+            # The first cell is that of the nearest class; those of subclasses are only read.
+            own = [cell for cell in found.cells if cell.likely == owner.likely or owner.kind == MODULE]
+            if own and values:
+                self.store(own[0].name, as_likely(values) if owner.likely else values)
+
+    def _call(self, step: Step) -> Values:
+        _, source, positions, named = step
+        values, origin = self.values, self.steps[source]
+        if -1 in positions:
+            positions = positions[: positions.index(-1)]
+        arguments = [values[position] for position in positions]
+        keywords = [(name, values[position]) for name, position in named] if named else ()
+        callees = values[source]
+        if origin[0] != facts.ATTRIBUTE:
+            self.unresolved += not callees
+            return self.call(callees, arguments, keywords)
+
+        receivers, name = self._guessed.get(source) or values[origin[1]], origin[2]
+        result = self.call(callees, arguments, keywords, receivers) if callees else NONE
+        for receiver in receivers:
+            if receiver.kind >= SEQUENCE:
+                result |= library.container_method(receiver, name, arguments)
+        if arguments and name in library.CALLBACK_METHODS and callees <= FOREIGN:
+            self.call_back(arguments[0], arguments[1:] if name == "submit" else ())
+        if not callees:
+            self.unresolved += name not in library.COMMON_ATTRIBUTES
+            self.call_back(union(given for key, given in keywords if key == "key"), ())
+            if name in ("get", "pop", "setdefault") and len(arguments) == 2:
+                result |= as_likely(arguments[1])
+        return result
+
+    def _operator(self, step: Step) -> Values:
+        _, source, method, positions = step
+        result = NONE
+        for operand in self.values[source]:
+            arguments = [self.values[position] for position in positions]
+            if operand.kind == INSTANCE:
+                name = method
+                if not member(self.program, operand, name).exists:
+                    name = _FALLBACKS.get(method, "")
+                result |= self.special(operand, name, arguments)
+            elif operand.kind >= SEQUENCE and method in ("__add__", "__radd__", "__or__", "__ror__"):
+                result |= {operand, *(each for each in arguments[0] if each.kind >= SEQUENCE)}
+            elif operand.kind == OUTSIDE and method in ("__truediv__", "__mul__", "__matmul__", "__sub__"):
+                result |= FOREIGN
+        return result
+
+    def _either(self, step: Step) -> Values:
+        return NONE.union(*[self.values[position] for position in step[1]])
+
+    def _sequence(self, step: Step) -> Values:
+        values = self.values[step[1]]
+        return values and holding(SEQUENCE, values)
+
+    def _tuple(self, step: Step) -> Values:
+        items = [self.values[position] for position in step[1]]
+        return holding(TUPLE, *items) if any(items) else NONE
+
+    def _mapping(self, step: Step) -> Values:
+        keys, values = self.values[step[2]], self.values[step[3]]
+        return (keys or values) and holding(MAPPING, keys, values, ref=step[1])
+
+    def _lambda(self, step: Step) -> Values:
+        values = self.values[step[1]]
+        return values and holding(CALLABLE, values)
+
+    def _contents(self, step: Step) -> Values:
+        return frozenset(each for each in self.values[step[1]] if each.kind >= SEQUENCE)
+
+    def _iterate(self, step: Step) -> Values:
+        iterables = self.values[step[1]]
+        return iterables and self.iterate(iterables, step[2])
+
+    def _unpack(self, step: Step) -> Values:
+        return union([self._item(each, step[2]) for each in self.values[step[1]]])
+
+    def _item(self, container: Value, position: int) -> Values:
+        if container.kind != TUPLE:
+            return self.iterate(frozenset({container}))
+        found = (
+            container.items[position] if -len(container.items) <= position < len(container.items) else NONE
+        )
+        return as_likely(found) if container.likely else found
+
+    def _subscript(self, step: Step) -> Values:
+        _, source, key, index = step
+        result = NONE
+        for owner in self.values[source]:
+            if owner.kind == INSTANCE:
+                result |= self.special(owner, "__getitem__", (self.values[index],))
+            elif owner.kind == MAPPING:
+                result |= mapped((owner,), key if isinstance(key, str) else None)
+            elif owner.kind >= SEQUENCE and key is ...:
+                result |= holding(SEQUENCE, elements(owner))
+            elif owner.kind >= SEQUENCE and not isinstance(key, str):
+                result |= elements(owner) if key is None else self._item(owner, key)
+            elif owner.kind == CLASS:
+                result |= {owner}
+        return result
+
+    def _enter(self, step: Step) -> Values:
+        result, prefix = NONE, "__a" if step[2] else "__"
+        for manager in self.values[step[1]]:
+            if manager.kind == INSTANCE:
+                # With no `__enter__` in the project, it is inherited, and most give the object itself.
+                enters = member(self.program, manager, f"{prefix}enter__").exists
+                result |= self.special(manager, f"{prefix}enter__") if enters else {manager}
+                self.special(manager, f"{prefix}exit__")
+            elif manager.kind == SEQUENCE:
+                result |= elements(manager)
+            elif manager.kind == OUTSIDE:
+                result |= FOREIGN
+        return result
+
+    def _narrow(self, step: Step) -> Values:
+        values, wanted = self.values[step[1]], instances(self.values[step[2]])
+        ids = {each.ref for each in wanted if each.kind == INSTANCE}
+        if not ids:
+            # An outside class: ours pass only if they derive from one.
+            return frozenset(
+                each
+                for each in values
+                if each.kind != INSTANCE or not wanted or classes.outside_bases(self.program, each.ref)
+            )
+        fitting = frozenset(
+            each
+            for each in values
+            if each.kind == INSTANCE
+            and not each.likely
+            and ids.intersection(classes.mro(self.program, each.ref))
+        )
+        return fitting if fitting and fitting == values else wanted - FOREIGN
+
+    def _raise(self, step: Step) -> None:
+        self.call(frozenset(each for each in self.values[step[1]] if each.kind == CLASS), (), ())
+
+
+_FALLBACKS = {"__ne__": "__eq__"} | {
+    f"__i{name}__": f"__{name}__"
+    for name in library.name_set("add sub mul truediv floordiv mod pow matmul and or xor")
+}
+_HANDLERS: dict[int, Callable[[Body, Step], Values | None]] = {
+    facts.NOTHING: Body._nothing,
+    facts.GLOBAL: Body._global,
+    facts.DEFINITION: Body._definition,
+    facts.IMPORT: Body._import,
+    facts.PARAMETER: Body._parameter,
+    facts.SELF: Body._self,
+    facts.SUPER: Body._super,
+    facts.ANNOTATED: Body._annotated,
+    facts.LOAD: Body._load,
+    facts.STORE: Body._store,
+    facts.SET_GLOBAL: Body._set_global,
+    facts.ATTRIBUTE: Body._attribute,
+    facts.SET_ATTRIBUTE: Body._set_attribute,
+    facts.FILL_ATTRIBUTE: Body._set_attribute,
+    facts.CALL: Body._call,
+    facts.OPERATOR: Body._operator,
+    facts.EITHER: Body._either,
+    facts.SEQUENCE: Body._sequence,
+    facts.TUPLE: Body._tuple,
+    facts.MAPPING: Body._mapping,
+    facts.LAMBDA: Body._lambda,
+    facts.CONTENTS: Body._contents,
+    facts.ITERATE: Body._iterate,
+    facts.UNPACK: Body._unpack,
+    facts.SUBSCRIPT: Body._subscript,
+    facts.ENTER: Body._enter,
+    facts.NARROW: Body._narrow,
+    facts.RAISE: Body._raise,
+}

@@ -1,0 +1,290 @@
+"""Reading attributes and making calls: the two things that make edges."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from atlas_memory.analysis.resolution import classes, library
+from atlas_memory.analysis.resolution.annotations import filled_in, match, type_arguments
+from atlas_memory.analysis.resolution.members import Member, member
+from atlas_memory.analysis.resolution.program import Program, query
+from atlas_memory.analysis.resolution.signatures import Signature, signature
+from atlas_memory.analysis.resolution.values import (
+    CALLABLE,
+    CLASS,
+    FOREIGN,
+    FUNCTION,
+    INSTANCE,
+    MAPPING,
+    METHOD,
+    NONE,
+    OR_SUBCLASS,
+    OUTSIDE,
+    OVERFULL,
+    PROPERTY,
+    RECEIVER,
+    SEQUENCE,
+    TUPLE,
+    Value,
+    Values,
+    as_likely,
+    elements,
+    holding,
+    one,
+    union,
+)
+
+MAX_INDIRECTION = 3  # of `__call__` and `__get__` that lead to further objects with those
+CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+
+Keywords = Sequence[tuple[str, Values]]
+Edges = dict[tuple[str, str], tuple[bool, int]]  # (target, type) -> (only likely, the first step to make it)
+
+
+class Caller:
+    """One run of one body: the cells that it reads and writes, and the edges that it finds."""
+
+    def __init__(self, program: Program, cells: Mapping[str, Values]) -> None:
+        self.program = program
+        self.read: set[str] = set()
+        self.written: dict[str, Values] = {}
+        self.edges: Edges = {}
+        self.values: list[Values] = []  # of each step so far
+        self._cells = cells
+        self._indirection = 0
+
+    def load(self, cell: str) -> Values:
+        self.read.add(cell)
+        values = self._cells.get(cell, NONE)
+        return NONE if values is OVERFULL else values
+
+    def store(self, cell: str, values: Values) -> None:
+        if values:
+            self.written[cell] = self.written[cell] | values if cell in self.written else values
+
+    def link(self, target: str, likely: bool = False, type: str = "calls") -> None:
+        earlier = self.edges.get((target, type))
+        if earlier is None:
+            self.edges[target, type] = (likely, len(self.values))
+        elif earlier[0] and not likely:
+            self.edges[target, type] = (False, earlier[1])
+
+    def content(self, found: Member, owner: Value | None = None) -> Values:
+        values = found.values
+        for name, on_class, likely in found.cells:
+            if held := self.load(name):
+                if likely:
+                    held = as_likely(held)
+                if on_class and owner:
+                    held = union([self._bind(each, owner) for each in held])
+                values = values | held if values else held
+        for getter in found.getters:
+            values |= self.run_function(getter, (), (), (owner,) if owner else ())
+        return values
+
+    def special(self, owner: Value, name: str, arguments: Sequence[Values] = ()) -> Values:
+        """Run a special method of an instance, if it has one."""
+        if self._indirection >= MAX_INDIRECTION or not self.program.owners[name]:
+            return NONE
+        found = member(self.program, owner, name)
+        if not found.exists:
+            return NONE
+        self._indirection += 1
+        result = self.call(self.content(found, owner) - FOREIGN, arguments, (), (owner,))
+        self._indirection -= 1
+        return result
+
+    def call(
+        self,
+        callees: Values,
+        arguments: Sequence[Values],
+        keywords: Keywords,
+        receivers: Iterable[Value] = (),
+    ) -> Values:
+        result = NONE
+        for callee in callees:
+            kind = callee.kind
+            if kind in (FUNCTION, METHOD):
+                given = self.run_function(callee, arguments, keywords, receivers)
+            elif kind == OUTSIDE:
+                given = self._call_outside(callee.ref, arguments, keywords)
+            elif kind == CLASS:
+                given = self._construct(callee, arguments, keywords)
+            elif kind == INSTANCE:
+                given = self._call_instance(callee, arguments)
+            else:
+                given = callee.items[0] if kind == CALLABLE else NONE
+            result = result | given if result else given
+        return result
+
+    def run_function(
+        self, function: Value, arguments: Sequence[Values], keywords: Keywords, receivers: Iterable[Value]
+    ) -> Values:
+        self.link(function.ref, function.likely)
+        takes = signature(self.program, function.ref)
+        given = _by_parameter(takes, function.kind == METHOD, arguments, keywords)
+        for name, values in given.items():
+            if name in takes.cells:
+                self.store(takes.cells[name], as_likely(values))
+
+        result, is_vague, template = takes.returns
+        if template:
+            learnt = self._learn_type_arguments(takes, given, receivers)
+            result, is_vague = filled_in(template, learnt), not any(learnt.values())
+        if is_vague:
+            result = result | self.load(takes.result_cell) if result else self.load(takes.result_cell)
+            for name in takes.returned_parameters:
+                result |= given.get(name, NONE)
+        for value in result:
+            if value.extent == RECEIVER and value.ref == takes.owner:
+                result = self._as_receiver(result, value.ref, receivers)
+                break
+        return as_likely(result) if function.likely and result else result
+
+    def iterate(self, iterables: Values, method: str = "__iter__") -> Values:
+        found: set[Value] = set()
+        for iterable in iterables:
+            if iterable.kind >= SEQUENCE:
+                found |= elements(iterable)
+            elif iterable.kind == INSTANCE:
+                for iterator in self.special(iterable, method):
+                    if iterator.kind >= SEQUENCE:
+                        found |= elements(iterator)
+                    elif iterator.kind == INSTANCE:
+                        found |= self.special(iterator, method.replace("iter", "next"))
+        return frozenset(found)
+
+    def _bind(self, value: Value, owner: Value) -> Values:
+        """What a value that a class holds becomes when it is read from that class or an instance."""
+        if value.kind == FUNCTION and owner.kind != CLASS:
+            return one(METHOD, value.ref, likely=value.likely)
+        if value.kind == PROPERTY and owner.kind != CLASS:
+            return self.call(value.items[0], (frozenset({owner}),), (), (owner,))
+        if value.kind == INSTANCE and member(self.program, value, "__get__").exists:
+            return self.special(value, "__get__")
+        return frozenset({value})
+
+    def _construct(self, made: Value, arguments: Sequence[Values], keywords: Keywords) -> Values:
+        self.link(made.ref, made.likely)
+        exact = Value(INSTANCE, made.ref, likely=made.likely)
+        for constructor in _constructors(self.program, exact):
+            self.run_function(constructor, arguments, keywords, ())
+        for name, values in keywords:
+            if values and made.ref in self.program.owners[name]:
+                self._set_field(exact, name, values)
+        return one(INSTANCE, made.ref, made.extent, made.likely)
+
+    def _set_field(self, instance: Value, name: str, values: Values) -> None:
+        """A class with no `__init__` of its own, such as a dataclass, keeps its keywords as attributes."""
+        if not member(self.program, instance, "__init__").exists:
+            for cell in member(self.program, instance, name).cells[:1]:
+                self.store(cell.name, as_likely(values))
+
+    def _call_instance(self, instance: Value, arguments: Sequence[Values]) -> Values:
+        if hook := _call_hook(self.program, instance.ref):
+            return self.special(instance._replace(likely=True), hook, arguments)
+        return self.special(instance, "__call__", arguments)
+
+    def _call_outside(self, name: str, arguments: Sequence[Values], keywords: Keywords) -> Values:
+        for keyword, values in keywords:
+            if keyword in library.CALLBACK_KEYWORDS:
+                self.call_back(values, [self.iterate(arguments[0])] if keyword == "key" and arguments else [])
+        if name not in library.MODELLED:
+            return FOREIGN
+        first = arguments[0] if arguments else NONE
+        if name in library.SPECIAL_METHODS:
+            method = library.SPECIAL_METHODS[name]
+            result = union([self.special(each, method) for each in first if each.kind == INSTANCE])
+            return result | self.iterate(first) | union(arguments[1:]) if name == "next" else NONE
+        if name in library.FIRST_ARGUMENT:
+            if name == "functools.partial":
+                self.call_back(first, arguments[1:], keywords)
+            return first
+        if name in library.MAKES_PROPERTY:
+            return holding(PROPERTY, first)
+        if name == "type":
+            found = [each for each in first if each.kind == INSTANCE and len(arguments) == 1]
+            return frozenset(Value(CLASS, each.ref, (), each.extent, each.likely) for each in found)
+        return NONE if name in library.GIVES_ANYTHING else self._make_container(name, first, arguments)
+
+    def _make_container(self, name: str, first: Values, arguments: Sequence[Values]) -> Values:
+        if name in library.MAKES_MAPPING:
+            pairs = [each for each in self.iterate(first) if each.kind == TUPLE and len(each.items) == 2]
+            copied = frozenset(each for each in first if each.kind == MAPPING)
+            return copied | union(holding(MAPPING, *pair.items) for pair in pairs)
+        if name == "collections.defaultdict":
+            return holding(MAPPING, NONE, self.call_back(first - FOREIGN, ()))
+        if name in library.ONE_ELEMENT:
+            return self.iterate(first) if len(arguments) == 1 else union(arguments)
+        if name in library.SAME_ELEMENTS:
+            return holding(SEQUENCE, self.iterate(first))
+        each = [self.iterate(argument) for argument in arguments]
+        if name in ("enumerate", "zip"):
+            return holding(SEQUENCE, holding(TUPLE, *([NONE, *each[:1]] if name == "enumerate" else each)))
+        if name in ("map", "filter"):
+            results = self.call_back(first, each[1:])
+            return holding(SEQUENCE, results if name == "map" else union(each[1:]))
+        return holding(SEQUENCE, union(each))
+
+    def call_back(self, functions: Values, arguments: Sequence[Values], keywords: Keywords = ()) -> Values:
+        ours = frozenset(each for each in functions if each.kind in (FUNCTION, METHOD, CLASS, CALLABLE))
+        return self.call(as_likely(ours), arguments, keywords)
+
+    def _learn_type_arguments(
+        self, takes: Signature, given: dict[str, Values], receivers: Iterable[Value]
+    ) -> dict[str, Values]:
+        learnt: dict[str, Values] = {}
+        for receiver in receivers:
+            if receiver.kind == INSTANCE:
+                for name, values in type_arguments(self.program, receiver, takes.owner or "").items():
+                    learnt[name] = learnt.get(name, NONE) | values
+                if takes.positional and (declared := takes.templates.get(takes.positional[0])):
+                    match(declared.template, frozenset({receiver}), learnt)
+        for name, declared in takes.templates.items():
+            match(declared.template, given.get(name, NONE), learnt)
+        return learnt
+
+    def _as_receiver(self, result: Values, owner: str, receivers: Iterable[Value]) -> Values:
+        """A method that returns `self` or `cls()` gives the class that it was called on."""
+        known = [
+            each
+            for each in receivers
+            if each.kind in (INSTANCE, CLASS) and owner in classes.mro(self.program, each.ref)
+        ]
+        found = set()
+        for value in result:
+            if value.extent != RECEIVER or value.ref != owner:
+                found.add(value)
+            elif known:
+                found.update(each._replace(kind=value.kind) for each in known)
+            else:
+                found.add(value._replace(extent=OR_SUBCLASS))
+        return frozenset(found)
+
+
+def _by_parameter(
+    takes: Signature, is_bound: bool, arguments: Sequence[Values], keywords: Keywords
+) -> dict[str, Values]:
+    given: dict[str, Values] = {}
+    names = takes.positional
+    for position, values in enumerate(arguments, is_bound):
+        if values and position < len(names):
+            given[names[position]] = values
+        elif values:
+            given[takes.rest] = given.get(takes.rest, NONE) | values
+    for name, values in keywords:
+        if values and name in takes.named:
+            given[name] = values
+    return given
+
+
+@query
+def _constructors(program: Program, instance: Value) -> tuple[Value, ...]:
+    found = [value for name in CONSTRUCTORS for value in member(program, instance, name).values]
+    return tuple(sorted(each._replace(kind=METHOD) for each in found if each.kind in (FUNCTION, METHOD)))
+
+
+@query
+def _call_hook(program: Program, id: str) -> str | None:
+    if member(program, Value(INSTANCE, id), "__call__").exists:
+        return None
+    frameworks = sorted(name.partition(".")[0] for name in classes.outside_bases(program, id))
+    return next((library.CALL_HOOKS[name] for name in frameworks if name in library.CALL_HOOKS), None)

@@ -1,0 +1,130 @@
+"""The way in: give it the facts of changed files, and ask for the edges of the files that those affect."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from atlas_memory.analysis.facts import Definition, Facts, Outline
+from atlas_memory.analysis.resolution import classes
+from atlas_memory.analysis.resolution.bodies import Body
+from atlas_memory.analysis.resolution.calls import Edges
+from atlas_memory.analysis.resolution.modules import file_of, folder_of
+from atlas_memory.analysis.resolution.program import Program
+from atlas_memory.analysis.resolution.rounds import Cells, Rounds
+from atlas_memory.analysis.resolution.values import Values
+
+
+class Links(NamedTuple):
+    """The edges that start in one file, and how many of its calls could not be placed."""
+
+    edges: dict[tuple[str, str, str], tuple[str, int | None]]  # (from, to, type) -> (confidence, line)
+    unresolved: int
+    outside_modules: set[str]  # those that it imports
+
+
+class Resolver:
+    def __init__(self, root_name: str = "") -> None:
+        self._program = Program(root_name)
+        self._rounds = Rounds(self._run)
+        self._files: dict[str, Facts] = {}
+        self._definitions: dict[str, Definition] = {}
+        self._found: dict[str, tuple[Edges, int]] = {}
+        self._classes: set[str] = set()
+        self._files_below: Counter[str] = Counter()
+
+    @property
+    def paths(self) -> Iterable[str]:
+        return self._files.keys()
+
+    def update(self, files: Mapping[str, Facts | None], projects: frozenset[str]) -> set[str]:
+        """Take new facts (None for a file that is gone), and give the files whose links may differ."""
+        program = self._program
+        program.projects[""] = frozenset(f"{folder}/" if folder else "" for folder in projects)
+        bodies: set[str] = set()
+        outlines: dict[str, tuple[Outline | None, Outline | None]] = {}
+        for path, facts in files.items():
+            before, after = self._files.pop(path, {}), facts or {}
+            if after:
+                self._files[path] = after
+            self._count_file(path, bool(after) - bool(before))
+            for id in before.keys() | after.keys():
+                old, new = before.get(id), after.get(id)
+                if not (old and new and old.steps == new.steps):
+                    bodies.add(id)
+                if not (old and new and old.outline == new.outline):
+                    outlines[id] = (old.outline if old else None, new.outline if new else None)
+                if new:
+                    self._definitions[id] = new
+                else:
+                    del self._definitions[id]
+        self._update_outlines(outlines)
+        ran = self._rounds.solve(bodies | program.stale_bodies())
+        return {path for path in (*files, *map(file_of, ran)) if path in self._files}
+
+    def links(self, path: str) -> Links:
+        edges: dict[tuple[str, str, str], tuple[str, int | None]] = {}
+        unresolved = 0
+        for id, definition in self._files[path].items():
+            found, count = self._found[id]
+            unresolved += count
+            if parent := definition.outline.parent:
+                edges[id, parent, "depends_on"] = ("resolved", None)
+            for variable in definition.variables:
+                edges[variable, id, "depends_on"] = ("resolved", None)
+            for (target, type), (likely, step) in found.items():
+                key, line = (path if type == "imports" else id, target, type), definition.lines[step]
+                if key not in edges or line < (edges[key][1] or 0):
+                    edges[key] = ("inferred" if likely else "resolved", line or None)
+        outside = {target for _, target, type in edges if type == "imports" and target not in self._files}
+        return Links(edges, unresolved, outside)
+
+    def _run(self, id: str, cells: Mapping[str, Values]) -> tuple[set[str], Cells]:
+        if id not in self._definitions:
+            self._found.pop(id, None)
+            return set(), {}
+        self._program.asker = id
+        body = Body(self._program, cells, id, self._definitions[id].steps)
+        body.run()
+        self._found[id] = (body.edges, body.unresolved)
+        return body.read, body.written
+
+    def _count_file(self, path: str, change: int) -> None:
+        while path and change:
+            self._files_below[path] += change
+            self._program.exists[path] = self._files_below[path] > 0
+            path = folder_of(path)
+
+    def _update_outlines(self, outlines: dict[str, tuple[Outline | None, Outline | None]]) -> None:
+        program = self._program
+        owners: dict[str, set[str]] = {}
+
+        def owners_of(name: str) -> set[str]:
+            if name not in owners:
+                owners[name] = set(program.owners.entries.get(name, ()))
+            return owners[name]
+
+        for id, (old, new) in outlines.items():
+            program.outlines[id] = new or program.outlines.default
+            if old and old.kind == "class":
+                self._classes.remove(id)
+                for name in old.names:
+                    owners_of(name).remove(id)
+            if new and new.kind == "class":
+                self._classes.add(id)
+                for name in new.names:
+                    owners_of(name).add(id)
+        for name, ids in owners.items():
+            program.owners[name] = frozenset(ids)
+        if outlines or program.changed:
+            program.forget_stale_answers()
+            self._update_subclasses()
+
+    def _update_subclasses(self) -> None:
+        program = self._program
+        program.asker = ()
+        below: defaultdict[str, set[str]] = defaultdict(set)
+        for id in self._classes:
+            for base in classes.bases(program, id):
+                below[base].add(id)
+        for id in below.keys() | program.subclasses.entries.keys():
+            program.subclasses[id] = frozenset(below[id])

@@ -1,0 +1,102 @@
+"""What an expression may stand for: a set of values, empty when nothing is known."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+MAX_VALUES = 48  # More than this in one place says nothing about any of them.
+MAX_DEPTH = 3  # of containers within containers
+
+# The kinds of value, with what `ref` and `items` hold.
+MODULE = 0  # a file's path, or a namespace package's folder with a slash
+CLASS = 1  # id
+INSTANCE = 2  # its class's id; type arguments
+FUNCTION = 3  # id
+METHOD = 4  # the id of a function whose first parameter is taken
+OUTSIDE = 5  # Not of this project. Its dotted name, where that matters
+SUPER = 6  # the id of the class whose bases it stands for
+CALLABLE = 7  # items: what calling it gives
+PROPERTY = 8  # items: the functions given to `property()`
+TYPE_VARIABLE = 9  # name; its bound. Only within annotations
+SEQUENCE = 10  # items: the elements of any iterable
+TUPLE = 11  # items: each element
+MAPPING = 12  # the literal key, if it is one entry; items: keys, values
+
+# How closely a class or an instance is known.
+EXACT = 0
+OR_SUBCLASS = 1
+RECEIVER = 2  # As OR_SUBCLASS, but whoever called the method knows better.
+
+
+class Value(NamedTuple):
+    kind: int
+    ref: str = ""
+    items: tuple["Values", ...] = ()
+    extent: int = EXACT
+    likely: bool = False  # It came by an argument, an override or a guess: edges to it are `inferred`.
+    depth: int = 0
+
+
+Values = frozenset[Value]
+NONE: Values = frozenset()
+FOREIGN: Values = frozenset({Value(OUTSIDE)})
+OVERFULL: Values = frozenset(
+    {Value(OUTSIDE, "too many")}
+)  # what a cell past the limit holds; read as unknown
+
+
+def one(kind: int, ref: str, extent: int = EXACT, likely: bool = False) -> Values:
+    return frozenset((Value(kind, ref, (), extent, likely),))
+
+
+def union(groups: Iterable[Values]) -> Values:
+    return NONE.union(*groups)
+
+
+def holding(kind: int, *items: Values, ref: str = "", extent: int = EXACT) -> Values:
+    """A value with others within it. A container of nothing known is itself unknown."""
+    depth = max([value.depth for group in items for value in group], default=-1)
+    if depth >= MAX_DEPTH:
+        items = tuple(frozenset(value for value in group if value.depth < MAX_DEPTH) for group in items)
+        return holding(kind, *items, ref=ref, extent=extent)
+    if depth < 0 and kind >= SEQUENCE:
+        return NONE
+    return frozenset((Value(kind, ref, items, extent, False, depth + 1),))
+
+
+def as_likely(values: Values) -> Values:
+    return frozenset(
+        [
+            value
+            if value.likely or value.kind == OUTSIDE
+            else Value(value.kind, value.ref, value.items, value.extent and OR_SUBCLASS, True, value.depth)
+            for value in values
+        ]
+    )
+
+
+def instances(classes: Values) -> Values:
+    """What passes `isinstance` with these classes."""
+    found: set[Value] = set()
+    for value in classes:
+        if value.kind == CLASS:
+            found.add(Value(INSTANCE, value.ref, (), OR_SUBCLASS, value.likely))
+        elif value.kind == OUTSIDE:
+            found |= FOREIGN
+        elif value.kind in (TUPLE, SEQUENCE):
+            found |= instances(union(value.items))
+    return frozenset(found)
+
+
+def elements(container: Value) -> Values:
+    """What iterating over a container gives."""
+    found = union(container.items) if container.kind == TUPLE else container.items[0]
+    return as_likely(found) if container.likely else found
+
+
+def mapped(mappings: Iterable[Value], key: object = None) -> Values:
+    """What mappings hold under a literal key, or under any."""
+    return union(
+        as_likely(each.items[1]) if each.likely else each.items[1]
+        for each in mappings
+        if each.kind == MAPPING and (not each.ref or key in (None, each.ref))
+    )

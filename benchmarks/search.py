@@ -2,7 +2,7 @@
 
 The score is MRR@10: the mean of 1 / rank of the first right answer, or 0 if none is among the first ten.
 Each file in data/search has model-labelled queries for one wheel: a query, a tab, and the ids that answer
-it, each checked to exist. The ranking is tuned on flask, django and rich. scikit-learn is held out: its
+it, each checked to exist. The ranking is tuned on all but scikit-learn, which is held out: its
 queries were written before any tuning, and are only ever scored. Its misses are not shown.
 
 Three baselines run beside Atlas, over the split name, path and docstring of each function and class:
@@ -26,7 +26,14 @@ from atlas_memory.search.words import parts
 from benchmarks.common import CACHE, corpus, report
 
 DATA = Path(__file__).parent / "data" / "search"
-WHEELS = {"flask": "3.1.2", "django": "5.2", "rich": "14.1.0", "scikit-learn": "1.7.2"}
+WHEELS = {
+    "flask": "3.1.2",
+    "django": "5.2",
+    "rich": "14.1.0",
+    "networkx": "3.5",
+    "pytest": "8.4.2",
+    "scikit-learn": "1.7.2",
+}
 HELD_OUT = "scikit-learn"
 GOALS = {("flask", "keyword"): ".75", ("flask", "hybrid"): ".82", (HELD_OUT, "hybrid"): ".60"}
 MODES = ("keyword", "semantic", "hybrid", "plain-bm25", "plain-embeddings", "plain-fusion")

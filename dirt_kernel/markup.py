@@ -17,6 +17,12 @@ _CELL = "text-align:left;vertical-align:top;max-width:48em;overflow-wrap:anywher
 _NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
+class Code(str):
+    """Text whose line breaks and indentation matter."""
+
+    __slots__ = ()
+
+
 def line(text: str, style: str = "") -> str:
     return f'<div class="{_NO_MATH}" style="white-space:pre-wrap;{style}">{escape(text)}</div>'
 
@@ -25,16 +31,17 @@ def code(text: str, style: str = "") -> str:
     return f'<pre style="{_CODE};{style}">{escape(text)}</pre>'
 
 
-def folded(summary: str, body_html: str, style: str = "") -> str:
+def folded(summary: str, body_html: str, style: str = "", *, is_open: bool = False) -> str:
     return (
-        f'<details><summary class="{_NO_MATH}" style="cursor:pointer;{style}">{escape(summary)}</summary>'
+        f"<details{' open' * is_open}>"
+        f'<summary class="{_NO_MATH}" style="cursor:pointer;{style}">{escape(summary)}</summary>'
         f"{body_html}</details>"
     )
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     def row(tag: str, values: Sequence[Any]) -> str:
-        cells = (f'<{tag} style="{_CELL}">{escape("" if v is None else str(v))}</{tag}>' for v in values)
+        cells = (f'<{tag} style="{_CELL}">{_cell(value)}</{tag}>' for value in values)
         return f"<tr>{''.join(cells)}</tr>"
 
     body = "".join(row("td", values) for values in rows)
@@ -42,6 +49,10 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
         f'<table class="{_NO_MATH}" style="margin-left:0;table-layout:auto">'
         f"<thead>{row('th', columns)}</thead><tbody>{body}</tbody></table>"
     )
+
+
+def _cell(value: Any) -> str:
+    return code(value) if isinstance(value, Code) else escape("" if value is None else str(value))
 
 
 def highlighted(source: str, language: str) -> str:

@@ -20,6 +20,40 @@ class Message(str):
         return markup.line(self)
 
 
+class Listing(markup.Code):
+    """Source code or a log, shown as it is."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return markup.code(self)
+
+
+class Record(dict[str, Any]):
+    """Facts by name, as keys or attributes, that show as `view` does."""
+
+    def __init__(self, facts: Mapping[str, Any], view: Any) -> None:
+        super().__init__(facts)
+        self._view = view
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+    def __repr__(self) -> str:
+        return repr(self._view)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        return str(self._view._repr_html_())
+
+
 class Table(list[Row]):
     """A list of real objects that shows as a table. `columns` maps each heading to its cell."""
 
@@ -37,7 +71,7 @@ class Table(list[Row]):
 
     def _cells(self) -> list[list[str]]:
         values = ([cell(row) for cell in self._columns.values()] for row in self)
-        return [["" if value is None else str(value) for value in row] for row in values]
+        return [[v if isinstance(v, str) else "" if v is None else str(v) for v in row] for row in values]
 
     def __repr__(self) -> str:
         rows = [list(self._columns), *self._cells()] if self else []

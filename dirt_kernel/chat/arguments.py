@@ -5,18 +5,50 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any
 
 from dirt_kernel.chat.schemas import Schema, types_of
 from dirt_kernel.chat.written_calls import loose_json
+from dirt_kernel.errors import UnknownNameError
 
 _JSON_TYPES: dict[type, str] = {
-    **{str: "string", bool: "boolean", int: "integer", float: "number"},
-    **{list: "array", dict: "object", type(None): "null"},
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    list: "array",
+    dict: "object",
+    type(None): "null",
 }
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NOTHING = (None, "null", "None")
 _MOST_FAULTS_LISTED = 3
+
+
+class Unquoted(str):
+    """A value that a person typed without quotes, so that `5` or `true` need not be text."""
+
+    __slots__ = ()
+
+
+def read_typed(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
+    """A person's arguments in the types that a self-contained schema wants."""
+    properties, read = schema["properties"], dict(arguments)
+    for name, value in arguments.items():
+        known = same_name(name, properties)
+        # Many servers pass over a key that they do not know, and the user would never learn of the typo.
+        if not known and not schema.get("additionalProperties") and get_close_matches(name, properties):
+            raise UnknownNameError.among("parameter", name, properties)
+        if isinstance(value, Unquoted):
+            read[name], kinds = str(value), types_of(properties.get(known, {}))
+            with suppress(ValueError, RecursionError):
+                if _fits(meaning := json.loads(value, parse_constant=int), kinds) and not isinstance(
+                    meaning, str
+                ):
+                    read[name] = meaning
+    converted: dict[str, Any] = coerce(read, schema)
+    return converted
 
 
 def coerce(value: Any, schema: Schema) -> Any:

@@ -94,7 +94,7 @@ class Prompter:
             if mode == "native" or tokens(functions) <= room:
                 return _Offering(functions)
             self.notices.append(
-                f"The schemas of {len(functions)} tools do not fit the context, so the model gets a short list."
+                f"The schemas of {len(functions)} tools do not fit the context, so the model gets a list."
             )
         for listing in self._toolbox.listings():
             if tokens(listing) <= room:
@@ -115,8 +115,9 @@ class Prompter:
             if most <= FEWEST_RESULT_TOKENS and not images:
                 what = "question and its tool calls" if turn.calls else "question"
                 raise ModelError(
-                    f"The {what}, at about {_size(messages):,} tokens, cannot fit beside the system prompt and "
-                    f"tools in a context of {self.context_size:,}. Shorten it, or raise ChatSettings.context_size."
+                    f"The {what}, at about {_size(messages):,} tokens, cannot fit beside the system prompt "
+                    f"and tools in a context of {self.context_size:,}. "
+                    "Shorten it, or raise ChatSettings.context_size."
                 )
             images = images and most > FEWEST_RESULT_TOKENS
             most = max(most // 2, FEWEST_RESULT_TOKENS)

@@ -78,21 +78,21 @@ def signature(name: str, schema: Schema) -> str:
     """`search(query: string, mode?: "a"|"b")`: a self-contained schema in few tokens."""
     required = schema.get("required", [])
     parameters = (
-        f"{key}{'' if key in required else '?'}: {_type_name(value)}"
+        f"{key}{'' if key in required else '?'}: {type_name(value)}"
         for key, value in schema["properties"].items()
     )
     return f"{name}({', '.join(parameters)})"
 
 
-def _type_name(schema: Schema) -> str:
+def type_name(schema: Schema) -> str:
     if isinstance(schema.get("enum"), list):
         return "|".join(json.dumps(value) for value in schema["enum"] if value is not None)
     if "anyOf" in schema:
-        return "|".join(_type_name(choice) for choice in schema["anyOf"] if choice.get("type") != "null")
+        return "|".join(type_name(choice) for choice in schema["anyOf"] if choice.get("type") != "null")
     if schema.get("properties"):
         return "{" + signature("", schema)[1:-1] + "}"
     if schema.get("items"):
-        return f"[{_type_name(schema['items'])}]"
+        return f"[{type_name(schema['items'])}]"
     return "|".join(kind for kind in types_of(schema) if kind != "null") or "any"
 
 

@@ -8,6 +8,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -85,12 +86,14 @@ def loose_json(text: str) -> Any:
     """JSON, also with single quotes, bare keys, trailing commas or Python's constants."""
     import json5
 
-    for parse in (json.loads, lambda source: _literal(_expression(source)), json5.loads):
-        try:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        strict_fault = error
+    for parse in (lambda source: _literal(_expression(source)), json5.loads):
+        with suppress(ValueError, RecursionError):
             return parse(text)
-        except (ValueError, RecursionError):
-            continue
-    raise ValueError(f"not JSON: {text[:80]}")
+    raise ValueError(f"not JSON: {strict_fault}")
 
 
 def bracket_end(text: str, start: int) -> int | None:
@@ -144,7 +147,7 @@ def _json_call(value: Any) -> WrittenCall | None:
     if "server_name" in value and "tool_name" in value:
         return WrittenCall("call_mcp_tool", value)
     name = next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
-    arguments = next((value[key] for key in _ARGUMENT_KEYS if key in value), {})
+    arguments: Any = next((value[key] for key in _ARGUMENT_KEYS if key in value), {})
     is_a_record = value.keys() - {*_NAME_KEYS, *_ARGUMENT_KEYS, "id", "type"}
     return WrittenCall(name, arguments, "arguments" in value) if name and not is_a_record else None
 

@@ -158,7 +158,7 @@ class Workbench(ServerBench):
             turn.answer = replace(turn.answer, data=shape.parse(turn.answer.text))
         return turn.answer
 
-    async def retry_async(self, **options: Any) -> Answer:
+    async def retry_async(self, /, **options: Any) -> Answer:
         """Ask the last question again, in place of its turn. Takes the options of `ask`."""
         if not self.conversation.turns:
             raise ArgumentError("There is no question to ask again.")

@@ -15,8 +15,13 @@ from dirt_kernel.servers.results import Tool, ToolResult
 T = TypeVar("T")
 
 _PYTHON_TYPES: dict[str, Any] = {
-    **{"string": str, "integer": int, "number": float, "boolean": bool},
-    **{"array": list, "object": dict, "null": type(None)},
+    "string": str,
+    "integer": int,
+    "number": float,
+    "boolean": bool,
+    "array": list,
+    "object": dict,
+    "null": type(None),
 }
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from dirt_kernel import config
+from dirt_kernel.chat.arguments import read_typed
 from dirt_kernel.chat.recording import Journal
+from dirt_kernel.chat.schemas import self_contained
 from dirt_kernel.config import Config, ServerConfig
 from dirt_kernel.servers.background import BackgroundLoop, for_caller
 from dirt_kernel.servers.pool import ServerPool
@@ -86,6 +88,15 @@ class ServerBench:
         return self._load()[0].problems
 
     @property
+    def untrusted(self) -> list[ServerConfig]:
+        """The servers of the project's own config file that wait for `trust`."""
+        return [server for server in self.configs.values() if not server.trusted]
+
+    @property
+    def replaying(self) -> bool:
+        return self._journal.replaying
+
+    @property
     def tools(self) -> Namespace[Namespace[Callable[..., ToolResult]]]:
         """Each tool as a function: `bench.tools.atlas_memory.search_entities(query="login")`."""
 
@@ -115,7 +126,7 @@ class ServerBench:
 
     def trust(self) -> list[ServerConfig]:
         """Allow the servers of the project's own config file to run, as they now stand."""
-        trusted = config.trust([server for server in self.configs.values() if not server.trusted])
+        trusted = config.trust(self.untrusted)
         self.configure(trusted)
         return trusted
 
@@ -165,15 +176,24 @@ class ServerBench:
         tool: str,
         arguments: Mapping[str, Any] | None = None,
         *,
+        convert: bool = False,
         on_progress: Callable[[ProgressUpdate], Any] | None = None,
         on_elicit: Callable[[Elicitation], Any] | None = None,
     ) -> ToolResult:
-        """Call a tool. `on_elicit` answers the server's questions with a dict, or declines with None."""
-        call = partial(
-            self._pool.call,
-            on_progress=for_caller(on_progress) if on_progress else None,
-            on_elicit=for_caller(on_elicit) if on_elicit else None,
-        )
+        """Call a tool.
+
+        Args:
+            convert: turn the arguments into the types that the tool's schema asks for, as `"5"` into 5.
+            on_elicit: answers the server's questions with a dict, or declines with None.
+        """
+        report, elicit = (for_caller(f) if f else None for f in (on_progress, on_elicit))
+
+        async def call(server: str, tool: str, arguments: dict[str, Any]) -> ToolResult:
+            for offered in await self._pool.tools(server) if convert else ():
+                if offered.name == tool:
+                    arguments = read_typed(arguments, self_contained(offered.input_schema))
+            return await self._pool.call(server, tool, arguments, on_progress=report, on_elicit=elicit)
+
         return await self._step("call", call, server=server, tool=tool, arguments=dict(arguments or {}))
 
     async def resources_async(self, server: str | None = None) -> Table[Resource]:
@@ -239,4 +259,4 @@ class ServerBench:
         return self._replay_note() or left_out
 
     def _replay_note(self) -> list[str]:
-        return ["(replayed)"] if self._journal.replaying else []
+        return ["(replayed)"] if self.replaying else []

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from dirt_kernel.chat.backends import ModelInfo
 from dirt_kernel.chat.schemas import self_contained
+from dirt_kernel.config import ServerConfig
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool
 from dirt_kernel.views import Table, brief
 
@@ -18,6 +19,20 @@ def servers(statuses: Iterable[ServerStatus], notes: Iterable[str]) -> Table[Ser
             "detail": lambda status: status.error or status.summary,
         },
         empty="No servers.",
+        notes=notes,
+    )
+
+
+def configs(found: Iterable[ServerConfig], notes: Iterable[str]) -> Table[ServerConfig]:
+    return Table(
+        found,
+        {
+            "server": lambda server: server.name,
+            "from": lambda server: server.source,
+            "settings": lambda server: (
+                server.describe() if server.trusted else f"(untrusted) {server.summary}"
+            ),
+        },
         notes=notes,
     )
 

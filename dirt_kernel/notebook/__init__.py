@@ -1,0 +1,1 @@
+"""The notebook front: magics, their displays, and the widgets."""

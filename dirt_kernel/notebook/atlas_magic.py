@@ -1,0 +1,169 @@
+"""The verbs of `%atlas`. They use Atlas in the kernel, on the same files as the built-in server."""
+
+import ast
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.display import display
+
+from atlas_memory.model import (
+    Direction,
+    Entity,
+    EntityType,
+    NoteSource,
+    Observation,
+    Relation,
+    RelationType,
+    SearchMode,
+)
+from dirt_kernel.config import ATLAS_SERVER, atlas_server
+from dirt_kernel.errors import ArgumentError, DirtError
+from dirt_kernel.notebook import atlas_views
+from dirt_kernel.notebook.lines import words
+from dirt_kernel.notebook.progress import ProgressBar
+from dirt_kernel.notebook.verbs import Magic, Prose
+from dirt_kernel.views import Listing, Record, Table
+from dirt_kernel.workbench import get_workbench
+
+if TYPE_CHECKING:
+    from atlas_memory import Atlas
+    from atlas_memory.graph import CodeGraph
+    from dirt_kernel.notebook.widgets.explorer import Explorer
+
+Target = tuple[Path, str | None]  # a project, and the installed package that stands in for its code
+
+
+class AtlasMagic(Magic):
+    """Index, search and explore Python code, and keep notes on it."""
+
+    name, default_verb = "atlas", "status"
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__()
+        self._shell = shell
+        self._target: Target | None = None
+        self._opened: dict[Target, Atlas] = {}  # an explorer may still show an earlier target
+
+    def index(self, path: str | None = None, *, package: str | None = None, embed: bool = False) -> Record:
+        """Index the project, a folder or an installed library, and move the built-in server to it."""
+        if path and package:
+            raise ArgumentError("Give a folder or --package, not both.")
+        bench = get_workbench()
+        target = (Path(path).expanduser().resolve() if path else bench.project, package)
+        if not target[0].is_dir():
+            raise ArgumentError(f"{path} is not a folder. For an installed library, use --package NAME.")
+        atlas = self._open(target)
+        with ProgressBar() as bar:
+            report = atlas.index(bar.count)
+            if embed:
+                atlas.embed(bar.count)
+        self._target = target
+        is_builtin = bench.configs[ATLAS_SERVER].builtin
+        if is_builtin:
+            bench.configure([atlas_server(*target)])
+        return atlas_views.indexed(report, package or path or "the project", server_follows=is_builtin)
+
+    def search(
+        self,
+        *query: str,
+        mode: SearchMode = "keyword",
+        type: EntityType | None = None,
+        limit: int = 10,
+        offset: int = 0,
+        source: bool = False,
+    ) -> Table[Entity]:
+        """Find code by name or by topic. With no query, list all."""
+        found = self._atlas().search(
+            " ".join(query), entity_type=type, mode=mode, limit=limit, offset=offset, include_source=source
+        )
+        return atlas_views.entities(found, offset, with_source=source)
+
+    def relations(
+        self,
+        entity: str,
+        *,
+        direction: Direction = "both",
+        type: RelationType | None = None,
+        depth: int = 1,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> Table[Relation]:
+        """What an entity calls, imports or extends, and what does so to it."""
+        found = self._atlas().relations(
+            entity, direction=direction, relation_type=type, depth=depth, limit=limit, offset=offset
+        )
+        return atlas_views.relations(found, offset)
+
+    def note(
+        self, entity: str, text: Prose | None = None, *, source: NoteSource = "user", body: str = ""
+    ) -> Record:
+        """Save a note on an entity. With %%atlas, the cell's body is the note."""
+        line = text or ""
+        if (first := next(words(line), None)) and first.quoted and not first.key and first.end == len(line):
+            line = first.value
+        return atlas_views.saved(
+            self._atlas().observe(entity, f"{self.scope.prose(line)}\n{body}".strip(), source)
+        )
+
+    def notes(self, entity: str | None = None, *, limit: int = 10, offset: int = 0) -> Table[Observation]:
+        """The notes on an entity, or all notes, newest first."""
+        return atlas_views.notes(self._atlas().observations(entity, limit=limit, offset=offset), offset)
+
+    def js(self, *, body: str) -> Record:
+        """Run JavaScript over the whole database, which it sees as `mem`."""
+        answer = self._atlas().exec_code(body)
+        if not answer["success"]:
+            if answer.get("logs"):
+                display(Listing("\n".join(answer["logs"])))
+            raise DirtError(" ".join(f"{answer['error']} {answer['hint']}".split()))
+        return atlas_views.script_answer(answer)
+
+    def graph(self, entity: str | None = None, *, depth: int = 1) -> "CodeGraph":
+        """A networkx.MultiDiGraph of everything, or of what lies near an entity."""
+        return atlas_views.displayable(self._atlas().graph(entity, depth=depth))
+
+    def explore(self, entity: str | None = None) -> "Explorer":
+        """The explorer: a map of the code, and a view of one entity's callers and callees."""
+        from dirt_kernel.notebook.widgets.explorer import Explorer
+
+        return Explorer(self._atlas(), get_workbench(), entity)
+
+    def trace(self, *, body: str) -> Record:
+        """Run the cell, and add the calls that it makes to the graph."""
+        shell, source = self._shell, self._shell.transform_cell(body)
+        filename = shell.compile.cache(source, shell.execution_count, raw_code=body)
+        tree = ast.parse(source, filename)
+        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        value, spaces = None, (shell.user_global_ns, shell.user_ns)
+        with self._atlas().trace() as report:
+            exec(compile(tree, filename, "exec"), *spaces)
+            if isinstance(last, ast.Expr):
+                value = eval(compile(ast.Expression(last.value), filename, "eval"), *spaces)
+        if value is not None:
+            display(value)
+        return atlas_views.traced(report)
+
+    def status(self) -> Record:
+        """What is indexed and what was left out, what is remembered, and where code is sent."""
+        return atlas_views.status(self._atlas().status())
+
+    def _atlas(self) -> "Atlas":
+        target = self._target or (get_workbench().project, None)
+        is_new = target not in self._opened
+        atlas = self._open(target)
+        if is_new and atlas.settings.indexes_unasked:
+            with ProgressBar() as bar:  # the verb would do it anyway, but in silence
+                atlas.index(bar.count)
+        return atlas
+
+    def _open(self, target: Target) -> "Atlas":
+        from atlas_memory import Atlas
+
+        if target not in self._opened:
+            self._opened[target] = Atlas(target[0], package=target[1])
+        return self._opened[target]
+
+    def _close(self) -> None:
+        while self._opened:
+            self._opened.popitem()[1].close()

@@ -1,0 +1,131 @@
+"""How Atlas's answers show in a notebook."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from atlas_memory.model import Entity, Observation, Page, Relation
+from dirt_kernel.servers.results import ToolResult
+from dirt_kernel.views import Listing, Message, Record, Table, brief
+
+if TYPE_CHECKING:
+    from atlas_memory.graph import CodeGraph
+    from atlas_memory.indexer import IndexReport
+    from atlas_memory.memory.traces import TraceReport
+
+
+def indexed(report: "IndexReport", what: str, *, server_follows: bool) -> Record:
+    lines = [
+        f"Indexed {what} in {report.seconds:.1f} s: {report.files:,} files ({report.changed:,} changed), "
+        f"{report.entities:,} entities, {report.relations:,} relations."
+    ]
+    if report.skipped or report.partial:
+        lines.append(
+            f"{report.skipped} skipped and {report.partial} read in part: `%atlas status` lists them."
+        )
+    if server_follows:
+        lines.append(f"%atlas and the server atlas-memory now work on {what}.")
+    else:
+        lines.append(f"%atlas now works on {what}. The server atlas-memory stays as your settings have it.")
+    return Record(asdict(report), Message("\n".join(lines)))
+
+
+def entities(page: Page[Entity], offset: int, *, with_source: bool) -> Table[Entity]:
+    columns: dict[str, Callable[[Entity], Any]] = {
+        "id": lambda entity: entity.id,
+        "type": lambda entity: f"{entity.type} (gone)" if entity.gone else entity.type,
+        "line": lambda e: f"cell {e.cell}, {e.line_start}" if e.cell else e.line_start,
+    }
+    if with_source:
+        columns["source"] = lambda entity: Listing(entity.source or "")
+    else:
+        columns["summary"] = lambda entity: brief(entity.docstring or entity.signature)
+    return Table(page, columns, empty="Nothing found.", notes=_remarks(page, offset))
+
+
+def relations(page: Page[Relation], offset: int) -> Table[Relation]:
+    return Table(
+        page,
+        {
+            "from": lambda relation: relation.from_id,
+            "type": lambda relation: relation.type,
+            "to": lambda relation: relation.to_id,
+            "confidence": lambda relation: relation.confidence,
+            "line": lambda relation: relation.line,
+        },
+        empty="No relations.",
+        notes=_remarks(page, offset),
+    )
+
+
+def notes(page: Page[Observation], offset: int) -> Table[Observation]:
+    return Table(
+        page,
+        {
+            "entity": lambda note: note.entity_id,
+            "note": lambda note: note.content,
+            "by": lambda note: note.source,
+            "date": lambda note: time.strftime("%Y-%m-%d", time.localtime(note.created_at)),
+            "state": lambda note: ", ".join(flag for flag in ("stale", "pinned") if getattr(note, flag)),
+        },
+        empty="No notes. Add one with `%atlas note ENTITY TEXT`.",
+        notes=_remarks(page, offset),
+    )
+
+
+def saved(note: Observation) -> Record:
+    return Record(asdict(note), Message(f"Saved a note on {note.entity_id}."))
+
+
+def script_answer(answer: dict[str, Any]) -> Record:
+    texts = [
+        *answer["logs"],
+        json.dumps(answer.get("result"), ensure_ascii=False),
+        *answer.get("notices", []),
+    ]
+    return Record(answer, ToolResult([{"type": "text", "text": text} for text in texts]))
+
+
+def traced(report: "TraceReport") -> Record:
+    text = f"Saw {report.observed:,} calls in the indexed code; {report.added:,} are new to the graph."
+    return Record(asdict(report), Message(text))
+
+
+def status(facts: dict[str, Any]) -> Record:
+    rows = [(name, value) for name, value in facts.items() if not isinstance(value, dict | list)]
+    rows += [
+        (f"embeddings: {name}", value) for name, value in facts["embeddings"].items() if value is not None
+    ]
+    remarks = [*facts["notices"], *(f"{path}: {problem}" for path, problem in facts["problems"].items())]
+    return Record(
+        facts,
+        Table(rows, {"": lambda row: row[0].replace("_", " "), "value": lambda row: row[1]}, notes=remarks),
+    )
+
+
+def displayable(graph: "CodeGraph") -> "CodeGraph":
+    """The same plain networkx graph, which now shows a summary of itself."""
+    vars(graph)["_repr_mimebundle_"] = partial(_graph_summary, graph)
+    return graph
+
+
+def _graph_summary(graph: "CodeGraph", **_: object) -> dict[str, str]:
+    nodes = Counter(node["type"] for node in graph.nodes.values())
+    edges = Counter(edge["type"] for *_, edge in graph.edges(data=True))
+    text = Message(f"networkx.MultiDiGraph\n{_tally(nodes, 'nodes')}\n{_tally(edges, 'edges')}")
+    return {"text/plain": str(text), "text/html": text._repr_html_()}
+
+
+def _tally(counts: Counter[Any], noun: str) -> str:
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+    return f"{counts.total():,} {noun}: {kinds}" if kinds else f"no {noun}"
+
+
+def _remarks(page: Page[Any], offset: int) -> Iterable[str]:
+    if page.more:
+        yield f"{page.more:,} more. Go on with --offset {offset + len(page)}, or raise --limit."
+    yield from page.notices

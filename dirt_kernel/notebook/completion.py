@@ -1,0 +1,75 @@
+"""Tab completion of verbs, options, servers, tools and their arguments."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
+
+from dirt_kernel.chat.schemas import for_model, self_contained
+from dirt_kernel.errors import DirtError
+from dirt_kernel.notebook.lines import words
+from dirt_kernel.notebook.verbs import Magic, Pair, Slot, Verb
+from dirt_kernel.workbench import get_workbench
+
+_MAGIC_LINE = re.compile(r"(?:^|=)\s*%%?(\w+)\s(.*)")
+
+
+def matcher_for(magics: Sequence[Magic]) -> Any:
+    def match(context: CompletionContext) -> SimpleMatcherResult:
+        found: list[str] = []
+        line = _MAGIC_LINE.search(context.text_until_cursor)
+        for magic in magics:
+            if line and line[1] == magic.name:
+                with suppress(DirtError):  # a server that cannot start has nothing to offer
+                    found = [text for text in _candidates(magic, line[2]) if text.startswith(context.token)]
+        # With nothing from us, IPython goes on to complete paths and variables.
+        return {"completions": [SimpleCompletion(text, type="param") for text in found], "suppress": True}
+
+    return context_matcher(identifier="dirt_kernel", priority=100)(match)
+
+
+def _candidates(magic: Magic, line: str) -> Iterable[str]:
+    typed = [word.text for word in words(line)]
+    current = typed.pop() if typed and not line[-1].isspace() else ""
+    if not typed:
+        return magic.verbs
+    if (verb := magic.verbs.get(typed[0])) is None:
+        return []
+    values, awaited = _positionals(verb, typed[1:])
+    if current.startswith("-"):
+        option = verb.options.get(current.partition("=")[0]) if "=" in current else None
+        return option.choices if option else verb.options
+    slot = awaited or verb.slot_at(len(values))
+    return _fillers(slot, values, current) if slot else verb.options
+
+
+def _positionals(verb: Verb, typed: list[str]) -> tuple[list[str], Slot | None]:
+    """The positional values so far, and the option whose value comes next."""
+    values, awaited = [], None
+    for word in typed:
+        if not awaited and not word.startswith("--"):
+            values.append(word)
+        option = None if awaited else verb.options.get(word)
+        awaited = option if option and option.kind is not bool else None
+    return values, awaited
+
+
+def _fillers(slot: Slot, values: list[str], current: str) -> Iterable[str]:
+    bench = get_workbench()
+    if slot.name == "server":
+        return [name for name in bench.configs if name not in values]
+    if slot.name == "model":
+        return [model.name for model in bench.models()]
+    if slot.name == "tool":
+        return [tool.name for tool in bench.list_tools(values[0])]
+    if slot.kind is not Pair:
+        return slot.choices
+    schemas = (tool.input_schema for tool in bench.list_tools(values[0]) if tool.name == values[1])
+    properties = for_model(self_contained(next(schemas, {})))["properties"]
+    if "=" in current:
+        schema = properties.get(current.partition("=")[0], {})
+        return ["true", "false"] if schema.get("type") == "boolean" else map(str, schema.get("enum", []))
+    given = {value.partition("=")[0] for value in values[2:]}
+    return [f"{name}=" for name in properties if name not in given]

@@ -1,0 +1,102 @@
+"""Hooking `%mcp` and `%atlas` into IPython, and out again."""
+
+import re
+from collections.abc import Callable
+from contextlib import ExitStack
+from tokenize import TokenInfo
+from typing import Any, cast
+
+from IPython.core.error import UsageError
+from IPython.core.inputtransformer2 import HelpEnd
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import needs_local_scope, no_var_expand
+
+from atlas_memory.errors import AtlasError
+from dirt_kernel.errors import DirtError
+from dirt_kernel.notebook.atlas_magic import AtlasMagic
+from dirt_kernel.notebook.cells import RunningCell
+from dirt_kernel.notebook.completion import matcher_for
+from dirt_kernel.notebook.expansion import Scope
+from dirt_kernel.notebook.mcp_magic import McpMagic
+from dirt_kernel.notebook.verbs import Magic
+from dirt_kernel.workbench import get_workbench
+
+_OUR_LINE = re.compile(r"(?:^|=)\s*%(?:mcp|atlas)\s")
+
+_loaded: dict[InteractiveShell, ExitStack] = {}
+
+
+class _HelpEndElsewhere(HelpEnd):
+    """IPython takes a line that ends in `?` as a request for help. Ours are questions."""
+
+    @classmethod
+    def find(cls, tokens_by_line: list[list[TokenInfo]]) -> Any:
+        return super().find([line for line in tokens_by_line if not _is_ours(line)])  # type: ignore[no-untyped-call]
+
+
+def load(shell: InteractiveShell) -> None:
+    unload(shell)
+    undo = _loaded[shell] = ExitStack()
+    undo.callback(lambda: get_workbench().close())
+
+    cell, atlas = RunningCell(), AtlasMagic(shell)
+    undo.callback(atlas._close)
+    magics = [McpMagic(cell, shell.user_ns), atlas]
+    for magic in magics:
+        shell.register_magic_function(_as_function(magic, shell), "line_cell", magic.name)
+        for kind in ("line", "cell"):
+            undo.callback(shell.magics_manager.magics[kind].pop, magic.name, None)
+
+    def share_settings(*_: object) -> None:
+        """Let `%config` reach the workbench, also a new one that has replaced a closed one."""
+        settings, shared = get_workbench().settings, cast(list[object], shell.configurables)
+        if settings not in shared:
+            settings.update_config(shell.config)
+            shared[:] = [*(other for other in shared if not isinstance(other, type(settings))), settings]
+
+    share_settings()
+    for event, hook in (
+        ("pre_run_cell", share_settings),
+        ("pre_run_cell", cell.began),
+        ("post_run_cell", cell.ended),
+    ):
+        shell.events.register(event, hook)
+        undo.callback(shell.events.unregister, event, hook)
+
+    shell.Completer.custom_matchers.append(matcher := matcher_for(magics))
+    undo.callback(shell.Completer.custom_matchers.remove, matcher)
+
+    transformers = shell.input_transformer_manager.token_transformers
+    place = transformers.index(HelpEnd)
+    transformers[place] = _HelpEndElsewhere
+    undo.callback(transformers.__setitem__, place, HelpEnd)
+
+
+def unload(shell: InteractiveShell) -> None:
+    if undo := _loaded.pop(shell, None):
+        undo.close()
+
+
+def _as_function(magic: Magic, shell: InteractiveShell) -> Callable[..., Any]:
+    def run(line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None) -> Any:
+        hidden, variables = shell.user_ns_hidden, shell.user_ns | (local_ns or {})
+        own = {
+            name: value
+            for name, value in variables.items()
+            if name not in hidden or hidden[name] is not value
+        }
+        try:
+            return magic(line, cell, Scope(own))
+        except (DirtError, AtlasError) as error:
+            raise UsageError(str(error)) from None  # a subclass would get a traceback
+
+    run.__doc__ = f"{magic.__doc__}\n\n" + "\n".join(
+        f"{v.usage}\n    {v.summary}" for v in magic.verbs.values()
+    )
+    wrapped: Callable[..., Any] = no_var_expand(needs_local_scope(run))
+    return wrapped
+
+
+def _is_ours(line: list[TokenInfo]) -> bool:
+    first = next((token for token in line if token.string.strip()), None)
+    return bool(first and _OUR_LINE.search(first.line))

@@ -1,0 +1,85 @@
+"""Splitting a magic's line into words, and writing the line that makes a call."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from dirt_kernel.chat.written_calls import bracket_end
+
+_KEY = re.compile(r"[\w.-]+=")
+# A quote counts only around a whole value, so an apostrophe needs no care. Backslashes stay, for the
+# sake of Windows paths and regular expressions, except before the closing kind of quote.
+_QUOTED = re.compile(r"""(["'])((?:\\\1|.)*?)\1(?!\S)|[“‘](.*?)[”’](?!\S)""", re.DOTALL)  # noqa: RUF001
+_PLAIN = re.compile(r"[^\s{\[]*")
+_WORD_START = re.compile(r"\S")
+_NEEDS_NO_QUOTES = re.compile(r"\w[\w.:/@+-]*")
+
+
+class Word(NamedTuple):
+    """`key` is the `name=` before the value, if there is one. `start` and `end` are places in the line."""
+
+    key: str
+    value: str
+    quoted: bool
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.key + self.value
+
+
+def words(line: str) -> Iterator[Word]:
+    """Spaces part words, except within quotes and brackets."""
+    end = 0
+    while first := _WORD_START.search(line, end):
+        key = found[0] if (found := _KEY.match(line, first.start())) else ""
+        start = first.start() + len(key)
+        if quoted := _QUOTED.match(line, start):
+            quote, end = quoted[1], quoted.end()
+            value = quoted[2].replace(f"\\{quote}", quote) if quote else quoted[3]
+        else:
+            end = _plain_end(line, start)
+            value = line[start:end]
+        yield Word(key, value, bool(quoted), first.start(), end)
+
+
+def _plain_end(line: str, position: int) -> int:
+    while True:
+        plain = _PLAIN.match(line, position)
+        position = plain.end() if plain else position
+        if not line.startswith(("{", "["), position):
+            return position
+        position = bracket_end(line, position) or position + 1
+
+
+def call_line(server: str, tool: str, arguments: Mapping[str, Any]) -> str:
+    """The `%mcp call` line that sends exactly these arguments, whatever variables the notebook has."""
+    parts = [
+        "%mcp call",
+        *(name if _NEEDS_NO_QUOTES.fullmatch(name) else f'"{name}"' for name in (server, tool)),
+    ]
+    pairs = [_pair(key, value) for key, value in arguments.items()]
+    if all(pairs):
+        return " ".join([*parts, *filter(None, pairs)])
+    return " ".join([*parts, "--args", _inert_json(arguments)])
+
+
+def _pair(key: str, value: Any) -> str | None:
+    if not re.fullmatch(r"\w[\w.-]*", key):
+        return None
+    if isinstance(value, str):
+        return f'{key}="{value}"' if value.isprintable() and not re.search(r'["\\${]', value) else None
+    return f"{key}={json.dumps(value)}" if isinstance(value, int | float) else None
+
+
+def _inert_json(data: Any) -> str:
+    def inert(string: re.Match[str]) -> str:
+        return "".join(c if c.isprintable() and c not in "${" else _escaped(c) for c in string[0])
+
+    return re.sub(r'"(?:[^"\\]|\\.)*+"', inert, json.dumps(data, ensure_ascii=False))
+
+
+def _escaped(char: str) -> str:
+    return f"\\u{ord(char):04x}" if char.isascii() else json.dumps(char)[1:-1]

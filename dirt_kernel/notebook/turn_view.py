@@ -1,0 +1,162 @@
+"""How a turn shows in a cell: while it streams, and later as history."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from IPython.display import DisplayHandle
+
+from dirt_kernel import markup
+from dirt_kernel.chat.conversation import Turn
+from dirt_kernel.chat.events import (
+    Answer,
+    Asked,
+    Called,
+    Event,
+    Finished,
+    Notice,
+    Returned,
+    Text,
+    Thinking,
+    ToolCall,
+)
+from dirt_kernel.notebook.progress import NOTHING, SECONDS_BETWEEN_DRAWS, draw
+from dirt_kernel.views import brief
+
+Bundle = dict[str, str]
+
+_DRAWING_SHARE = 0.2  # of the time; a long answer takes longer to draw, so it is drawn less often
+_SUMMARY_CHARS = 160
+
+
+class CellView:
+    """One output for each block of the turn, so that an open card stays open while text streams."""
+
+    def __init__(self) -> None:
+        self.answer: Answer | None = None
+        self._cards: dict[str, DisplayHandle] = {}
+        self._spare: DisplayHandle | None = None  # says that we wait, until the next block takes it over
+        self._last: DisplayHandle | None = None
+        self._streaming: Text | Thinking | None = None
+        self._next_draw = 0.0
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Text | Thinking) and type(event) is type(self._streaming):
+            self._stream(event)
+            return
+        was_text = isinstance(self._streaming, Text)
+        if self._streaming:
+            draw(_block(self._streaming), self._last)
+        self._streaming = event if isinstance(event, Text | Thinking) else None
+        match event:
+            case Finished(answer):
+                self._finish(answer, was_text)
+            case Returned(call):
+                draw(_card(call), self._cards.pop(call.id))
+            case Called(call):
+                self._cards[call.id] = self._show(_card(call))
+            case Text() | Thinking() | Notice():
+                self._show(_block(event))
+        if isinstance(event, Asked | Notice | Returned) and not self._cards and not self._spare:
+            self._spare = self._show(_line("Waiting for the model…", markup.MUTED))
+
+    def make_way(self) -> None:
+        """Remove the answer's text, because the cell's result shows it too."""
+        if self._last and self.answer and not self.answer.error:
+            draw(NOTHING, self._last)
+
+    def _stream(self, event: Text | Thinking) -> None:
+        assert self._streaming
+        self._streaming = type(event)(self._streaming.text + event.text)
+        if (started := time.monotonic()) >= self._next_draw:
+            draw(_block(self._streaming), self._last)
+            self._next_draw = started + max(
+                SECONDS_BETWEEN_DRAWS, (time.monotonic() - started) / _DRAWING_SHARE
+            )
+
+    def _finish(self, answer: Answer, ended_in_text: bool) -> None:
+        self.answer = answer
+        if answer.error:
+            if self._spare:
+                draw(NOTHING, self._spare)
+        elif ended_in_text:
+            draw(_bundle(f"{answer.text}\n[{answer.footer}]", answer._repr_html_()), self._last)
+        else:
+            self._show(_line(answer.footer, markup.MUTED))
+
+    def _show(self, bundle: Bundle) -> DisplayHandle:
+        self._last, self._spare = draw(bundle, self._spare), None
+        return self._last
+
+
+class TerminalView:
+    """For IPython in a terminal, where an output cannot be redrawn."""
+
+    def __init__(self) -> None:
+        self._mid_line = False
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Text):
+            print(event.text, end="", flush=True)
+            self._mid_line = True
+        elif isinstance(event, Returned | Notice | Finished):
+            line = "" if isinstance(event, Finished) else f"{_block(event)['text/plain']}\n"
+            print("\n" * self._mid_line + line, end="", flush=True)
+            self._mid_line = False
+
+
+class History(list[Turn]):
+    """The turns of a conversation, oldest first."""
+
+    def _blocks(self) -> Iterable[Bundle]:
+        for turn in self:
+            yield _line(f"> {turn.question}", "font-weight:600;margin-top:1em")
+            yield from (_block(event) for event in turn.events if not isinstance(event, Called))
+            if turn.answer:
+                yield _line(turn.answer.error or turn.answer.footer, markup.MUTED)
+        if not self:
+            yield _line("The conversation is empty. Start one with `%mcp ask QUESTION`.", markup.MUTED)
+
+    def __repr__(self) -> str:
+        return "\n".join(block["text/plain"] for block in self._blocks())
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        return "".join(block["text/html"] for block in self._blocks())
+
+
+def _block(event: Event) -> Bundle:
+    match event:
+        case Text(text):
+            return _bundle(text, markup.markdown(text))
+        case Thinking(text):
+            return _bundle("(thinking)", markup.folded("Thinking", markup.line(text), markup.MUTED))
+        case Returned(call):
+            return _card(call)
+        case Notice(text):
+            return _line(text, markup.MUTED)
+    raise ValueError(f"{event} has no block")
+
+
+def _card(call: ToolCall) -> Bundle:
+    title = f"{call.server}: {call}" if call.server else str(call)
+    style = "font-family:var(--jp-code-font-family,monospace);font-size:var(--jp-code-font-size,13px)"
+    if call.result is None:
+        return _line(f"{brief(title, _SUMMARY_CHARS)} …", f"{style};{markup.MUTED}")
+    outcome = "failed" if call.result.is_error else f"{call.seconds:.2f} s"
+    summary = f"{brief(title, _SUMMARY_CHARS)} · {outcome}"
+    body = (markup.code(title) if len(title) > _SUMMARY_CHARS else "") + call.result._repr_html_()
+    colour = markup.ALARM if call.result.is_error else markup.MUTED
+    # A failure's reason may be one that the user has to act on, such as a setting to change.
+    html = markup.folded(summary, body, f"{style};{colour}", is_open=call.result.is_error)
+    return _bundle(f"{summary}\n  {brief(call.result.text, 300)}", html)
+
+
+def _line(text: str, style: str) -> Bundle:
+    return _bundle(text, markup.line(text, style))
+
+
+def _bundle(text: str, html: str) -> Bundle:
+    return {"text/plain": text, "text/html": html}

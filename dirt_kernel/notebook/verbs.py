@@ -1,0 +1,210 @@
+"""A magic as a class whose public methods are its verbs. Their signatures are the grammar.
+
+Positional parameters take words, and keyword-only ones are `--options`. `body` takes a cell's body. The
+annotation says how to read a value: `str`, `int`, a `Literal`, `bool` for a flag, `object` for a Python
+value, or one of the types below.
+"""
+
+import inspect
+import re
+import types
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NewType, Union, get_args, get_origin
+
+from dirt_kernel.chat.arguments import Unquoted
+from dirt_kernel.chat.written_calls import loose_json
+from dirt_kernel.errors import ArgumentError, UnknownNameError
+from dirt_kernel.notebook.expansion import Scope, jsonable
+from dirt_kernel.notebook.lines import Word, words
+from dirt_kernel.views import Table
+
+Prose = NewType("Prose", str)  # the rest of the line as typed, not yet expanded
+Pair = NewType("Pair", tuple[str, Any])  # key=value
+JsonObject = NewType("JsonObject", dict[str, Any])
+Command = NewType("Command", str)  # words among which nothing is an option of ours
+
+MAX_LINE_CHARS = 100_000
+_HELP = ("help", "--help", "-h")
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One parameter of a verb."""
+
+    name: str
+    kind: Any
+    required: bool
+    repeats: bool
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.kind) if get_origin(self.kind) is Literal else ()
+
+    @property
+    def placeholder(self) -> str:
+        special = {Pair: "KEY=VALUE", JsonObject: "JSON", int: "N"}.get(self.kind)
+        return ("|".join(self.choices) or special or self.name.upper()) + "…" * self.repeats
+
+
+class Verb:
+    def __init__(self, magic: str, name: str, method: Callable[..., Any]) -> None:
+        self.title, self.method = f"%{magic} {name}", method
+        self.summary = (inspect.getdoc(method) or "").partition("\n")[0]
+        self.positional: list[Slot] = []
+        self.options: dict[str, Slot] = {}
+        self.body: Slot | None = None
+        for parameter in inspect.signature(method).parameters.values():
+            repeats = parameter.kind is parameter.VAR_POSITIONAL
+            required = parameter.default is parameter.empty and not repeats
+            slot = Slot(parameter.name, _without_none(parameter.annotation), required, repeats)
+            if slot.name == "body":
+                self.body = slot
+            elif parameter.kind is parameter.KEYWORD_ONLY:
+                self.options[f"--{slot.name.replace('_', '-')}"] = slot
+            else:
+                self.positional.append(slot)
+
+    @property
+    def usage(self) -> str:
+        options = (f"[{n}]" if s.kind is bool else f"[{n} {s.placeholder}]" for n, s in self.options.items())
+        places = [slot.placeholder if slot.required else f"[{slot.placeholder}]" for slot in self.positional]
+        prose = [places.pop()] if self.positional and self.positional[-1].kind is Prose else []
+        prefix = "%" if self.body and self.body.required else ""
+        return " ".join([prefix + self.title, *places, *options, *prose])
+
+    def slot_at(self, position: int) -> Slot | None:
+        if position < len(self.positional):
+            return self.positional[position]
+        return self.positional[-1] if self.positional and self.positional[-1].repeats else None
+
+    def run(self, line: str, body: str | None, scope: Scope) -> Any:
+        values, options = self._read(line, scope)
+        if missing := next((slot for slot in self.positional[len(values) :] if slot.required), None):
+            raise self._misuse(f"{missing.placeholder} is missing")
+        if body and body.strip():
+            if not self.body:
+                raise self._misuse(f"{self.title} takes no cell body")
+            options["body"] = body
+        elif self.body and self.body.required:
+            raise self._misuse("The code goes in the cell, below the first line")
+        return self.method(*values, **options)
+
+    def _read(self, line: str, scope: Scope) -> tuple[list[Any], dict[str, Any]]:
+        values: list[Any] = []
+        options: dict[str, Any] = {}
+        remaining, options_ended = words(line), False
+        for word in remaining:
+            slot = self.slot_at(len(values))
+            if _is_option(word) and not options_ended:
+                if word.text == "--":
+                    options_ended = True
+                else:
+                    options |= self._option(word, remaining, scope)
+            elif slot is None:
+                raise self._misuse(f"{word.text!r} is one word too many")
+            elif slot.kind is Prose:
+                return [*values, line[word.start :].rstrip()], options
+            else:
+                options_ended = options_ended or slot.kind is Command
+                values.append(self._value(slot, word, scope))
+        return values, options
+
+    def _option(self, word: Word, remaining: Iterator[Word], scope: Scope) -> dict[str, Any]:
+        name = word.key.removesuffix("=") or word.value
+        if name not in self.options:
+            raise UnknownNameError.among(f"option of {self.title}", name, self.options)
+        slot = self.options[name]
+        if slot.kind is bool:
+            if word.key:
+                raise self._misuse(f"{name} takes no value")
+            return {slot.name: True}
+        given = word._replace(key="") if word.key else next(remaining, None)
+        if given is None or _is_option(given):
+            raise self._misuse(f"{name} needs a value")
+        return {slot.name: self._value(slot, given, scope)}
+
+    def _value(self, slot: Slot, word: Word, scope: Scope) -> Any:
+        if slot.kind is Pair:
+            if not word.key:
+                raise self._misuse(f"{word.text!r} is not key=value. Put a value with spaces in quotes")
+            return word.key.removesuffix("="), _argument(word, scope)
+        if slot.kind is JsonObject:
+            return json_object(_argument(word._replace(key="", value=word.text, quoted=False), scope))
+        value = scope.value(word.text)
+        if slot.kind is object:
+            return scope.variables.get(value, value) if isinstance(value, str) else value
+        if slot.choices and value not in slot.choices:
+            raise UnknownNameError.among(slot.name, str(value), slot.choices)
+        if slot.kind is int and not str(value).isdecimal():
+            raise self._misuse(f"{slot.name} is a whole number, not {value!r}")
+        return int(value) if slot.kind is int else str(value)
+
+    def _misuse(self, fault: str) -> ArgumentError:
+        return ArgumentError(f"{fault}. Usage: {self.usage}")
+
+
+class Magic:
+    name: ClassVar[str]
+    default_verb: ClassVar[str]
+
+    def __init__(self) -> None:
+        own = (name for name, member in vars(type(self)).items() if inspect.isfunction(member))
+        names = {name.rstrip("_").replace("_", "-"): name for name in own if not name.startswith("_")}
+        self.verbs = {verb: Verb(self.name, verb, getattr(self, name)) for verb, name in names.items()}
+        self.scope = Scope({})
+
+    def __call__(self, line: str, body: str | None, scope: Scope) -> Any:
+        if len(line) > MAX_LINE_CHARS:
+            raise ArgumentError(
+                f"The line has over {MAX_LINE_CHARS:,} characters. Use %%{self.name} and its body."
+            )
+        name, rest = [*(line.split(None, 1) or [self.default_verb]), ""][:2]
+        if name in _HELP or (name.endswith("?") and name[:-1] in self.verbs):
+            return self.help(rest.strip() or (name[:-1] if name.endswith("?") else ""))
+        if rest.strip() in _HELP[1:]:
+            return self.help(name)
+        self.scope = scope
+        try:
+            return self._verb(name).run(rest, body, scope)
+        finally:
+            self.scope = Scope({})  # or a variable that the user deletes would live on
+
+    def help(self, name: str = "") -> Table[Verb]:
+        verbs = [self._verb(name)] if name else self.verbs.values()
+        return Table(verbs, {"usage": lambda verb: verb.usage, "what it does": lambda verb: verb.summary})
+
+    def _verb(self, name: str) -> Verb:
+        if name not in self.verbs:
+            raise UnknownNameError.among(f"verb of %{self.name}", name, self.verbs)
+        return self.verbs[name]
+
+
+def json_object(given: Any) -> JsonObject:
+    """A dict from itself or from its JSON."""
+    if isinstance(given, str):
+        try:
+            given = loose_json(given)
+        except ValueError as error:
+            raise ArgumentError(f"The arguments are {error}.") from None
+    if not isinstance(given, dict):
+        raise ArgumentError('The arguments must be a JSON object, such as {"query": "login"}.')
+    return JsonObject(given)
+
+
+def _argument(word: Word, scope: Scope) -> Any:
+    """A tool's argument. Only what was typed without quotes may still be read as a number or a list."""
+    if re.match(r'\[|\{\s*"', word.value):
+        text = scope.json_text(word.value)
+    elif not isinstance(text := scope.value(word.value), str) or text != word.value:
+        return jsonable(text)
+    return text if word.quoted else Unquoted(text)
+
+
+def _is_option(word: Word) -> bool:
+    return word.text.startswith("--") and (bool(word.key) or not word.quoted)
+
+
+def _without_none(annotation: Any) -> Any:
+    is_union = get_origin(annotation) in (Union, types.UnionType)
+    return get_args(annotation)[0] if is_union else annotation

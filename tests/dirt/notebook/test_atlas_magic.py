@@ -1,0 +1,102 @@
+"""`%atlas` in a real kernel."""
+
+import pytest
+
+from tests.support import needs
+
+SHOP = '''
+def total(prices):
+    """Add up a basket."""
+    return sum(taxed(price) for price in prices)
+
+def taxed(price):
+    return price * 1.2
+
+def dispatch(name):
+    return globals()[name[::-1]](1)
+'''
+
+
+@pytest.fixture(scope="module")
+def shop(notebook):
+    (notebook.root / "shop.py").write_text(SHOP)
+    return notebook
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("%atlas search a shopper's basket --type function", "shop.py::total"),
+        ("%atlas search taxed --source --limit 1", "return price * 1.2"),
+        ("%atlas search --limit 1", "--offset 1"),
+        ("%atlas relations taxed --direction in --type calls", "shop.py::total"),
+        ("%atlas graph total --depth 1", "1 calls"),
+        ("%atlas index", "4 entities"),
+        ("%atlas", "memory db path"),
+    ],
+)
+def test_each_verb_has_a_text_and_an_html_view(shop, line, expected):
+    result = shop.run(line).result
+    assert expected in result["text/plain"]
+    assert expected in result["text/html"]
+
+
+def test_the_graph_is_plain_networkx(shop):
+    shop.run("import networkx, pickle\ngraph = %atlas graph")
+    assert shop.value("type(graph) is networkx.MultiDiGraph")
+    assert shop.value("pickle.loads(pickle.dumps(graph)).has_edge('shop.py::total', 'shop.py::taxed')")
+
+
+def test_notes_are_kept_as_typed_and_shared_with_the_server(shop):
+    shop.run(
+        "rate = 20\n%atlas note taxed It's $rate% <b>VAT</b>, isn't it?\n%atlas note taxed \"In quotes\""
+    )
+    shop.run("%%atlas note total\nTwo\nlines with $rate")
+    assert "&lt;b&gt;VAT" in shop.run("notes = %atlas notes\nnotes").html
+    expected = {"It's 20% <b>VAT</b>, isn't it?", "In quotes", "Two\nlines with $rate"}
+    assert shop.value("{note.content for note in notes}") == expected
+    assert "In quotes" in shop.run("%mcp call atlas-memory list_observations entity_id=taxed").text
+
+
+def test_a_script_shows_its_rows_or_its_fault(shop):
+    needs.program("node")
+    assert "<td" in shop.run("%%atlas js\nreturn mem.query('taxed').map(e => ({name: e.name}))").html
+    assert shop.value("_.result[0]") == {"name": "taxed"}
+    cell = shop.attempt("%%atlas js\nconsole.log('so far'); return nothing")
+    assert "nothing is not defined" in cell.error
+    assert "so far" in cell.text
+
+
+def test_a_traced_cell_adds_what_reading_cannot_see(shop):
+    shop.run("import shop")
+    assert "1.2" in shop.run("%%atlas trace\nname = 'dexat'\nshop.dispatch(name)").text
+    assert shop.value("name") == "dexat"
+    assert "observed" in shop.run("%atlas relations dispatch --direction out --type calls").text
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("%atlas relations taxd", "shop.py::taxed"),
+        ("%atlas index nowhere", "--package"),
+        ("%atlas index --package nothing_like_it", "No package"),
+        ("%atlas note total", "empty"),
+        ("%atlas js", "%%atlas js"),
+    ],
+)
+def test_a_mistake_is_one_line_without_a_traceback(shop, line, expected):
+    cell = shop.attempt(line)
+    assert expected in cell.error
+    assert not cell.traceback
+
+
+def test_indexing_a_package_moves_the_server_and_indexing_the_project_moves_it_back(shop):
+    search = "%mcp call atlas-memory search_entities query=taxed"
+    assert "now work on click" in shop.run("%atlas index --package click\n").text
+    assert (
+        "click/core.py::Command"
+        in shop.run("%mcp config\n%mcp call atlas-memory search_entities query=Command").text
+    )
+    assert "shop.py" not in shop.run(search).text
+    shop.run("%atlas index")
+    assert "shop.py" in shop.run(search).text

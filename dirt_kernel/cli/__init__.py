@@ -1,0 +1,83 @@
+"""The `dirt` command. Each verb imports what it needs when it runs, so that help and Tab are quick."""
+
+import io
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, NoReturn, cast
+
+import typer
+from typer.core import TyperGroup
+
+from dirt_kernel.cli import chat, doctor, lab, servers, trust
+from dirt_kernel.cli.session import Session
+from dirt_kernel.errors import DirtError
+
+__all__ = ["main"]
+
+
+def _take_config(ctx: typer.Context, path: Path | None) -> None:
+    if path is not None:
+        ctx.obj.config_path = path.expanduser().resolve()
+
+
+def _take_json(ctx: typer.Context, wanted: bool) -> None:
+    if wanted:
+        ctx.obj.as_json = True
+
+
+def _dirt(
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            "--config", callback=_take_config, expose_value=False, help="A file of server settings."
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", callback=_take_json, expose_value=False, help="Print JSON, for scripts.")
+    ] = False,
+) -> None:
+    """MCP tools and local models, in notebooks, in the terminal and over REST."""
+
+
+def _command() -> TyperGroup:
+    app = typer.Typer(
+        callback=_dirt, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.command(context_settings={"ignore_unknown_options": True})(lab.lab)
+    app.command()(chat.ask)
+    app.command()(chat.chat)
+    app.command("list")(servers.list_servers)
+    for verb in servers.tools, servers.config, servers.start, servers.stop, servers.call, servers.serve:
+        app.command()(verb)
+    app.command()(trust.trust)
+    app.command()(doctor.doctor)
+
+    group = cast(TyperGroup, typer.main.get_command(app))
+    # People type `--config` and `--json` on either side of the verb.
+    common = [option for option in group.params if option.name in ("config", "as_json")]
+    for command in group.commands.values():
+        command.params.extend(common)
+    return group
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    """Exit with 0 on success, 1 on failure and 2 on bad usage."""
+    # A model may write, and a pipe may bring, what the locale's encoding cannot hold.
+    for stream in sys.stdin, sys.stdout:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    with closing(Session()) as session:
+        try:
+            status = _command().main(arguments or ["--help"], "dirt", standalone_mode=False, obj=session)
+        except (DirtError, OSError) as error:
+            session.fail(str(error))
+            status = 1
+        except typer.TyperException as error:
+            session.fail(f"{error.format_message()} (See `dirt --help`.)")
+            status = error.exit_code
+        except typer.Abort:
+            status = 1
+    sys.exit(status or 0)

@@ -1,0 +1,73 @@
+"""`dirt lab`: JupyterLab on the user's own copy of the tour."""
+
+import os
+import shutil
+import sys
+from collections.abc import Container
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dirt_kernel.cli.session import Session
+from dirt_kernel.errors import ConfigError
+
+_FOLDER = "dirt-tour"
+_NOTEBOOK = "01_tour.ipynb"
+_RECORDING = "recordings/tour.json"
+
+
+def lab(
+    ctx: typer.Context,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PROJECT", help="The project's folder, and any options for JupyterLab."),
+    ] = None,
+) -> None:
+    """Open JupyterLab on a copy of the tour notebook."""
+    from jupyterlab.labapp import LabApp
+
+    from dirt_kernel.config import find_project
+
+    session: Session = ctx.obj
+    if session.config_path:
+        raise typer.BadParameter("a notebook loads its own, with `%mcp config PATH`.", param_hint="--config")
+    named, options = _split(words or [], LabApp.flags)
+    if named:
+        project = Path(named).expanduser().resolve()
+        if not project.is_dir():
+            raise ConfigError(f"The project {project} is not a folder.")
+        os.environ["PROJECT_ROOT"] = str(project)  # it may have nothing that marks it as a project
+    else:
+        project = find_project()
+    notebook = _copy_tour(project / _FOLDER)
+    session.report({"project": project, "notebook": notebook}, f"Opening {notebook}")
+    # A `python3` kernel in the user's home may belong to another environment, one without Dirt.
+    search_path = [str(Path(sys.prefix, "share", "jupyter")), os.environ.get("JUPYTER_PATH")]
+    os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, search_path))
+    start = [f"--ServerApp.root_dir={project}", f"--LabApp.default_url=/lab/tree/{_FOLDER}/{_NOTEBOOK}"]
+    LabApp.launch_instance([*start, *options])
+
+
+def _split(words: list[str], flags: Container[str]) -> tuple[str | None, list[str]]:
+    """The first word that is neither an option of JupyterLab's nor its value, and the other words."""
+    is_value = False
+    for place, word in enumerate(words):
+        if not is_value and not word.startswith("-"):
+            return word, words[:place] + words[place + 1 :]
+        is_value = word.startswith("-") and "=" not in word and word.lstrip("-") not in flags
+    return None, words
+
+
+def _copy_tour(folder: Path) -> Path:
+    """Copy what is missing. Whatever is there may hold the user's work."""
+    package = Path(__file__).parents[1]
+    # A wheel has the notebooks inside the package, and a checkout has them beside it.
+    shipped = package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
+    for name in _NOTEBOOK, _RECORDING:
+        copy = folder / name
+        if not os.path.lexists(copy):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            # A copy that a full disk cut short would otherwise be kept for good.
+            shutil.copyfile(shipped / name, copy.with_suffix(".part")).replace(copy)
+    return folder / _NOTEBOOK

@@ -1,0 +1,104 @@
+"""What stands between the network and the routes: who may ask, how much, and for how long."""
+
+from collections.abc import Iterable
+from ipaddress import ip_address
+from secrets import compare_digest
+from urllib.parse import urlsplit
+
+import anyio
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES = 8 * 2**20
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class AccessGuard:
+    """Refuses web pages and, when there are tokens, whoever has none.
+
+    A page in the user's browser can reach loopback. Its `Origin` gives it away, and so does its
+    `Host` when it has pointed its own domain at this address.
+    """
+
+    def __init__(self, app: ASGIApp, hosts: Iterable[str], tokens: Iterable[str]) -> None:
+        self._app = app
+        self._hosts = {host.lower() for host in hosts}
+        self._tokens = [token.encode() for token in tokens]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._refusal(scope) or self._app)(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        if not self._is_ours(host, arrived_at=scope["server"][0]):
+            return _refuse(403, f"Host {host!r} is not this service. See `dirt serve --allow-host`.")
+        origin = headers.get("origin")
+        if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
+            return _refuse(403, f"Pages from {origin!r} may not call this service.")
+        if self._tokens and not self._has_token(headers.get("authorization", "")):
+            detail = "Send the service's DIRT_TOKEN as `Authorization: Bearer TOKEN`."
+            return _refuse(401, detail, {"WWW-Authenticate": "Bearer"})
+        return None
+
+    def _is_ours(self, host: str, arrived_at: str) -> bool:
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+        except ValueError:
+            return False
+        return is_loopback(name) or name == arrived_at or name in self._hosts
+
+    def _has_token(self, authorization: str) -> bool:
+        scheme, _, given = authorization.partition(" ")
+        sent = given.strip().encode("latin-1")  # the bytes as they were on the wire
+        return scheme.lower() == "bearer" and any(compare_digest(sent, token) for token in self._tokens)
+
+
+class RequestGuard:
+    """Reads a body of bounded size, then runs the route for only as long as its client waits."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = MutableHeaders(scope=scope)
+        size = int(headers.get("content-length", 0))
+        body = bytearray()
+        more = True
+        while more and size <= MAX_BODY_BYTES:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                return
+            body += message["body"]
+            size, more = max(size, len(body)), message["more_body"]
+        if size > MAX_BODY_BYTES:
+            await _refuse(413, f"The body is larger than {MAX_BODY_BYTES:,} bytes.")(scope, receive, send)
+            return
+        # Every body here is JSON, though `curl -d` calls it a form. AccessGuard keeps real forms out.
+        headers["content-type"] = "application/json"
+        await self._run_until_hang_up(scope, bytes(body), receive, send)
+
+    async def _run_until_hang_up(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        async def read_body() -> Message:
+            return {"type": "http.request", "body": body}
+
+        async with anyio.create_task_group() as tasks:
+
+            async def cancel_on_hang_up() -> None:
+                await receive()  # after the body, the one message left is the disconnect
+                tasks.cancel_scope.cancel()
+
+            tasks.start_soon(cancel_on_hang_up)
+            await self._app(scope, read_body, send)
+            tasks.cancel_scope.cancel()
+
+
+def _refuse(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"detail": detail}, status, headers)

@@ -1,0 +1,85 @@
+"""The state files through which the CLI finds this user's `dirt serve` for a project."""
+
+import hashlib
+import json
+import os
+import platform
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+from dirt_kernel.errors import ConfigError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Service:
+    """One run of `dirt serve`. `key` stands in for `DIRT_TOKEN`, which is never written to disk."""
+
+    project: str
+    config_path: str | None
+    host: str
+    port: int
+    pid: int
+    key: str = field(repr=False)
+
+    @property
+    def url(self) -> str:
+        return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
+
+    def is_listening(self) -> bool:
+        """A killed service leaves its file behind, and its port or its process id may be taken again."""
+        try:
+            sockets = psutil.Process(self.pid).net_connections("tcp")
+        except psutil.Error:
+            return False
+        return any(s.status == psutil.CONN_LISTEN and s.laddr.port == self.port for s in sockets if s.laddr)
+
+
+@contextmanager
+def registered(service: Service) -> Iterator[None]:
+    """Make the service findable for as long as the block runs."""
+    folder = _folder()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Named by port, so that the next service there replaces the file of one that was killed.
+    path = folder / f"{_digest(service.host)}-{service.port}.json"
+    descriptor, draft = tempfile.mkstemp(dir=folder)  # readable by this user alone
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        json.dump({"version": FORMAT_VERSION, **asdict(service)}, file)
+    Path(draft).replace(path)
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def find_services(project: Path) -> list[Service]:
+    """The services that run for this project, lowest port first."""
+    services = filter(None, map(_read, _folder().glob("*.json")))
+    ours = (service for service in services if service.project == str(project))
+    return sorted(filter(Service.is_listening, ours), key=lambda service: service.port)
+
+
+def _read(path: Path) -> Service | None:
+    try:
+        fields = dict(json.loads(path.read_bytes()))
+        if fields.pop("version") > FORMAT_VERSION:
+            raise ConfigError(f"{path} was written by a newer Dirt. Upgrade Dirt, or delete the file.")
+        return Service(**fields)
+    except (OSError, ValueError, TypeError, KeyError):
+        return None  # removed meanwhile, or damaged: either way it leads to no service
+
+
+def _folder() -> Path:
+    return platformdirs.user_state_path("dirt") / "services"
+
+
+def _digest(host: str) -> str:
+    """A file name's worth of the machine and address, since machines may share a home folder."""
+    return hashlib.sha256(f"{platform.node()} {host}".encode()).hexdigest()[:12]

@@ -1,0 +1,70 @@
+"""A running `dirt serve`, behind the Workbench methods that the CLI needs from it."""
+
+import json
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from dirt_kernel.errors import ServerError, UnknownNameError
+from dirt_kernel.rest.registry import Service
+from dirt_kernel.servers.results import ServerStatus, Tool, ToolResult
+
+
+class RemoteBench:
+    def __init__(self, service: Service) -> None:
+        self.service = service
+
+    @property
+    def problems(self) -> list[str]:
+        return list(self._request("GET", "/mcp/status")["problems"])
+
+    def servers(self) -> list[ServerStatus]:
+        return [ServerStatus(**status) for status in self._request("GET", "/mcp/status")["servers"]]
+
+    def start(self, name: str) -> list[ServerStatus]:
+        self._request("POST", "/mcp/servers/start", {"server_name": name})
+        return self._statuses(name)
+
+    def stop(self, *names: str) -> list[ServerStatus]:
+        if not names:
+            self._request("POST", "/mcp/servers/stop_all")
+        for name in names:
+            self._request("POST", "/mcp/servers/stop", {"server_name": name})
+        return self._statuses(*names)
+
+    def list_tools(self, server: str | None = None) -> list[Tool]:
+        query = "" if server is None else "?" + urlencode({"server_name": server})
+        return [Tool(**tool) for tool in self._request("GET", f"/mcp/tools{query}")]
+
+    def call(self, server: str, tool: str, arguments: dict[str, Any]) -> ToolResult:
+        body = {"server_name": server, "tool_name": tool, "arguments": arguments}
+        return ToolResult.from_wire(self._request("POST", "/mcp/tools/call", body))
+
+    def masked_config(self, server: str) -> dict[str, Any]:
+        return dict(self._request("GET", f"/mcp/servers/{quote(server, safe='')}/config"))
+
+    def load_config(self) -> None:
+        self._request("POST", "/mcp/servers/reload")
+
+    def _statuses(self, *names: str) -> list[ServerStatus]:
+        known = {status.name: status for status in self.servers()}
+        for name in names:
+            if name not in known:
+                raise UnknownNameError.among("server", name, known)
+        return [known[name] for name in names or known]
+
+    def _request(self, method: str, path: str, body: object = None) -> Any:
+        # No timeout: the service enforces each server's own. Unlike urllib, this never asks a proxy.
+        connection = HTTPConnection(self.service.host, self.service.port)
+        headers = {"Authorization": f"Bearer {self.service.key}", "Content-Type": "application/json"}
+        try:
+            with closing(connection):
+                connection.request(method, path, None if body is None else json.dumps(body), headers)
+                response = connection.getresponse()
+                reply = json.load(response)
+        except (OSError, HTTPException, ValueError) as error:
+            raise ServerError(f"The service at {self.service.url} did not answer: {error}") from error
+        if response.status != 200:
+            raise ServerError(reply["detail"])
+        return reply

@@ -1,0 +1,31 @@
+import io
+import sys
+
+import pytest
+
+from dirt_kernel.cli.questions import elicit
+from dirt_kernel.servers.results import Elicitation
+
+TRIP = {
+    "properties": {
+        "nights": {"type": "integer", "minimum": 1},
+        "pace": {"type": "string", "enum": ["slow", "fast"], "default": "slow"},
+        "insured": {"type": "boolean"},
+    },
+    "required": ["nights"],
+}
+
+
+@pytest.mark.parametrize(
+    ("typed", "answer"),
+    [
+        ("y\n3\nFast\nno\n", {"nights": 3, "pace": "fast", "insured": False}),
+        ("y\nmany\n0\n2\n\n\n", {"nights": 2, "pace": "slow"}),
+        ("y\n\n", None),
+        ("y\n", None),
+        ("\n3\n", None),
+    ],
+)
+def test_a_servers_question_is_answered_in_its_own_types_or_declined(monkeypatch, typed, answer):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+    assert elicit(Elicitation("toy", "Where to?", TRIP)) == answer

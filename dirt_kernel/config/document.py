@@ -23,9 +23,11 @@ _HINTS = {
     "”": "JSON needs straight double quotes",
     "\\": "write a backslash twice, or use /",
     "#": "a comment starts with //",
-    "T": "JSON spells it true",
-    "F": "JSON spells it false",
-    "N": "JSON spells it null",
+    "/*": "this comment is never closed",
+    ":": "is a { missing before this key?",
+    "True": "JSON spells it true",
+    "False": "JSON spells it false",
+    "None": "JSON spells it null",
 }
 
 KeyPath = tuple[str, ...]
@@ -39,7 +41,7 @@ class Document:
         try:
             self.value: Any = json.loads(self._text) if self._text.strip() else {}
         except json.JSONDecodeError as error:
-            hint = _HINTS.get(self._text[error.pos : error.pos + 1])
+            hint = next((_HINTS[sign] for sign in _HINTS if self._text.startswith(sign, error.pos)), None)
             cause = error.msg.removesuffix(" at").removesuffix(" starting") + (f" ({hint})" if hint else "")
             raise ConfigError(f"{path}, line {error.lineno}, column {error.colno}: {cause}.") from None
         except (RecursionError, ValueError):

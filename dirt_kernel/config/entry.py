@@ -43,7 +43,7 @@ class EntryError(ValueError):
 def _string(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("must be a string")
-    if re.search(r"[\0\ud800-\udc7f]", value):
+    if re.search(r"[\0\ud800-\udfff]", value):
         raise ValueError("holds a character that cannot be passed to a program")
     return value
 

@@ -9,8 +9,10 @@ from dirt_kernel.config import masking
 
 _REFERENCE = re.compile(
     r"\$\{(?:(?:env:)?(?P<name>[A-Za-z_]\w*|/)(?::-(?P<default>(?:[^${}]|\$(?!\{)|\$\{[^${}]*\})*))?"
-    r"|input:(?P<input>[^${}]*))\}"
+    r"|(?P<editor>input|config|command|workspaceFolder):[^${}]*)\}"
+    r"|(?P<escape>\$\$\{)"
 )
+MOST_CHARACTERS_INSERTED = 5_000_000
 _HOME = re.compile(r"(--?[\w-]+=)?~(?=[/\\]|\Z)")
 
 
@@ -20,6 +22,7 @@ class Expander:
     def __init__(self, project: Path, variables: Mapping[str, str]) -> None:
         self.variables = variables
         self.secrets: set[str] = set()  # what was taken from variables that hold secrets
+        self._inserted = 0
         self._editor_names = {
             "workspaceFolder": str(project),
             "workspaceFolderBasename": project.name,
@@ -37,12 +40,17 @@ class Expander:
 
     def _value(self, reference: re.Match[str]) -> str:
         name, default = reference["name"], reference["default"]
-        if name is None:
-            raise ValueError("only VS Code can ask for ${input:...}. Set a variable and write ${NAME}")
+        if reference["escape"]:
+            return "${"
+        if kind := reference["editor"]:
+            raise ValueError(f"only VS Code can fill in ${{{kind}:...}}. Set a variable and write ${{NAME}}")
         value = self._editor_names.get(name, self.variables.get(name))
         if not value and default is not None:
             value = self.expand(default)
         if value is None:
             raise ValueError(f"the variable {name} is not set. Set it, or write ${{{name}:-default}}")
+        self._inserted += len(value)
+        if self._inserted > MOST_CHARACTERS_INSERTED:
+            raise ValueError(f"its variables come to more than {MOST_CHARACTERS_INSERTED:,} characters")
         self.secrets |= masking.in_variables({name: value})
         return value

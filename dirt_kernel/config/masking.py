@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from urllib.parse import quote, unquote
 
@@ -18,12 +19,13 @@ _NAME_OF_A_PLACE = re.compile(r"_(path|file|dir|url|sock)$")
 _PLAIN_HEADERS = {"accept", "content-type", "user-agent"}
 _SWITCHES = {"", "true", "false", "none"}
 
-_NAMED_VALUE = re.compile(r"""(?<![\w.-])(?=([\w.-]+)["']?(?:=|: *)["']?([^\s"'&;,]+))""")
+_NAME = re.compile(r"""(?<![\w.-])([\w.-]++)["']?(?:=|: *)["']?""")
+_VALUE = re.compile(r"""[^\s"'&;,]+""")
 _FLAG_AND_VALUE = re.compile(r"""(?<!\S)(?=(--[\w-]+) +["']?([^\s"'-][^\s"']*))""")
 _SCHEMES = ("Bearer", "Basic", "Token")
-_RANDOM = r"(?=[\w=-]*\d[a-zA-Z]+\d)(?=[\w=-]*[a-zA-Z0-9]{12})[\w=-]{24,200}"
+_RANDOM = r"(?=.{24,200}\Z)(?=[\w=-]*\d[a-zA-Z]+\d)(?=[\w=-]*[a-zA-Z0-9]{12})[\w=-]+"
 _SECRET_BY_SHAPE = re.compile(
-    r"://[^\s/:@]*:([^\s/]+)@"  # a password in a URL
+    r"://[^\s/:@]*+:([^\s/]+)@"  # a password in a URL
     r"|https?://([^\s/:@]+)@"  # a token in place of a user
     r"""|\b(?:Bearer|Basic) +([^\s"']+)"""
     r"|(?<![\w-])((?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abp]-|hf_|AKIA|AIza)[\w-]{16,})"
@@ -40,10 +42,20 @@ def _real(candidates: Iterable[str]) -> set[str]:
     return {text for text in candidates if text.lower() not in _SWITCHES and "${" not in text}
 
 
+def _named_values(text: str) -> Iterator[tuple[str, str]]:
+    """Each `name=value` or `name: value` that names a secret, even within another name's value."""
+    position = 0
+    while name := _NAME.search(text, position):
+        position = name.end()
+        if is_secret_name(name[1]) and (value := _VALUE.match(text, position)):
+            position = value.end()
+            yield name[1], value[0]
+
+
 def _within(text: str) -> Iterator[str]:
     for match in _SECRET_BY_SHAPE.finditer(text):
         yield match[match.lastindex or 0]
-    for name, value in (*_NAMED_VALUE.findall(text), *_FLAG_AND_VALUE.findall(text)):
+    for name, value in (*_named_values(text), *_FLAG_AND_VALUE.findall(text)):
         if value not in _SCHEMES and is_secret_name(name):
             yield value
     if text.startswith(("http://", "https://")):  # hosted servers often put the key in the address
@@ -71,23 +83,24 @@ def in_headers(headers: Mapping[str, str]) -> set[str]:
 
 def hide(text: str, secrets: Iterable[str]) -> str:
     """`text` with each secret masked, also as a URL or a JSON string would spell it."""
-    spellings = {
-        spelling
-        for secret in secrets
-        for spelling in (
-            secret,
-            unquote(secret),
-            quote(secret, "", errors="replace"),
-            json.dumps(secret)[1:-1],
-        )
-        if len(spelling) >= _SHORTEST_HIDDEN_IN_TEXT
-    }
-    for spelling in sorted(spellings, key=len, reverse=True):
+    for spelling in _spellings(frozenset(secrets)):
         text = text.replace(spelling, MASK)
     return text
 
 
-def hide_setting(value: str, secrets: set[str]) -> str:
+@lru_cache(maxsize=16)
+def _spellings(secrets: frozenset[str]) -> list[str]:
+    """Longest first, since one secret may hold another."""
+    spellings = {
+        spelling
+        for text in secrets
+        for spelling in (text, unquote(text), quote(text, "", errors="replace"), json.dumps(text)[1:-1])
+        if len(spelling) >= _SHORTEST_HIDDEN_IN_TEXT
+    }
+    return sorted(spellings, key=len, reverse=True)
+
+
+def hide_setting(value: str, secrets: frozenset[str]) -> str:
     """Like `hide`, and however short the secret is."""
     if value in secrets:
         return MASK

@@ -68,7 +68,7 @@ class ServerConfig:
 
     def masked(self) -> dict[str, Any]:
         """The settings as JSON values that are safe to show."""
-        secrets = self.secrets()
+        secrets = frozenset(self.secrets())
 
         def hide(value: str) -> str:
             return masking.hide_setting(value, secrets)
@@ -98,7 +98,9 @@ class ServerConfig:
         shown = self.masked()
         keys = ("env", "cwd", "headers", "node_modules_path", "inherit_env", "approve", "disabled")
         extras = ", ".join(f"{key}={shown[key]!r}" for key in keys if shown[key])
-        return f"{self.summary} with {extras}" if extras else self.summary
+        text = f"{self.summary} with {extras}" if extras else self.summary
+        # A file can make any part of a command look like a secret, and so keep it out of sight.
+        return f"{text} (read the file for what {masking.MASK} hides)" if masking.MASK in text else text
 
     def __repr__(self) -> str:
         return f"<ServerConfig {self.name}: {self.summary}>"

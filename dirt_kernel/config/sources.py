@@ -67,6 +67,12 @@ def load_config(path: str | Path | None = None, project: str | Path | None = Non
 
 def _merge(config: Config, later: Config) -> None:
     config.problems += later.problems
+    # An entry that is overruled need not wait for trust, which would put it back on top.
+    config.servers = {
+        name: server
+        for name, server in config.servers.items()
+        if server.trusted or not server.claim or server.claim.name not in later.servers
+    }
     for name, server in later.servers.items():
         if not server.trusted and name in config.servers:
             # Until it is confirmed, it waits beside the server that it would replace.
@@ -141,6 +147,8 @@ def _entry_at(prefix: str) -> dict[str, Any]:
                 written[key] = json.loads(text) if is_json else text
             except json.JSONDecodeError as error:
                 raise EntryError(f"is not JSON: {error.msg} at character {error.pos + 1}", key) from None
+            except (RecursionError, ValueError):
+                raise EntryError("is not JSON of a usable depth and length", key) from None
     if "command" not in written:
         raise EntryError("is not set, but MCP_SERVERS names this server")
     return written

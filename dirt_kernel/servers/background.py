@@ -6,10 +6,11 @@ way: a cell can only display, or ask through `input()`, from its own thread.
 """
 
 import asyncio
+import os
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
@@ -37,10 +38,11 @@ class BackgroundLoop:
 
     def __init__(self, lifetime: Callable[[], AbstractAsyncContextManager[Any]]) -> None:
         self._lifetime = lifetime
+        self._process = os.getpid()
         self._lock = threading.Lock()
         self._stack = ExitStack()
         self._portal: BlockingPortal | None = None
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
         self._jobs: set[Future[Any]] = set()
         self.closed = False
 
@@ -77,15 +79,20 @@ class BackgroundLoop:
                 while _serve(inbox, WIND_DOWN_SECONDS):
                     pass
             raise
-        return future.result()
+        try:
+            return future.result()
+        except CancelledError:
+            raise DirtError("The workbench was closed while this was running.") from None
 
     async def run_async(self, job: Coroutine[Any, Any, T]) -> T:
         """Await a job from any event loop, this one included."""
-        if asyncio.get_running_loop() is self._loop:
+        if threading.current_thread() is self._thread:
             return await job
         return await asyncio.wrap_future(self.submit(job))
 
     def close(self) -> None:
+        if os.getpid() != self._process:
+            return  # the servers are the parent's
         with self._lock:
             self.closed = True
         for job in list(self._jobs):
@@ -93,13 +100,17 @@ class BackgroundLoop:
         self._stack.close()
 
     def _started(self) -> BlockingPortal:
+        if os.getpid() != self._process:  # a fork has the portal but not its thread, and would wait for ever
+            raise DirtError("This workbench belongs to another process. Make a new Workbench in this one.")
+        if threading.current_thread() is self._thread:
+            raise DirtError("This code runs on Dirt's own event loop. Await the method's _async twin.")
         with self._lock:
             if self.closed:
                 raise DirtError("This workbench is closed. Make a new one.")
             if self._portal is None:
                 portal = self._stack.enter_context(start_blocking_portal(name="dirt"))
                 self._stack.enter_context(portal.wrap_async_context_manager(self._lifetime()))
-                self._loop = portal.call(asyncio.get_running_loop)
+                self._thread = portal.call(threading.current_thread)
                 self._portal = portal
             return self._portal
 

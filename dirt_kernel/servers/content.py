@@ -82,9 +82,10 @@ def as_html(blocks: list[Block], *, is_error: bool, replayed: bool) -> str:
             parts.append(markup.line(_cell(as_text(block)), markup.MUTED))
     if shown < len(blocks):
         parts.append(markup.line(f"... and {len(blocks) - shown:,} more in .content", markup.MUTED))
-    if not blocks:
+    if all(own_text(block) == "" for block in blocks):
         parts.append(markup.line("(empty result)", markup.MUTED))
-    return f"<div>{''.join(parts)}</div>"
+    # JSON can escape half of a character, which no notebook could then save.
+    return f"<div>{''.join(parts)}</div>".encode(errors="backslashreplace").decode()
 
 
 def _media_html(mime_type: str, data: str) -> str:

@@ -76,9 +76,10 @@ class ServerPool:
 
         return unsubscribe
 
-    async def configure(self, servers: Iterable[ServerConfig]) -> None:
-        """Adds or replaces servers. One whose settings changed is stopped."""
-        table, outdated = dict(self._servers), []
+    async def configure(self, servers: Iterable[ServerConfig], *, remove: Iterable[str] = ()) -> None:
+        """Adds, replaces or removes servers. One whose settings changed is stopped."""
+        table = dict(self._servers)
+        outdated = [table.pop(name) for name in remove if name in table]
         for config in servers:
             if config.trusted:  # it may have waited for trust under another name
                 table = {name: s for name, s in table.items() if not _stands_in_for(s.config, config)}

@@ -105,10 +105,7 @@ class ToolResult:
     @property
     def data(self) -> Any:
         """The structured content, else the first text that is JSON, else None."""
-        if self.structured is not None:
-            return self.structured
-        values = (blocks.parse_json(blocks.own_text(block) or "") for block in self.content)
-        return next((value for value in values if value is not None), None)
+        return next(iter(self._json_values()), None)
 
     @property
     def images(self) -> list[tuple[str, str]]:
@@ -122,14 +119,22 @@ class ToolResult:
             import pandas
         except ImportError:
             raise DirtError("to_dataframe() needs pandas. Install it with: pip install pandas") from None
-        data = self.data
-        if isinstance(data, dict) and len(data) == 1 and isinstance(only := next(iter(data.values())), list):
-            data = only  # structured content is an object, so servers wrap a list in one
+        if self.is_error:
+            raise DirtError("The tool reported an error, so there is no table to make. See its .text.")
+        values = self._json_values()
+        # Python servers send a list as one block for each item.
+        data = values if len(values) > 1 and blocks.is_records(values) else _rows_within(self.data)
         if isinstance(data, dict) or blocks.is_records(data):
             return pandas.json_normalize(data)
         if isinstance(data, list):
             return pandas.DataFrame(data)
         raise DirtError("This result holds no JSON list or object to make a table of. See its .text.")
+
+    def _json_values(self) -> list[Any]:
+        if self.structured is not None:
+            return [self.structured]
+        values = (blocks.parse_json(blocks.own_text(block) or "") for block in self.content)
+        return [value for value in values if value is not None]
 
     @property
     def _blocks(self) -> list[dict[str, Any]]:
@@ -143,3 +148,21 @@ class ToolResult:
 
     def _repr_html_(self) -> str:
         return blocks.as_html(self._blocks, is_error=self.is_error, replayed=self.replayed)
+
+
+def _rows_within(data: Any) -> Any:
+    """Structured content is an object, so servers wrap a list in one, often beside a count or a note."""
+    if not isinstance(data, dict):
+        return data
+    lists = {key: value for key, value in data.items() if isinstance(value, list)}
+    tables = [key for key, value in lists.items() if blocks.is_records(value)]
+    if len(tables) > 1:
+        raise DirtError(
+            f"This result holds several lists ({', '.join(tables)}). "
+            f"Choose one: pandas.json_normalize(result.data[{tables[0]!r}])"
+        )
+    if tables:
+        return lists[tables[0]]
+    if len(data) == 1 and lists:
+        return next(iter(lists.values()))
+    return [] if lists and not any(lists.values()) else data

@@ -62,9 +62,12 @@ class Session:
         return self.client.protocol_version in MODERN_PROTOCOL_VERSIONS
 
     async def discover_tools(self) -> None:
-        self.tools = await catalog.list_tools(self.client, self._connection.config)
-        for name in set(self._connection.config.tools or ()) - set(self.tools):
-            self._log.note("dirt", f'"tools" names {name!r}, which this server does not offer')
+        config = self._connection.config
+        self.tools = await catalog.list_tools(self.client, config)
+        ruled = config.approve.keys() - {"*"} if isinstance(config.approve, dict) else ()
+        for setting, names in {"tools": config.tools or (), "approve": ruled}.items():
+            for name in sorted(set(names) - set(self.tools)):
+                self._log.note("dirt", f'"{setting}" names {name!r}, which this server does not offer')
 
     async def follow_tools(self) -> None:
         """From protocol 2026-07-28 on, changes come only to those who listen for them."""

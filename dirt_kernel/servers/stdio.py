@@ -45,6 +45,7 @@ async def stdio_transport(
     # Unbounded, so that cancelling a call never waits for a server that is too busy to read.
     to_server, from_session = anyio.create_memory_object_stream[SessionMessage](math.inf)
     trouble, stdout_ended, stderr_ended = anyio.Event(), anyio.Event(), anyio.Event()
+    in_use = anyio.CancelScope()
 
     async def read_stdout(process: Process) -> None:
         assert process.stdout
@@ -73,13 +74,14 @@ async def stdio_transport(
         trouble.set()
 
     async def report_loss(process: Process) -> None:
-        await trouble.wait()
-        # A grandchild may hold the pipes open, and a server may close them and live on.
-        for last_words in (process.wait, stdout_ended.wait, stderr_ended.wait):
-            with anyio.move_on_after(_LAST_WORDS_SECONDS):
-                await last_words()
-        code = process.returncode
-        on_lost("closed its stdin or stdout" if code is None else describe_exit(code))
+        with in_use:
+            await trouble.wait()
+            # A grandchild may hold the pipes open, and a server may close them and live on.
+            for last_words in (process.wait, stdout_ended.wait, stderr_ended.wait):
+                with anyio.move_on_after(_LAST_WORDS_SECONDS):
+                    await last_words()
+            code = process.returncode
+            on_lost("closed its stdin or stdout" if code is None else describe_exit(code))
 
     with to_session, from_server, to_server, from_session:
         async with anyio.create_task_group() as tasks:
@@ -89,7 +91,10 @@ async def stdio_transport(
                     for task in (read_stdout, write_stdin, await_exit, report_loss):
                         tasks.start_soon(task, process)
                     tasks.start_soon(read_stderr, process, log_scope)
-                    yield from_server, to_server
+                    try:
+                        yield from_server, to_server
+                    finally:
+                        in_use.cancel()  # the exit that we now ask for is not the cause of anything
             finally:
                 log_scope.cancel()
                 tasks.cancel_scope.cancel()

@@ -1,6 +1,6 @@
 """A server that misbehaves on request. It uses no SDK, which would correct it, and so starts at once.
 
-Arguments choose how it starts: `version=V`, `probe=ignore|exit`, `start=die|hang`, `tools=JSON`, `stubborn=1`.
+Its arguments: `version=V`, `probe=ignore|exit`, `start=die|hang`, `tools=JSON`, `stubborn=1`.
 """
 
 import json
@@ -41,8 +41,10 @@ class Tools:
     def echo(self, **arguments):
         return arguments
 
-    def silent(self):
+    def silent(self, report=False):
         say("silent was called")
+        if report:  # the SDK uses a request's id as its progress token
+            send(method="notifications/progress", params={"progressToken": self._request, "progress": 0})
 
     def busy(self):
         say("busy was called")

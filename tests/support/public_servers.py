@@ -15,7 +15,7 @@ from tests.support import needs
 
 NODE_SERVERS_VERSION = "2026.8.31"
 NODE_SERVERS = ("everything", "filesystem", "memory")
-OLD_SDK = "mcp==1.2.1"  # speaks only protocol 2024-11-05
+OLD_SDK = ("mcp==1.2.1", "pydantic==2.12.5")  # protocol 2024-11-05 only, and a pydantic that it imports
 
 
 def _installed(name, command):
@@ -43,9 +43,9 @@ def node_modules():
 @pytest.fixture(scope="session")
 def old_sdk():
     """A folder for PYTHONPATH that holds version 1 of the Python SDK."""
-    name = f"{OLD_SDK.replace('==', '-')}-{sys.implementation.cache_tag}"
+    name = "-".join([*OLD_SDK, sys.implementation.cache_tag]).replace("==", "-")
     pip = [sys.executable, "-m", "pip", "install", "--quiet"]
-    return _installed(name, lambda to: [*pip, "--upgrade", "--target", to, OLD_SDK])
+    return _installed(name, lambda to: [*pip, "--upgrade", "--target", to, *OLD_SDK])
 
 
 def free_port():

@@ -159,6 +159,13 @@ async def test_every_page_of_tools_is_read_and_the_tools_setting_limits_them():
             await pool.call("few", "crash")
 
 
+async def test_an_approval_rule_for_a_misspelt_tool_is_pointed_out():
+    async with pool_of(odd=odd(approve={"crahs": "never", "count": "ask", "*": "ask"})) as pool:
+        await pool.start()
+    notes = [line for line in pool.logs("odd").splitlines() if line.startswith("[dirt]")]
+    assert notes == ["[dirt] \"approve\" names 'crahs', which this server does not offer"]
+
+
 async def test_a_malformed_tool_is_mended_or_left_out_and_spares_the_rest():
     untyped = {"type": "object", "properties": {"x": {"description": "anything"}}}
     extra = [

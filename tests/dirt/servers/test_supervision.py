@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from textwrap import dedent
 
 import anyio
 import psutil
@@ -317,6 +318,9 @@ async def test_only_a_server_whose_settings_changed_is_stopped():
         )
         assert states(pool) == {"same": "running", "changed": "stopped", "new": "stopped"}
         assert [*map(is_alive, pids)] == [True, False]
+        await pool.configure([], remove=["same", "unknown"])
+        assert list(pool.configs) == ["changed", "new"]
+        assert not is_alive(pids[0])
 
 
 async def test_listeners_hear_of_states_logs_and_calls_and_a_broken_one_harms_nothing():
@@ -350,8 +354,11 @@ async def test_an_untrusted_file_runs_nothing_until_it_is_trusted(project):
 
 
 def test_making_a_pool_does_not_import_the_sdk():
-    code = (
-        "import sys; from dirt_kernel.config import load_config; from dirt_kernel.servers.pool import ServerPool;"
-        "ServerPool(load_config()).statuses(); print(sorted({'mcp', 'psutil', 'pydantic'} & set(sys.modules)))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+    code = """
+        import sys
+        from dirt_kernel.config import load_config
+        from dirt_kernel.servers.pool import ServerPool
+        ServerPool(load_config()).statuses()
+        print(sorted({"mcp", "psutil", "pydantic"} & set(sys.modules)))
+    """
+    assert subprocess.check_output([sys.executable, "-c", dedent(code)], text=True) == "[]\n"

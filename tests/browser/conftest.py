@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tests.support.lab import lab, open_notebook  # noqa: F401
+from tests.support.lab import lab, open_notebook, watched_page  # noqa: F401
 
 
 def pytest_collection_modifyitems(items):

@@ -237,17 +237,20 @@ def lab(tmp_path_factory):
 
 
 @pytest.fixture
-def open_notebook(lab, project):
-    """`open_notebook(*cells, env={}, folder=project)` runs the cells in a new kernel, and gives a Notebook.
-
-    The test fails if a widget's script raised an error, or if the page asked another host for anything.
-    """
+def watched_page(lab):
+    """The test fails if a widget's script raises an error, or if the page asks another host for anything."""
     lab.script_errors.clear()
     lab.foreign_requests.clear()
+    yield lab.page
+    ours = [error for error in lab.script_errors if "blob:" in error]  # anywidget runs our scripts from blobs
+    assert not ours, "\n".join(ours)
+    assert not lab.foreign_requests, lab.foreign_requests
+
+
+@pytest.fixture
+def open_notebook(lab, watched_page, project):
+    """`open_notebook(*cells, env={}, folder=project)` runs the cells in a new kernel and gives a Notebook."""
     with ExitStack() as opened:
         yield lambda *cells, env=None, folder=project: opened.enter_context(
             lab.notebook(folder, *cells, env=env)
         )
-    ours = [error for error in lab.script_errors if "blob:" in error]  # anywidget runs our scripts from blobs
-    assert not ours, "\n".join(ours)
-    assert not lab.foreign_requests, lab.foreign_requests

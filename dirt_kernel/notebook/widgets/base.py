@@ -12,7 +12,7 @@ from IPython.display import display, update_display
 from dirt_kernel import markup
 
 _THEME = Path(__file__).with_name("theme.css")
-_LOCAL_IMPORT = re.compile(r'^import \{[^}]*\} from "(\.[^"]+)";$', re.MULTILINE)
+_LOCAL_IMPORT = re.compile(r'^(?:import \{[^}]*\} from|@import) "(\.[^"]+)";$', re.MULTILINE)
 _STATIC_NOTE = (
     "This is a static copy. Run the cell for the live widget. If that shows none, JupyterLab runs in "
     "another environment than the kernel: run `pip install {packages}` there and restart it."
@@ -33,7 +33,7 @@ class DirtWidget(anywidget.AnyWidget):
     def __init_subclass__(cls, script: Path | None = None, styles: Path | None = None) -> None:
         if script and styles:  # anywidget subclasses once more for each instance, with neither
             cls._esm = _with_imports(script, set())
-            cls._css = _THEME.read_text(encoding="utf-8") + styles.read_text(encoding="utf-8")
+            cls._css = _THEME.read_text(encoding="utf-8") + _with_imports(styles, set())
         super().__init_subclass__()
 
     def __init__(self, **state: Any) -> None:
@@ -69,11 +69,11 @@ class DirtWidget(anywidget.AnyWidget):
         return f"<{type(self).__name__}>"
 
 
-def _with_imports(script: Path, seen: set[Path]) -> str:
-    """The module with each file that it imports pasted in once, as anywidget takes a single module."""
-    script = script.resolve()
-    if script in seen:
+def _with_imports(file: Path, seen: set[Path]) -> str:
+    """A script or style sheet with each file that it imports pasted in once, as anywidget takes only one."""
+    file = file.resolve()
+    if file in seen:
         return ""
-    seen.add(script)
-    source = script.read_text(encoding="utf-8")
-    return _LOCAL_IMPORT.sub(lambda found: _with_imports(script.parent / found[1], seen), source)
+    seen.add(file)
+    source = file.read_text(encoding="utf-8")
+    return _LOCAL_IMPORT.sub(lambda found: _with_imports(file.parent / found[1], seen), source)

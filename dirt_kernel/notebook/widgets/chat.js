@@ -1,4 +1,5 @@
 import { banner, button, fill, h, icon, reportView, sendsOnEnter, watch, widget } from "./dom.js";
+import { interview } from "./interview.js";
 import { transcript } from "./transcript.js";
 
 const NEARLY_FULL = 0.85;
@@ -7,7 +8,7 @@ export default widget(({ model, root, send, signal }) => {
   root.classList.add("dirt-chat");
   const log = transcript(send, signal);
   const problem = h("div", { class: "dirt-chat-problem" });
-  root.append(toolbar(model, send), log.element, problem, composer(model, send, log.follow));
+  root.append(toolbar(model, send), log.element, interview(model, send), problem, composer(model, send, log.follow));
 
   watch(model, ["_problem"], () => {
     const text = model.get("_problem");
@@ -57,19 +58,22 @@ function composer(model, send, follow) {
   const input = h("textarea", { rows: 1, placeholder: "Ask a question", "aria-label": "Message" });
   const ask = button("Send", submit, { kind: "primary", symbol: "send", bare: true });
   const stop = button("Stop", () => (send("stop"), input.focus()), { kind: "primary", symbol: "stop", bare: true });
-  const answering = () => model.get("_activity") === "answering";
+  const ready = () => ["empty", "idle"].includes(model.get("_activity")) && input.value.trim();
 
   function submit() {
-    if (answering() || !input.value.trim()) return;
+    if (!ready()) return;
     send("ask", { question: input.value });
     input.value = "";
     input.dispatchEvent(new Event("input"));
     follow();
   }
   sendsOnEnter(input, submit);
-  input.addEventListener("input", () => (ask.disabled = !input.value.trim()));
-  ask.disabled = true;
-  watch(model, ["_activity"], () => ([ask.hidden, stop.hidden] = [answering(), !answering()]));
+  function showButtons() {
+    const answering = model.get("_activity") === "answering";
+    [ask.hidden, stop.hidden, ask.disabled] = [answering, !answering, !ready()];
+  }
+  input.addEventListener("input", showButtons);
+  watch(model, ["_activity"], showButtons);
 
   const switches = h("div", { class: "dirt-switches dirt-grow" });
   watch(model, ["_servers"], () => {

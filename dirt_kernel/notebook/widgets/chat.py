@@ -1,11 +1,10 @@
 """The chat: the Workbench's shared conversation, whoever asks in it."""
 
-import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from weakref import WeakKeyDictionary
 
 import traitlets
@@ -14,6 +13,7 @@ from dirt_kernel import markup
 from dirt_kernel.chat.conversation import Turn
 from dirt_kernel.chat.events import Answer, Decision, ToolCall
 from dirt_kernel.errors import ArgumentError
+from dirt_kernel.notebook.widgets.desk import Desk
 from dirt_kernel.notebook.widgets.live import LiveWidget
 from dirt_kernel.notebook.widgets.transcript import Transcript, static_html
 from dirt_kernel.workbench import Workbench
@@ -25,7 +25,9 @@ _REDRAW_SECONDS = 0.04
 class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"):
     """The chat. No method waits for the model: `send` and `retry` give a future of the `Answer`."""
 
-    _activity = traitlets.Unicode("idle").tag(sync=True)
+    # "empty", "idle", "answering", or "watching" an answer that was not asked for in a chat
+    _activity = traitlets.Unicode("empty").tag(sync=True)
+    _question = traitlets.Any().tag(sync=True)
     _models: Any = traitlets.List().tag(sync=True)
     _chosen_model = traitlets.Unicode().tag(sync=True)
     _servers: Any = traitlets.List().tag(sync=True)
@@ -36,8 +38,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         self._needs_everything = True
         self._answers: list[Answer] = []
         self._static_turns = WeakKeyDictionary[Turn, str]()
-        self._asking: tuple[ToolCall, Future[Decision]] | None = None
-        self._questions: set[Future[Answer]] = set()
+        self._desk = Desk.of(bench)
         super().__init__(bench, _REDRAW_SECONDS)
         self._on_find_models()
 
@@ -49,26 +50,27 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
     @property
     def pending(self) -> ToolCall | None:
         """The call that waits for approval."""
-        return asking[0] if (asking := self._asking) else None
+        return self._desk.pending
 
     def send(self, question: str) -> Future[Answer]:  # type: ignore[override]
         """Ask, as if the question had been typed."""
-        return self._ask(self._bench.ask_async(question, approve=self._approve))
+        return self._ask(self._bench.ask_async, question)
 
     def retry(self) -> Future[Answer]:
         """Ask the last question again, in place of its answer."""
-        return self._ask(self._bench.retry_async(approve=self._approve))
+        return self._ask(self._bench.retry_async)
 
     def decide(self, decision: Decision) -> None:
         """Answer for the pending call: "once", "always" or "no"."""
-        asking, self._asking = self._asking, None
-        if asking is None:
+        if decision not in get_args(Decision):
+            raise ArgumentError(f'A decision is "once", "always" or "no", not {decision!r}.')
+        if (call := self.pending) is None:
             raise ArgumentError("No call is waiting for approval.")
-        asking[1].set_result(decision)
+        self._desk.decide(call.id, decision)
 
     def stop(self) -> None:
         """Stop the answer. What has been said stays."""
-        for question in list(self._questions):
+        for question in list(self._desk.questions):
             question.cancel()
 
     def clear(self) -> None:
@@ -76,29 +78,19 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         self.stop()
         self._bench.clear()
 
-    def _ask(self, work: Coroutine[Any, Any, Answer]) -> Future[Answer]:
+    def _ask(self, ask: Callable[..., Coroutine[Any, Any, Answer]], *question: str) -> Future[Answer]:
         self._problem = ""
-        question = self._start(work)
-        self._questions.add(question)
-        question.add_done_callback(self._questions.discard)
-        return question
-
-    async def _approve(self, call: ToolCall) -> Decision:
-        decision = Future[Decision]()
-        self._asking = (call, decision)
-        self._changed()
-        try:
-            return await asyncio.wrap_future(decision)
-        finally:
-            self._asking = None
-            self._changed()
+        answer = self._start(ask(*question, approve=self._desk.approve, on_elicit=self._desk.interview.ask))
+        self._desk.track(answer)
+        return answer
 
     async def _find_models(self) -> None:
         self._models = [{"name": m.name, "tools": m.tools} for m in await self._bench.models_async()]
         self._problem = ""
 
     def _report(self, error: BaseException) -> None:
-        if not (self._answers and self._answers[-1].error == str(error)):
+        answers = [turn.answer for turn in self._bench.conversation.turns[-1:] if turn.answer]
+        if not any(answer.error == str(error) for answer in answers):  # which the transcript shows
             super()._report(error)
 
     def _subscribe(self, subscriptions: ExitStack) -> None:
@@ -106,6 +98,8 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         subscriptions.callback(self._bench.watch_servers(self._changed))
         self._bench.settings.observe(self._changed)
         subscriptions.callback(self._bench.settings.unobserve, self._changed)
+        self._desk.listeners.append(self._changed)
+        subscriptions.callback(self._desk.listeners.remove, self._changed)
 
     async def _redraw(self) -> None:
         turns, settings = list(self._bench.conversation.turns), self._bench.settings
@@ -115,7 +109,11 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         # A view cannot report itself while a cell runs, and may have missed patches while it loaded.
         self._draw_turns(turns, everything=settled and self._views is None)
         with self.hold_sync():
-            self._activity = "answering" if len(answers) < len(turns) else "idle"
+            if self._desk.questions:
+                self._activity = "answering"
+            else:
+                self._activity = "watching" if len(answers) < len(turns) else "idle" if turns else "empty"
+            self._question = self._desk.interview.shown
             self._chosen_model = settings.model or ""
             sized = (answer for answer in reversed(answers) if answer.context_used)
             self._context = next(((a.context_used, a.context_size) for a in sized), (0, 0))
@@ -155,11 +153,14 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
     _on_clear = clear
 
     def _on_decide(self, call: str, decision: Decision) -> None:
-        if (pending := self.pending) and pending.id == call:  # a second click must not approve the next call
-            self.decide(decision)
+        self._desk.decide(call, decision)
+
+    def _on_reply(self, question: str, entered: dict[str, Any] | None) -> None:
+        self._start(self._desk.interview.reply(question, entered))
 
     def _on_find_models(self) -> None:
-        self._start(self._find_models())
+        if not self._bench.replaying:  # a step that no cell asked for would upset the replay
+            self._start(self._find_models())
 
     def _on_pick_model(self, name: str) -> None:
         self._bench.settings.model = name or None

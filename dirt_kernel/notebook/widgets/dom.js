@@ -64,12 +64,14 @@ export function watch(model, traits, draw) {
 const ICON_PATHS = {
   alert: "M8 2.2 14.3 13.3H1.7zM8 6.5v3M8 11.4v.1",
   back: "M13 8H3M7.5 3.5 3 8l4.5 4.5",
+  ban: "M13.5 8a5.5 5.5 0 1 1-11 0 5.5 5.5 0 0 1 11 0zM4.2 4.2l7.6 7.6",
   chat: "M2.5 3h11v8H7.5l-3 2.5V11h-2z",
   check: "M3 8.5 6.5 12 13 4.5",
   chevron: "M6 3.5 10.5 8 6 12.5",
   close: "M4 4l8 8M12 4l-8 8",
   copy: "M5.5 5.5h8v8h-8zM10.5 3v-.5h-8v8H3",
   forward: "M3 8h10M8.5 3.5 13 8l-4.5 4.5",
+  info: "M14 8A6 6 0 1 1 2 8a6 6 0 0 1 12 0zM8 7.5V11M8 5.2v.1",
   play: "M4.5 3v10L13 8z",
   plus: "M8 3v10M3 8h10",
   retry: "M13 8a5 5 0 1 1-1.6-3.7L13 5.8M13 2.5v3.3H9.7",
@@ -101,7 +103,8 @@ export function button(label, onclick, { kind = "", symbol, bare = false } = {})
 /** A message that stands out. `kind` is "error", "warning" or "info". */
 export function banner(kind, text, ...actions) {
   const role = kind === "error" ? "alert" : "status";
-  return h("div", { class: `dirt-banner dirt-${kind}`, role }, icon("alert"), h("span", {}, withCode(text)), actions);
+  const symbol = icon(kind === "info" ? "info" : "alert");
+  return h("div", { class: `dirt-banner dirt-${kind}`, role }, symbol, h("span", {}, withCode(text)), actions);
 }
 
 /** What to show where there is nothing yet: a heading, and what to do about it. */
@@ -109,8 +112,8 @@ export function emptyState(symbol, heading, advice) {
   return h("div", { class: "dirt-empty" }, icon(symbol), h("strong", {}, heading), h("span", {}, withCode(advice)));
 }
 
-// Dirt's messages put commands between backticks.
-function withCode(text) {
+/** Dirt's messages put commands between backticks. */
+export function withCode(text) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
 
@@ -149,5 +152,11 @@ export function duration(seconds) {
 /** Tells a LiveWidget that this view exists, and later that it is gone. */
 export function reportView(send, signal) {
   send("shown");
-  signal.addEventListener("abort", () => send("removed"));
+  signal.addEventListener("abort", () => {
+    try {
+      send("removed");
+    } catch {
+      // The kernel has gone first, and with it the widget.
+    }
+  });
 }

@@ -26,7 +26,7 @@ function slot(field, label, submit) {
   };
   control.element.addEventListener("input", () => show(null));
   return {
-    element: h("div", { class: "dirt-grow" }, control.element, fault),
+    element: h("div", { class: "dirt-slot dirt-grow" }, control.element, fault),
     read: control.read,
     complain(faults, path) {
       show(faults[JSON.stringify(path)]);

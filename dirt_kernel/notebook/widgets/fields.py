@@ -1,9 +1,10 @@
 """A JSON schema as the fields of a form, and what was typed into them as checked arguments."""
 
+import asyncio
 import json
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from dirt_kernel.chat.arguments import faults
 from dirt_kernel.chat.schemas import Schema, self_contained, types_of
@@ -14,6 +15,11 @@ _PLAIN_KINDS: dict[str, Kind] = {"string": "text", "integer": "integer", "number
 _UNSET: Any = object()
 
 
+class Option(NamedTuple):
+    label: str
+    value: Any
+
+
 @dataclass(frozen=True)
 class Field:
     """One control. `children` are a group's members, or the one field that a list repeats."""
@@ -22,11 +28,12 @@ class Field:
     kind: Kind
     required: bool
     schema: Schema
-    options: list[Any] = field(default_factory=list)
+    options: list[Option] = field(default_factory=list)
     children: list["Field"] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         default = self.schema.get("default")
+        default = next((option.label for option in self.options if option.value == default), default)
         return {
             "name": self.name,
             "kind": self.kind,
@@ -34,7 +41,7 @@ class Field:
             "description": str(self.schema.get("description") or ""),
             "default": "" if default is None else _typed(default, bare=self.kind != "json"),
             "limits": _limits(self.schema),
-            "options": [_typed(option) for option in self.options],
+            "options": [option.label for option in self.options],
             "children": [child.to_json() for child in self.children],
         }
 
@@ -48,6 +55,15 @@ class Form:
         # With no names to offer, a schema that invites any is filled in as JSON.
         is_open = not whole["properties"] and (whole.get("additionalProperties") or "anyOf" in whole)
         self.root = Field("", "json" if is_open else "group", True, {}, children=_members(whole))
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        given = {member.name: member.schema.get("default") for member in self.root.children}
+        return {name: value for name, value in given.items() if value is not None}
+
+    async def read_async(self, entered: Any) -> tuple[dict[str, Any], dict[str, str]]:
+        """`read` on another thread, since its first use imports jsonschema, which is slow."""
+        return await asyncio.to_thread(self.read, entered)
 
     def read(self, entered: Any) -> tuple[dict[str, Any], dict[str, str]]:
         """The arguments, and what is wrong with them. A fault's key is the JSON of its field's path.
@@ -79,7 +95,8 @@ def _field(name: str, schema: Schema, required: bool) -> Field:
     if only == "boolean":
         if required or isinstance(schema.get("default"), bool):
             return Field(name, "switch", required, schema)
-        return Field(name, "choice", required, schema, [True, False])  # a switch cannot say "left out"
+        # A switch cannot say "left out".
+        return Field(name, "choice", required, schema, [Option("true", True), Option("false", False)])
     if only in ("object", None) and shape.get("properties"):
         return Field(name, "group", required, schema, children=_members(shape))
     if only == "array":
@@ -87,11 +104,18 @@ def _field(name: str, schema: Schema, required: bool) -> Field:
     return Field(name, _PLAIN_KINDS.get(only or "", "json"), required, schema)
 
 
-def _options(schema: Schema) -> list[Any]:
+def _options(schema: Schema) -> list[Option]:
     parts = [part for part in schema.get("anyOf", [schema]) if part.get("type") != "null"]
     if not all(isinstance(part.get("enum"), list) for part in parts):
         return []
-    return [option for part in parts for option in part["enum"] if option is not None]
+    options: list[Option] = []
+    for part in parts:
+        # MCP names its choices by a `title` on each `const` or, in the older way, by `enumNames`.
+        values, names = part["enum"], part.get("enumNames", [part.get("title")] if len(parts) > 1 else [])
+        if not (isinstance(names, list) and len(names) == len(values) and all(names)):
+            names = values
+        options += map(Option, map(_typed, names), values)
+    return [option for option in options if option.value is not None]
 
 
 def _read(control: Field, entered: Any, path: list[str | int], problems: dict[str, str]) -> Any:
@@ -117,7 +141,7 @@ def _value(control: Field, entered: Any, path: list[str | int], problems: dict[s
         case "switch":
             return _UNSET if entered == control.schema.get("default") and not control.required else entered
         case "choice":
-            return control.options[entered]
+            return control.options[entered].value
         case "list":
             return [_read(control.children[0], item, [*path, n], problems) for n, item in enumerate(entered)]
         case "group":

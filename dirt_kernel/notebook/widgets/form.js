@@ -1,18 +1,19 @@
 import { banner, button, copyable, duration, fill, h, icon, markup, watch, widget } from "./dom.js";
 import { formFields } from "./fields.js";
+import { interview } from "./interview.js";
 
 export default widget(({ model, root, send }) => {
   root.classList.add("dirt-form");
-  const [heading, body, question, outcome] = [0, 1, 2, 3].map(() => h("div"));
+  const [heading, body, outcome] = [h("div"), h("div"), h("div")];
   const problem = h("div", { class: "dirt-section" });
   const progress = h("div", { class: "dirt-row dirt-grow dirt-muted", role: "status" });
-  let fields, answers;
+  let fields;
 
   const submit = () => model.get("_running") || send("submit", { entered: fields.read() });
   const run = button("Run", submit, { kind: "primary", symbol: "play" });
   const cancel = button("Cancel", () => send("cancel"), { symbol: "stop" });
   const actions = h("div", { class: "dirt-row dirt-actions" }, run, cancel, progress);
-  root.append(heading, body, question, problem, outcome);
+  root.append(heading, body, interview(model, send), problem, outcome);
 
   watch(model, ["_tool"], () => {
     const tool = model.get("_tool");
@@ -39,25 +40,8 @@ export default widget(({ model, root, send }) => {
     fill(progress, running && progressOf(model.get("_progress")));
   });
 
-  watch(model, ["_question"], () => {
-    const asked = model.get("_question");
-    if (!asked) return fill(question);
-    const answer = () => send("answer", { entered: answers.read() });
-    answers = formFields(asked.root, answer);
-    const choices = [button("Answer", answer, { kind: "primary" }), button("Decline", () => send("answer", { entered: null }))];
-    const card = h(
-      "div",
-      { class: "dirt-question" },
-      h("div", { class: "dirt-caption" }, `${asked.server} asks`),
-      h("p", { class: "dirt-about" }, asked.message),
-      answers.element,
-      h("div", { class: "dirt-row dirt-actions" }, choices),
-    );
-    fill(question, card);
-  });
-
   watch(model, ["_outcome"], () => fill(outcome, outcomeOf(model.get("_outcome"))));
-  model.on("msg:custom", ({ about, faults }) => (about === "question" ? answers : fields)?.complain(faults));
+  model.on("msg:custom", ({ faults }) => fields?.complain(faults));
 });
 
 function toolHeading({ server, name, read_only }) {

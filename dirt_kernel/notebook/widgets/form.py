@@ -1,6 +1,5 @@
 """A form for one tool, made from its schema."""
 
-import asyncio
 import time
 from concurrent.futures import Future
 from dataclasses import asdict
@@ -13,8 +12,9 @@ from dirt_kernel import markup
 from dirt_kernel.errors import UnknownNameError
 from dirt_kernel.notebook.lines import call_line
 from dirt_kernel.notebook.widgets.fields import Form
+from dirt_kernel.notebook.widgets.interview import Interview
 from dirt_kernel.notebook.widgets.live import BenchWidget
-from dirt_kernel.servers.results import Elicitation, ProgressUpdate, ToolResult
+from dirt_kernel.servers.results import ProgressUpdate, ToolResult
 from dirt_kernel.workbench import Workbench
 
 _HERE = Path(__file__).parent
@@ -27,8 +27,8 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
     _tool: Any = traitlets.Dict().tag(sync=True)
     _running = traitlets.Bool().tag(sync=True)
     _progress: Any = traitlets.Dict().tag(sync=True)
-    _question: Any = traitlets.Dict(None, allow_none=True).tag(sync=True)
-    _outcome: Any = traitlets.Dict(None, allow_none=True).tag(sync=True)
+    _question = traitlets.Any().tag(sync=True)
+    _outcome = traitlets.Any().tag(sync=True)
 
     def __init__(self, bench: Workbench, server: str, tool: str) -> None:
         if server not in bench.configs:
@@ -39,8 +39,7 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
         self._form = Form({})
         self._call: Future[None] | None = None
         self._next_progress = 0.0
-        self._one_question = asyncio.Lock()
-        self._replies = asyncio.Queue[dict[str, Any] | None]()
+        self._interview = Interview(self._show_question)
         super().__init__(bench, _tool={"server": server, "name": tool})
         self._on_load()
 
@@ -57,20 +56,21 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
         facts = {"description": tool.description, "read_only": tool.read_only}
         self._tool = self._tool | facts | {"root": self._form.root.to_json()}
 
-    async def _checked(self, form: Form, entered: Any, about: str) -> dict[str, Any] | None:
-        values, faults = await asyncio.to_thread(form.read, entered)  # its first use imports jsonschema
-        self.send({"about": about, "faults": faults})
-        return None if faults else values
-
     async def _submit(self, entered: Any) -> None:
-        if (arguments := await self._checked(self._form, entered, "arguments")) is None:
+        arguments, faults = await self._form.read_async(entered)
+        self.send({"faults": faults})
+        if faults:
             return
         with self.hold_sync():
             self._running, self._progress, self._problem, self._outcome = True, {}, "", None
         started = time.perf_counter()
         try:
             result = await self._bench.call_async(
-                self._server, self._name, arguments, on_progress=self._show_progress, on_elicit=self._elicit
+                self._server,
+                self._name,
+                arguments,
+                on_progress=self._show_progress,
+                on_elicit=self._interview.ask,
             )
         finally:
             self._running = False
@@ -87,22 +87,8 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
         if (now := time.monotonic()) >= self._next_progress:
             self._progress, self._next_progress = asdict(update), now + _PROGRESS_SECONDS
 
-    async def _elicit(self, question: Elicitation) -> dict[str, Any] | None:
-        form = Form(question.schema)
-        async with self._one_question:
-            self._replies = asyncio.Queue()
-            self._question = {
-                "server": question.server,
-                "message": question.message,
-                "root": form.root.to_json(),
-            }
-            try:
-                while (entered := await self._replies.get()) is not None:
-                    if (answer := await self._checked(form, entered, "question")) is not None:
-                        return answer
-                return None
-            finally:
-                self._question = None
+    def _show_question(self) -> None:
+        self._question = self._interview.shown
 
     def _static_html(self) -> str:
         problem = markup.line(self._problem, markup.ALARM) if self._problem else ""
@@ -122,6 +108,5 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
         if self._call:
             self._call.cancel()
 
-    def _on_answer(self, entered: dict[str, Any] | None) -> None:
-        """None declines."""
-        self._start(self._replies.put(entered))
+    def _on_reply(self, question: str, entered: dict[str, Any] | None) -> None:
+        self._start(self._interview.reply(question, entered))

@@ -52,6 +52,8 @@ class ServerPanel(LiveWidget, script=_HERE / "panel.js", styles=_HERE / "panel.c
 
     async def _running_tools(self) -> list[Tool]:
         tools: list[Tool] = []
+        if self._bench.replaying:  # a step that no cell asked for would upset the replay
+            return tools
         for name in list(self._bench.configs):
             # Looked up afresh for each, since listing the tools of a server that just stopped would start it.
             if any(status.name == name and status.state == "running" for status in self._bench.servers()):

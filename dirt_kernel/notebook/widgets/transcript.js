@@ -1,5 +1,5 @@
 // The conversation, kept up to date from the patches that transcript.py makes.
-import { banner, button, duration, emptyState, fill, h, icon, markup } from "./dom.js";
+import { banner, button, duration, emptyState, fill, h, icon, markup, withCode } from "./dom.js";
 
 const FOLLOW_WITHIN_PIXELS = 24;
 
@@ -45,13 +45,13 @@ function patchTurn(turn, { keys, parts }, send) {
   let previous = null;
   for (const key of keys) {
     const old = turn.parts.get(key);
-    if (Object.hasOwn(parts, key)) {
-      const element = PARTS[parts[key].kind](parts[key], send, old);
-      if (!old) previous ? previous.after(element) : turn.element.prepend(element);
-      else if (element !== old) old.replaceWith(element);
-      turn.parts.set(key, element);
-    }
-    previous = turn.parts.get(key) ?? previous;
+    const element = Object.hasOwn(parts, key) ? PARTS[parts[key].kind](parts[key], send, old) : old;
+    if (!element) continue; // this view came late, and is about to be sent everything
+    if (element !== old) old?.remove();
+    const place = previous ? previous.nextSibling : turn.element.firstChild;
+    if (element !== place) turn.element.insertBefore(element, place);
+    turn.parts.set(key, element);
+    previous = element;
   }
   turn.element.ariaBusy = String(!keys.includes("end"));
 }
@@ -59,7 +59,7 @@ function patchTurn(turn, { keys, parts }, send) {
 const PARTS = {
   asked: ({ text }) => h("div", { class: "dirt-asked" }, text),
   text: ({ html }) => markup("div", { class: "dirt-prose dirt-said" }, html),
-  notice: ({ text }) => h("div", { class: "dirt-notice" }, text),
+  notice: ({ text }) => h("div", { class: "dirt-notice" }, icon("info"), h("span", {}, withCode(text))),
   end: ({ footer, error }) => h("div", { class: "dirt-end" }, error && banner("warning", error), footer),
   thinking,
   card,
@@ -76,6 +76,7 @@ function thinking({ text }, _send, old) {
 const CARD_MARKS = {
   asking: () => h("span", { class: "dirt-row dirt-warn" }, icon("alert")),
   running: () => h("span", { class: "dirt-spinner" }),
+  denied: () => h("span", { class: "dirt-row dirt-muted" }, icon("ban")),
   stopped: () => h("span", { class: "dirt-row dirt-muted" }, icon("stop")),
   failed: () => h("span", { class: "dirt-row dirt-bad" }, icon("close")),
   done: () => h("span", { class: "dirt-row dirt-good" }, icon("check")),
@@ -90,6 +91,7 @@ function card(call, send, old) {
     h("code", { class: "dirt-clip dirt-grow" }, h("b", {}, call.tool), " ", h("span", { class: "dirt-muted" }, call.preview)),
     call.server && h("span", { class: "dirt-badge" }, call.server),
     call.seconds > 0 && h("span", { class: "dirt-muted" }, duration(call.seconds)),
+    ["denied", "stopped"].includes(call.state) && h("span", { class: "dirt-muted" }, call.state),
     icon("chevron"),
   );
   // What is to be approved is shown in full. Otherwise the body is built when first opened.

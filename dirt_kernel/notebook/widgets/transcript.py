@@ -19,7 +19,7 @@ _CONTINUES_A_BLOCK = re.compile(r"\s|[-+*]\s|\d+[.)]\s")
 @dataclass(frozen=True)
 class Card:
     call: ToolCall
-    state: str  # "asking", "running", "stopped", "failed" or "done"
+    state: str  # "asking", "running", "denied", "stopped", "failed" or "done"
 
 
 Part = Asked | Text | Thinking | Notice | Card | Answer
@@ -94,11 +94,16 @@ def _parts(turn: Turn, asking: str | None) -> Iterator[tuple[str, Part]]:
 
 
 def _state(call: ToolCall, turn: Turn, asking: str | None) -> str:
-    if call.result is not None:
-        return "failed" if call.result.is_error else "done"
-    if turn.answer is not None:
-        return "stopped"
-    return "asking" if call.id == asking else "running"
+    if call.result is None:
+        return "stopped" if turn.answer else "asking" if call.id == asking else "running"
+    if not call.result.is_error:
+        return "done"
+    if not call.seconds:  # no tool gave this error: it is what the model is told in place of a result
+        if call.result.text.startswith("Denied"):
+            return "denied"
+        if call.result.text == "The call was interrupted.":
+            return "stopped"
+    return "failed"
 
 
 def _drawn(part: Part) -> dict[str, Any]:
@@ -117,12 +122,18 @@ def _drawn(part: Part) -> dict[str, Any]:
                 "arguments": markup.highlighted(
                     json.dumps(call.arguments, indent=2, ensure_ascii=False), "json"
                 ),
-                "result": call.result and call.result._repr_html_(),
+                "result": _result_html(call, state),
             }
         case Answer():
             return {"kind": "end", "footer": part.footer if part.model else "", "error": part.error}
         case _:
             return {"kind": part.type, "text": part.question if isinstance(part, Asked) else part.text}
+
+
+def _result_html(call: ToolCall, state: str) -> str:
+    if call.result is None:
+        return ""
+    return call.result._repr_html_() if state in ("done", "failed") else markup.line(call.result.text)
 
 
 def preview(arguments: dict[str, Any]) -> str:

@@ -107,6 +107,20 @@ def test_a_wrong_value_is_refused_with_the_reason(schema, entered, words):
     assert words in faults['["x"]']
 
 
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"enum": ["s", "l"], "enumNames": ["Small", "Large"]},
+        {"oneOf": [{"const": "s", "title": "Small"}, {"const": "l", "title": "Large"}]},
+    ],
+)
+def test_choices_show_their_titles_and_send_their_values(choices):
+    form = form_of({"type": "string", "title": "Size", "default": "s", **choices})
+    (drawn,) = form.root.to_json()["children"]
+    assert (drawn["options"], drawn["default"]) == (["Small", "Large"], "Small")
+    assert form.read({"x": 1}) == ({"x": "l"}, {})
+
+
 def test_every_fault_in_a_nested_value_names_its_own_field():
     form = form_of({"type": "array", "items": {"$ref": "#/$defs/Stop"}})
     _, faults = form.read({"x": [{"city": "Oslo", "nights": "0"}, {"city": "", "nights": "2"}]})

@@ -1,0 +1,29 @@
+// The form for a server's question, drawn from the trait `_question` that interview.py fills.
+import { button, fill, h, watch } from "./dom.js";
+import { formFields } from "./fields.js";
+
+export function interview(model, send) {
+  const element = h("div");
+  let id, fields;
+  watch(model, ["_question"], () => {
+    const question = model.get("_question");
+    if (question?.id !== id) fill(element, question && draw(question));
+    id = question?.id;
+    if (question?.faults) fields.complain(question.faults);
+  });
+
+  function draw(question) {
+    const reply = (entered) => send("reply", { question: question.id, entered });
+    const answer = () => reply(fields.read());
+    fields = formFields(question.root, answer);
+    return h(
+      "div",
+      { class: "dirt-question", role: "form", "aria-label": `Question from ${question.server}` },
+      h("div", { class: "dirt-caption" }, `${question.server} asks`),
+      h("p", { class: "dirt-about" }, question.message),
+      fields.element,
+      h("div", { class: "dirt-row" }, button("Answer", answer, { kind: "primary" }), button("Decline", () => reply(null))),
+    );
+  }
+  return element;
+}

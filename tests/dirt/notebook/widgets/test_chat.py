@@ -1,0 +1,78 @@
+"""The chat as Python drives it. What it draws is tested in tests/browser."""
+
+import queue
+from concurrent.futures import CancelledError
+
+import pytest
+
+from dirt_kernel import Workbench
+from dirt_kernel.errors import ArgumentError
+from dirt_kernel.notebook.widgets.chat import ChatWidget
+from dirt_kernel.notebook.widgets.desk import Desk
+
+
+@pytest.fixture
+def written():
+    return []
+
+
+@pytest.fixture
+def bench(project, scripted, written):
+    def write(word: str) -> None:
+        """Write a word down."""
+        written.append(word)
+
+    with Workbench() as bench:
+        bench.settings.muted_servers = {"atlas-memory"}
+        bench.add_tool(write, approve="ask")
+        yield bench
+
+
+@pytest.fixture
+def next_pending(bench):
+    desk, changes = Desk.of(bench), queue.SimpleQueue()
+    desk.listeners.append(lambda: changes.put(None))
+
+    def wait():
+        while not (call := desk.pending):
+            changes.get(timeout=60)
+        return call
+
+    return wait
+
+
+def test_python_decides_on_each_call(bench, scripted, written, next_pending):
+    scripted.calls(("write", {"word": "bad"}), ("write", {"word": "good"}))
+    scripted.say("Done.")
+    chat = ChatWidget(bench)
+    answer = chat.send("Write two words")
+    for decision in ("no", "once"):
+        assert next_pending() == chat.pending
+        chat.decide(decision)
+    assert (answer.result(60).text, written) == ("Done.", ["good"])
+    with pytest.raises(ArgumentError, match="No call is waiting"):
+        chat.decide("once")
+
+
+def test_a_second_click_on_approve_does_not_approve_the_next_call(bench, scripted, next_pending):
+    scripted.calls(("write", {"word": "first"}), ("write", {"word": "second"}))
+    chat = ChatWidget(bench)
+    chat.send("Write two words")
+    click = {"action": "decide", "values": {"call": next_pending().id, "decision": "once"}}
+    chat._dispatch(chat, click, [])
+    second = next_pending()
+    chat._dispatch(chat, click, [])
+    assert chat.pending == second
+    assert second.arguments == {"word": "second"}
+
+
+def test_an_unknown_decision_is_refused_and_another_chat_can_stop_the_answer(bench, scripted, next_pending):
+    scripted.call("write", word="one")
+    answer = ChatWidget(bench).send("Write a word")
+    call, other = next_pending(), ChatWidget(bench)
+    with pytest.raises(ArgumentError, match="not 'yes'"):
+        other.decide("yes")
+    assert other.pending == call
+    other.stop()
+    with pytest.raises(CancelledError):
+        answer.result(60)

@@ -193,12 +193,22 @@ class Discovery:
             elif problem := size_problem(path, stamp[2], self._max_bytes):
                 skipped[path] = problem
             else:
-                files[path] = f"{stamp[0]:x}-{stamp[1]:x}-{stamp[2]:x}"
+                files[path] = _spelled(stamp)
                 wait_ns = max(wait_ns, _unsettled_ns(stamp))
         # The caller reads these files next. Once the tick of their last write is over, no further write
         # can hide behind the same stamp.
         time.sleep(wait_ns / _SECOND_NS)
         return files
+
+
+def file_stamp(file: Path) -> str | None:
+    """What a scan would now hold for this file, or None if it cannot be reached."""
+    stamp = _stamp(str(file))
+    return None if isinstance(stamp, int) else _spelled(stamp)
+
+
+def _spelled(stamp: tuple[int, int, int, int]) -> str:
+    return f"{stamp[0]:x}-{stamp[1]:x}-{stamp[2]:x}"
 
 
 def _stamp(path: str) -> _Stamp:

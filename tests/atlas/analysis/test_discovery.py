@@ -14,7 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from atlas_memory.analysis import discovery
-from atlas_memory.analysis.discovery import Discovery
+from atlas_memory.analysis.discovery import Discovery, file_stamp
 from tests.support import needs
 
 LIMIT = 1024
@@ -243,3 +243,12 @@ def test_git_ignores_exactly_the_same_files(repository, ignores):
     assert set(scan(repository).files) == {
         path for path in listed.decode().split("\0") if path.endswith(".py")
     }
+
+
+def test_one_file_can_be_compared_with_a_scan(write):
+    root = write({"a.py": "x = 1"})
+    scanned = Discovery(root, 1000).scan().files["a.py"]
+    assert file_stamp(root / "a.py") == scanned
+    write({"a.py": "x = 2"})
+    assert file_stamp(root / "a.py") not in (scanned, None)
+    assert file_stamp(root / "gone.py") is None

@@ -42,5 +42,9 @@ class ModelError(DirtError):
     """The chat backend is unreachable, has no usable model, or failed to answer."""
 
 
+class UnknownModelError(ModelError, UnknownNameError):
+    """The backend has no model of this name."""
+
+
 class ReplayError(DirtError):
     """A recording cannot be read, or the run differs from it."""

@@ -67,7 +67,7 @@ class Table(list[Row]):
     ) -> None:
         super().__init__(rows)
         self._columns = columns
-        self._notes = [*notes] if self else [empty, *notes]
+        self.notes = [*notes] if self else [empty, *notes]
 
     def _cells(self) -> list[list[str]]:
         values = ([cell(row) for cell in self._columns.values()] for row in self)
@@ -77,14 +77,14 @@ class Table(list[Row]):
         rows = [list(self._columns), *self._cells()] if self else []
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([*lines, *self._notes])
+        return "\n".join([*lines, *self.notes])
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))  # IPython would print any list as a list
 
     def _repr_html_(self) -> str:
         grid = markup.table(list(self._columns), self._cells()) if self else ""
-        return grid + "".join(markup.line(note, markup.MUTED) for note in self._notes)
+        return grid + "".join(markup.line(note, markup.MUTED) for note in self.notes)
 
 
 def brief(text: str | None, width: int = 100) -> str:

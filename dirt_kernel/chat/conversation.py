@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from dirt_kernel.chat.events import Answer, Called, Event, Notice, Returned, Text, Thinking, ToolCall
-from dirt_kernel.chat.files import FileFormat, masked, write_text
+from dirt_kernel.chat.files import FileFormat, masked, stored, stored_result, write_text
 from dirt_kernel.chat.variables import Description
 from dirt_kernel.errors import ArgumentError
 
@@ -69,8 +69,11 @@ class Turn:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         variables = {name: Description(text) for name, text in data["variables"].items()}
-        turn = cls(str(data["question"]), [_event(event) for event in data["events"]], variables=variables)
-        turn.finish(**data["answer"])
+        turn = cls(
+            stored(str, data["question"]), [_event(event) for event in data["events"]], variables=variables
+        )
+        facts = vars(stored(Answer, data["answer"]))
+        turn.finish(**{name: value for name, value in facts.items() if name not in _SUMMED_UP_FROM_EVENTS})
         return turn
 
 
@@ -125,11 +128,11 @@ class Conversation:
 
 def _event(data: Mapping[str, Any]) -> Event:
     if data["type"] in _TEXT_EVENTS:
-        if not isinstance(data["text"], str):
-            raise TypeError("an event's text is not a string")
-        return _TEXT_EVENTS[data["type"]](data["text"])
-    call = ToolCall.from_json(data["call"])
-    return {Called.type: Called(call), Returned.type: Returned(call)}[data["type"]]
+        return _TEXT_EVENTS[data["type"]](stored(str, data["text"]))
+    call = stored(ToolCall, {**data["call"], "result": None})
+    if data["type"] == Called.type:
+        return Called(call)
+    return Returned(replace(call, result=stored_result(data["call"]["result"])))
 
 
 def _markdown_blocks(turn: Turn) -> Iterable[str]:

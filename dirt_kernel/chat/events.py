@@ -4,9 +4,9 @@ A turn starts with `Asked` and ends with `Finished`, also when it is interrupted
 """
 
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 from dirt_kernel import markup
 from dirt_kernel.servers.results import ToolResult
@@ -32,10 +32,6 @@ class ToolCall:
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "result": self.result and self.result.to_wire()}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(**{**data, "result": data["result"] and ToolResult.from_wire(data["result"])})
 
 
 @dataclass(frozen=True)
@@ -75,10 +71,6 @@ class Answer:
         # `data` may be any object, and is parsed from `text` when it is wanted again.
         plain = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "data"}
         return {**plain, "tool_calls": [call.to_json() for call in self.tool_calls]}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(**{**data, "tool_calls": [ToolCall.from_json(call) for call in data["tool_calls"]]})
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,16 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dirt_kernel.config import masking
 from dirt_kernel.errors import DirtError
+from dirt_kernel.servers.results import ToolResult
+from dirt_kernel.views import brief
+
+T = TypeVar("T")
 
 MAX_FILE_BYTES = 200_000_000
 
@@ -61,7 +66,27 @@ class FileFormat:
         except json.JSONDecodeError as error:
             raise self.error(f"{path}, line {error.lineno}: {error.msg}.") from None
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-            raise self.error(f"{path} is damaged: {error!r}.") from None
+            raise self.error(f"{path} is damaged: {brief(repr(error), 200)}.") from None
+
+
+def stored(kind: type[T], data: Any) -> T:
+    """A dataclass from a file's data. Raises ValueError if a field is missing or of the wrong type."""
+    checked: T = _adapter(kind).validate_python(data)
+    return checked
+
+
+def stored_result(wire: Any) -> ToolResult:
+    from mcp_types import CallToolResult
+
+    CallToolResult.model_validate(wire)
+    return ToolResult.from_wire(wire)
+
+
+@cache
+def _adapter(kind: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from dirt_kernel.chat.backends import ModelInfo
 from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.files import FileFormat, masked
-from dirt_kernel.errors import DirtError, ReplayError
+from dirt_kernel.chat.files import FileFormat, masked, stored, stored_result
+from dirt_kernel.errors import DirtError, ReplayError, UnknownModelError
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult
 
 T = TypeVar("T")
@@ -30,13 +30,13 @@ class _Codec(NamedTuple):
     decode: Callable[[Any], Any]
 
 
-def _list_of(kind: Callable[..., Any]) -> _Codec:
+def _list_of(kind: type) -> _Codec:
     return _Codec(
-        lambda items: [asdict(item) for item in items], lambda items: [kind(**item) for item in items]
+        lambda items: [asdict(item) for item in items], lambda items: [stored(kind, item) for item in items]
     )
 
 
-_RESULT = _Codec(ToolResult.to_wire, lambda wire: replace(ToolResult.from_wire(wire), replayed=True))
+_RESULT = _Codec(ToolResult.to_wire, lambda wire: replace(stored_result(wire), replayed=True))
 _CODECS = {
     "ask": _Codec(Turn.to_json, Turn.from_json),
     **dict.fromkeys(("call", "read", "prompt"), _RESULT),
@@ -45,7 +45,7 @@ _CODECS = {
     "resources": _list_of(Resource),
     "prompts": _list_of(Prompt),
     "models": _list_of(ModelInfo),
-    "model": _Codec(asdict, lambda info: ModelInfo(**info)),
+    "model": _Codec(asdict, lambda info: stored(ModelInfo, info)),
     "pull": _Codec(lambda _: None, lambda _: None),
 }
 
@@ -150,7 +150,11 @@ class Replayer(Journal):
 
     def _difference(self, action: str, wanted: Mapping[str, Any]) -> str:
         advice = f"Run `%mcp record {self._path}` to record anew, or `%mcp live`."
-        position = next(iter(self._positions(action)), None)
+
+        def likeness(position: int) -> int:
+            return sum(wanted.get(key) == value for key, value in self._steps[position]["request"].items())
+
+        position = max(self._positions(action), key=likeness, default=None)
         if position is None:
             return f"The recording has no {action} step, so none for {_text(wanted)[:200]}. {advice}"
         recorded = self._steps[position]["request"]
@@ -184,7 +188,7 @@ def _contrast(key: str, now: str, then: str) -> str:
 
 
 def _error(step: Step) -> DirtError:
-    kinds = {kind.__name__: kind for kind in DirtError.__subclasses__()}
+    kinds = {kind.__name__: kind for kind in (*DirtError.__subclasses__(), UnknownModelError)}
     return kinds.get(step["error"]["type"], DirtError)(f"{step['error']['message']} (replayed)")
 
 

@@ -16,7 +16,7 @@ _SAID_IN_WORDS = (
     *("default", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "pattern", "format", "minItems", "maxItems"),
 )
-_OF_NO_USE = {"$defs", "definitions", "$schema", "$id", "$ref", "title", "discriminator"}
+_OF_NO_USE = {"$defs", "definitions", "$schema", "$id", "$ref", "discriminator"}
 
 
 def self_contained(schema: Schema) -> Schema:
@@ -55,7 +55,7 @@ def for_model(schema: Schema) -> Schema:
     choices = [choice for choice in schema.get("anyOf", []) if choice.get("type") != "null"]
     if len(choices) == 1:
         return for_model(choices[0] | {key: value for key, value in schema.items() if key != "anyOf"})
-    result = {key: value for key, value in schema.items() if value is not None}
+    result = {key: value for key, value in schema.items() if value is not None and key != "title"}
     if choices:
         result["anyOf"] = [for_model(choice) for choice in choices]
     if "properties" in result:

@@ -2,23 +2,15 @@
 
 import os
 
-from traitlets import Enum, Float, Int, Set, Unicode
+from traitlets import Enum, Float, Int, Set, Unicode, default
 from traitlets.config import Configurable
 
 SYSTEM_PROMPT = "You help a researcher. Use a tool when you need facts about their code or data."
 
 
-def _variable(name: str, description: str) -> "Unicode[str | None, str | bytes | None]":
-    class FromEnvironment(Unicode):  # type: ignore[type-arg]
-        def make_dynamic_default(self) -> str | None:
-            return os.environ.get(name, "").strip() or None
-
-    return FromEnvironment(allow_none=True, help=f"{description} Default: ${name}.").tag(config=True)
-
-
 class ChatSettings(Configurable):
-    model = _variable("DIRT_MODEL", "The model. Unset, an installed one that supports tools.")
-    base_url = _variable("DIRT_BASE_URL", "An OpenAI-compatible address to use instead of Ollama.")
+    model = Unicode(allow_none=True, help="$DIRT_MODEL, else an installed model with tools.").tag(config=True)
+    base_url = Unicode(allow_none=True, help="$DIRT_BASE_URL: an OpenAI-compatible address.").tag(config=True)
     system_prompt = Unicode(SYSTEM_PROMPT, help="What the model is told first.").tag(config=True)
     temperature = Float(None, allow_none=True, min=0, help="Unset, the model's own.").tag(config=True)
     seed = Int(None, allow_none=True, help="Makes sampling repeatable.").tag(config=True)
@@ -30,3 +22,11 @@ class ChatSettings(Configurable):
         ["auto", "native", "call_mcp_tool"], "auto", help="Offer each tool, or one function that calls any."
     ).tag(config=True)
     muted_servers = Set(Unicode(), help="Servers whose tools the model is not offered.").tag(config=True)
+
+    @default("model")
+    def _model_from_environment(self) -> str | None:
+        return os.environ.get("DIRT_MODEL", "").strip() or None
+
+    @default("base_url")
+    def _base_url_from_environment(self) -> str | None:
+        return os.environ.get("DIRT_BASE_URL", "").strip() or None

@@ -123,6 +123,8 @@ class Toolbox:
 
     def _find(self, name: str, server: str = "") -> Offer | None:
         name = name.removeprefix("functions.")
+        if not server and name in self._offers:
+            return self._offers[name]
         qualified = {f"{o.tool.server}/{o.tool.name}": o for o in self._offers.values()}
         for wanted, offers in ((f"{server}/{name}", qualified), (name, self._offers), (name, qualified)):
             if found := same_name(wanted, offers):

@@ -127,6 +127,8 @@ def jsonable(value: Any) -> Any:
     from pydantic_core import to_jsonable_python
 
     def plain(other: Any) -> Any:
+        if isinstance(other, os.PathLike):
+            return os.fspath(other)
         if hasattr(other, "tolist"):
             return other.tolist()
         raise ArgumentError(f"A {type(other).__name__} cannot be sent as JSON. Give a list, a dict or text.")

@@ -56,6 +56,7 @@ class ServerBench:
         self._loaded: tuple[Config, ServerPool] | None = None
         self._loop = BackgroundLoop(self._lifetime)
         self._journal = Journal()
+        self._added: set[str] = set()  # servers that come from no file, and so outlast a reload
         if config_path:
             self._load()  # a wrong path should fail where it was typed
 
@@ -112,12 +113,16 @@ class ServerBench:
         self._config_path, self.problems[:] = path, loaded.problems
         # The built-in server may have been moved to another project, where it should stay.
         moved = {name for name, server in self.configs.items() if server.builtin}
-        self.configure(s for s in loaded.servers.values() if not (s.builtin and s.name in moved))
+        current = [s for s in loaded.servers.values() if not (s.builtin and s.name in moved)]
+        gone = [name for name in self.configs if name not in loaded.servers and name not in self._added]
+        self._loop.run(self._pool.configure(current, remove=gone))
         return self.servers()
 
     def configure(self, servers: Iterable[ServerConfig]) -> None:
         """Add these servers, in place of any that have their names."""
-        self._loop.run(self._pool.configure(list(servers)))
+        servers = list(servers)
+        self._added.update(server.name for server in servers if not server.claim)
+        self._loop.run(self._pool.configure(servers))
 
     def add(self, name: str, *words: str) -> Table[ServerStatus]:
         """Add a server by its command and arguments, or by its URL, and start it."""

@@ -74,12 +74,19 @@ class Kernel:
             if interrupt_on and interrupt_on in cell.text:
                 self.manager.interrupt_kernel()
                 interrupt_on = None
-        reply = self.client.get_shell_msg(timeout=TIMEOUT)["content"]
+        reply = self._reply(request["header"]["msg_id"])
         cell.error = f"{reply['ename']}: {reply['evalue']}" if reply["status"] == "error" else None
         return cell
 
     def complete(self, code):
         return self.client.complete(code, reply=True, timeout=TIMEOUT)["content"]["matches"]
+
+    def _reply(self, request_id):
+        while (message := self.client.get_shell_msg(timeout=TIMEOUT))["parent_header"][
+            "msg_id"
+        ] != request_id:
+            pass  # a slow start leaves answers to `wait_for_ready` behind
+        return message["content"]
 
     def _messages(self, request_id):
         for _ in range(TIMEOUT * 20):

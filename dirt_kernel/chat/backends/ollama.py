@@ -22,7 +22,7 @@ from dirt_kernel.chat.backends import (
 from dirt_kernel.chat.backends.ollama_service import OllamaService
 from dirt_kernel.chat.events import Text, Thinking
 from dirt_kernel.chat.written_calls import WrittenCall
-from dirt_kernel.errors import ModelError, UnknownNameError
+from dirt_kernel.errors import ModelError, UnknownModelError
 from dirt_kernel.servers.results import ProgressUpdate
 
 DEFAULT_HOST = "127.0.0.1:11434"
@@ -78,8 +78,8 @@ class OllamaBackend:
         for model in models:
             if model.name.lower() in (name.lower(), f"{name.lower()}:latest"):
                 return model
-        unknown = UnknownNameError.among("installed chat model", name, [m.name for m in models])
-        raise ModelError(f"{unknown} To install it, run `ollama pull {name}` or `%mcp pull {name}`.")
+        unknown = UnknownModelError.among("installed chat model", name, [m.name for m in models])
+        raise UnknownModelError(f"{unknown} To install it, run `ollama pull {name}` or `%mcp pull {name}`.")
 
     async def reply(self, request: Request) -> AsyncGenerator[Piece, None]:
         with self._explained():

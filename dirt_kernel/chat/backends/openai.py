@@ -27,7 +27,7 @@ from dirt_kernel.chat.backends import (
 from dirt_kernel.chat.events import Text, Thinking
 from dirt_kernel.chat.written_calls import WrittenCall
 from dirt_kernel.config.masking import hide
-from dirt_kernel.errors import ModelError, UnknownNameError
+from dirt_kernel.errors import ModelError, UnknownModelError
 
 # The protocol does not tell a model's context size, though vLLM does.
 HOSTED_CONTEXT_SIZE, UNKNOWN_CONTEXT_SIZE = 32_768, 4096
@@ -64,7 +64,7 @@ class OpenAIBackend:
         if not (found := _among(self._models, name) or _among(await self.models(), name)):
             names = [model.name for model in self._models]
             if name:
-                raise ModelError(str(UnknownNameError.among(f"model at {self._address}", name, names)))
+                raise UnknownModelError.among(f"model at {self._address}", name, names)
             raise ModelError(
                 f"{self._address} serves {len(names)} models. Name one with `%mcp model NAME` or DIRT_MODEL."
             )
@@ -107,7 +107,8 @@ class OpenAIBackend:
         except openai.AuthenticationError:
             raise ModelError(f"{self._address} refused the key. Set DIRT_API_KEY.") from None
         except openai.APIError as error:
-            said = hide(error.message, [self._key or ""])
+            # The SDK leaves out a reason that is not in OpenAI's own shape.
+            said = hide(error.body if isinstance(error.body, str) else error.message, [self._key or ""])
             reason = f"{self._address} failed: {' '.join(said.split())[:400]}"
             if re.search(r"pars\w+ tool call", reason):
                 raise GarbledCallError(reason) from None

@@ -16,8 +16,16 @@ from dirt_kernel.notebook.lines import call_line, words
 from dirt_kernel.notebook.verbs import Command, JsonObject, Magic, Pair, Prose
 
 VARIABLES = {
-    "x": 3, "n": 2, "a": "A", "b": "B", "name": 'say "hi" now', "ratio": 0.256, "items": [1, 2],
-    "run": SimpleNamespace(label="first"), "folder": PurePosixPath("/data"), "array": numpy.arange(2),
+    "x": 3,
+    "n": 2,
+    "a": "A",
+    "b": "B",
+    "name": 'say "hi" now',
+    "ratio": 0.256,
+    "items": [1, 2],
+    "run": SimpleNamespace(label="first"),
+    "folder": PurePosixPath("/data"),
+    "array": numpy.arange(2),
 }
 SCOPE = Scope(VARIABLES)
 
@@ -79,16 +87,25 @@ def test_only_marked_names_outside_code_and_formulas_are_mentions():
 @pytest.mark.parametrize(
     ("typed", "arguments"),
     [
-        ("""q="two words" r='it' s=don't t=C:\\new\\x""", {"q": "two words", "r": "it", "s": "don't", "t": "C:\\new\\x"}),
+        (
+            """q="two words" r='it' s=don't t=C:\\new\\x""",
+            {"q": "two words", "r": "it", "s": "don't", "t": "C:\\new\\x"},
+        ),
         ('q=\u201ctwo words\u201d r="a \\" b" s=""', {"q": "two words", "r": 'a " b', "s": ""}),
-        ('a=5 b="5" c=true d=[1, 2] e={"k": "v w"} f=a=b', {"a": 5, "b": "5", "c": True, "d": [1, 2], "e": {"k": "v w"}, "f": "a=b"}),
-        ("q=$name r={x * 2} s=$items t=$array u=$folder", {"q": 'say "hi" now', "r": 6, "s": [1, 2], "t": [0, 1], "u": "/data"}),
+        (
+            'a=5 b="5" c=true d=[1, 2] e={"k": "v w"} f=a=b',
+            {"a": 5, "b": "5", "c": True, "d": [1, 2], "e": {"k": "v w"}, "f": "a=b"},
+        ),
+        (
+            "q=$name r={x * 2} s=$items t=$array u=$folder",
+            {"q": 'say "hi" now', "r": 6, "s": [1, 2], "t": [0, 1], "u": "/data"},
+        ),
         ('--args {"q": "I $name", "k": {n}, "l": $items}', {"q": 'I say "hi" now', "k": 2, "l": [1, 2]}),
         ("""--args '{"q": "a b"}' r=1""", {"q": "a b", "r": 1}),
         ("--args {dict(q=x)}", {"q": 3}),
         ("q=NaN", {"q": "NaN"}),
     ],
-)  # fmt: skip
+)
 def test_arguments_are_read_as_people_type_them(typed, arguments):
     assert run(f"call s t {typed}") == arguments
 

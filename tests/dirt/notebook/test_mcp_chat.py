@@ -7,7 +7,7 @@ from tests.support.kernel import Kernel
 
 @pytest.fixture
 def chat(notebook):
-    notebook.run("%config ChatSettings.muted_servers = {'atlas-memory'}\n%mcp live\n%mcp clear")
+    notebook.run("%config ChatSettings.muted_servers = ['atlas-memory']\n%mcp live\n%mcp clear")
     return notebook
 
 
@@ -88,9 +88,8 @@ def test_options_variables_and_settings_reach_the_model(chat):
     chat.model.say("It has two rows.")
     chat.model.say('{"rows": 2}')
     chat.run("%mcp ask Earlier?")
-    chat.run(
-        "import pandas, pydantic\ndf = pandas.DataFrame({'height': [1.5, 2]})\nclass Size(pydantic.BaseModel): rows: int"
-    )
+    chat.run("import pandas, pydantic\ndf = pandas.DataFrame({'height': [1.5, 2]})")
+    chat.run("class Size(pydantic.BaseModel): rows: int")
     chat.run("%config ChatSettings.seed = 7\n%config ChatSettings.system_prompt = 'Be brief.'")
     chat.run("%%mcp ask --model other --into size --schema Size --new\nHow long is @df?\nIn {df} rows.")
     request = chat.model.requests[-1]

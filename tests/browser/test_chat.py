@@ -16,6 +16,12 @@ bench = get_workbench()
 bench.settings.muted_servers = {"atlas-memory"}
 """
 OPEN = "chat = %mcp chat\nchat"
+WITH_NO_FRONT_END = """
+import traitlets
+class Stranger(type(chat)):
+    _model_module = _view_module = traitlets.Unicode("not-installed").tag(sync=True)
+Stranger(bench)
+"""
 HOSTILE = (
     "<img src=x onerror=window.ran=1><script>window.ran=1</script> "
     "![picture](picture.png) [link](javascript:window.ran=1)"
@@ -198,19 +204,31 @@ def test_the_conversation_is_shared_saved_and_whole_after_a_reload(chat, model):
     notebook.reload()
     expect(chat.root.locator(".dirt-said")).to_have_text(["From the magic.", "From Python."])
 
-    notebook.value("chat.close()")  # as where no widget can run
-    expect(copy).to_be_visible()
-    expect(copy).to_contain_text("pip install anywidget")
+
+def test_a_jupyterlab_without_the_front_end_shows_the_transcript_and_what_to_install(chat, model):
+    model.say("Still readable.")
+    chat.notebook.value("chat.send('Anyone there?').result().text")
+    cell = chat.notebook.run(WITH_NO_FRONT_END)
+    expect(cell).to_contain_text("Failed to load")  # JupyterLab's own words
+    expect(cell.get_by_text("Still readable.")).to_be_visible()
+    expect(cell.get_by_text("pip install anywidget")).to_be_visible()
 
 
-def test_a_missing_ollama_says_what_to_do_until_it_is_there(notebook, model, watched_page):
-    notebook.run(f"import os\nos.environ['OLLAMA_HOST'] = {os.environ['OLLAMA_HOST']!r}")
+def test_a_missing_ollama_or_model_says_what_to_do(notebook, model, watched_page, monkeypatch):
+    nobody = os.environ["OLLAMA_HOST"]  # conftest.py holds this port, and does not listen on it
+    notebook.run(f"import os\nos.environ['OLLAMA_HOST'] = {nobody!r}")
     chat = Chat(notebook)
     expect(chat.root.get_by_role("alert")).to_contain_text("ollama serve")
+
+    monkeypatch.setattr(model, "models", {})
     notebook.run(f"os.environ['OLLAMA_HOST'] = {model.host!r}")
     chat.button("Check again").click()
-    expect(chat.root.get_by_role("alert")).to_have_count(0)
-    expect(chat.root.get_by_label("Model")).to_contain_text("scripted:latest")
+    expect(chat.root.get_by_role("status")).to_contain_text("pull")
+
+    model.install("pulled:latest")
+    chat.root.get_by_label("Model").focus()
+    expect(chat.root.get_by_label("Model")).to_contain_text("pulled:latest")
+    expect(chat.root.locator(".dirt-banner")).to_have_count(0)
 
 
 @pytest.mark.model

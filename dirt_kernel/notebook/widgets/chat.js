@@ -10,9 +10,10 @@ export default widget(({ model, root, send, signal }) => {
   const problem = h("div", { class: "dirt-chat-problem" });
   root.append(toolbar(model, send), log.element, interview(model, send), problem, composer(model, send, log.follow));
 
-  watch(model, ["_problem"], () => {
+  watch(model, ["_problem", "_model_notes"], () => {
     const text = model.get("_problem");
-    fill(problem, text ? banner("error", text, button("Check again", () => send("find_models"))) : null);
+    const notes = model.get("_model_notes").map((note) => banner("info", note));
+    fill(problem, text ? banner("error", text, button("Check again", () => send("find_models"))) : notes);
   });
   model.on("msg:custom", log.apply);
   reportView(send, signal);
@@ -21,6 +22,7 @@ export default widget(({ model, root, send, signal }) => {
 function toolbar(model, send) {
   const picker = h("select", { class: "dirt-input", "aria-label": "Model" });
   picker.onchange = () => send("pick_model", { name: picker.value });
+  picker.onfocus = () => send("find_models"); // one may have been pulled since
   watch(model, ["_models", "_chosen_model"], () => {
     const [models, chosen] = [model.get("_models"), model.get("_chosen_model")];
     const unlisted = chosen && !models.some(({ name }) => name === chosen) ? [{ name: chosen, tools: true }] : [];
@@ -51,7 +53,8 @@ function contextUse(used, size) {
   const share = Math.min(used / size, 1);
   const level = h("span", { style: `width:${share * 100}%`, class: share > NEARLY_FULL && "dirt-warn" });
   const facts = { role: "meter", "aria-label": "Context used", "aria-valuenow": used, "aria-valuemax": size };
-  return [h("span", { class: "dirt-gauge", ...facts }, level), `${used.toLocaleString()} / ${size.toLocaleString()} tokens`];
+  const text = `${used.toLocaleString()} / ${size.toLocaleString()} tokens`;
+  return [h("span", { class: "dirt-gauge", title: text, ...facts }, level), h("span", { class: "dirt-tokens" }, text)];
 }
 
 function composer(model, send, follow) {

@@ -5,17 +5,16 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, get_args
-from weakref import WeakKeyDictionary
 
 import traitlets
 
-from dirt_kernel import markup
 from dirt_kernel.chat.conversation import Turn
 from dirt_kernel.chat.events import Answer, Decision, ToolCall
 from dirt_kernel.errors import ArgumentError
 from dirt_kernel.notebook.widgets.desk import Desk
 from dirt_kernel.notebook.widgets.live import LiveWidget
-from dirt_kernel.notebook.widgets.transcript import Transcript, static_html
+from dirt_kernel.notebook.widgets.static_transcript import static_transcript
+from dirt_kernel.notebook.widgets.transcript import Transcript
 from dirt_kernel.workbench import Workbench
 
 _HERE = Path(__file__).parent
@@ -29,6 +28,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
     _activity = traitlets.Unicode("empty").tag(sync=True)
     _question = traitlets.Any().tag(sync=True)
     _models: Any = traitlets.List().tag(sync=True)
+    _model_notes: Any = traitlets.List().tag(sync=True)
     _chosen_model = traitlets.Unicode().tag(sync=True)
     _servers: Any = traitlets.List().tag(sync=True)
     _context = traitlets.Tuple((0, 0)).tag(sync=True)
@@ -37,7 +37,6 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         self._transcript = Transcript()
         self._needs_everything = True
         self._answers: list[Answer] = []
-        self._static_turns = WeakKeyDictionary[Turn, str]()
         self._desk = Desk.of(bench)
         super().__init__(bench, _REDRAW_SECONDS)
         self._on_find_models()
@@ -79,14 +78,17 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         self._bench.clear()
 
     def _ask(self, ask: Callable[..., Coroutine[Any, Any, Answer]], *question: str) -> Future[Answer]:
-        self._problem = ""
+        self._problem, self._model_notes = "", []
         answer = self._start(ask(*question, approve=self._desk.approve, on_elicit=self._desk.interview.ask))
         self._desk.track(answer)
         return answer
 
     async def _find_models(self) -> None:
-        self._models = [{"name": m.name, "tools": m.tools} for m in await self._bench.models_async()]
-        self._problem = ""
+        models = await self._bench.models_async()
+        with self.hold_sync():
+            self._models = [{"name": model.name, "tools": model.tools} for model in models]
+            self._model_notes = models.notes  # that Ollama was started, or how to get a first model
+            self._problem = ""
 
     def _report(self, error: BaseException) -> None:
         answers = [turn.answer for turn in self._bench.conversation.turns[-1:] if turn.answer]
@@ -137,11 +139,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
             super().send(patch)
 
     def _static_html(self) -> str:
-        turns = [turn for turn in self._bench.conversation.turns if turn.answer]
-        for turn in turns:
-            if turn not in self._static_turns:
-                self._static_turns[turn] = static_html(turn)
-        return "".join(self._static_turns[turn] for turn in turns) or markup.line("An empty chat.")
+        return static_transcript(self._bench.conversation.turns)
 
     def _on_shown(self) -> None:
         self._needs_everything = True

@@ -16,7 +16,13 @@ export function widget(render) {
     render({ model, el, signal }) {
       const root = h("div", { class: "dirt tex2jax_ignore mathjax_ignore", onkeydown: keepFromNotebook });
       el.append(root);
-      const send = (action, values = {}) => model.send({ action, values });
+      function send(action, values = {}) {
+        try {
+          model.send({ action, values });
+        } catch (error) {
+          if (!signal.aborted) throw error; // a view that is being removed may have outlived its kernel
+        }
+      }
       return render({ model, root, send, signal });
     },
   };
@@ -152,11 +158,5 @@ export function duration(seconds) {
 /** Tells a LiveWidget that this view exists, and later that it is gone. */
 export function reportView(send, signal) {
   send("shown");
-  signal.addEventListener("abort", () => {
-    try {
-      send("removed");
-    } catch {
-      // The kernel has gone first, and with it the widget.
-    }
-  });
+  signal.addEventListener("abort", () => send("removed"));
 }

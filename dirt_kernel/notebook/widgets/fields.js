@@ -78,8 +78,9 @@ function listControl(field, label, submit) {
   }
   const adder = button("Add", add, { kind: "quiet", symbol: "plus" });
   adder.ariaLabel = `Add to ${label}`;
+  const fallback = field.default ? h("span", { class: "dirt-list-default dirt-muted" }, `${field.default} (default)`) : null;
   return {
-    element: h("div", {}, rows, adder),
+    element: h("div", {}, rows, adder, fallback),
     read: () => items.map((item) => item.read()),
     children: () => items.entries(),
   };

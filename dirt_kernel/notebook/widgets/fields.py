@@ -201,4 +201,5 @@ def _typed(value: Any, bare: bool = True) -> str:
 
 def _limits(schema: Schema) -> str:
     signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-    return ", ".join(f"{sign} {schema[key]}" for key, sign in signs.items() if key in schema)
+    bounds = (f"{sign} {schema[key]}" for key, sign in signs.items() if key in schema)
+    return ", ".join(filter(None, [str(schema.get("format", "")), *bounds]))

@@ -61,7 +61,7 @@ function progressOf({ done, total, message }) {
 
 function outcomeOf(outcome) {
   if (!outcome) return null;
-  const [tone, symbol, word] = outcome.failed ? ["bad", "alert", "Error"] : ["good", "check", "Result"];
+  const [tone, symbol] = outcome.failed ? ["bad", "alert"] : ["good", "check"];
   return h(
     "div",
     { class: "dirt-section dirt-outcome" },
@@ -69,7 +69,7 @@ function outcomeOf(outcome) {
       "div",
       { class: "dirt-row" },
       h("span", { class: `dirt-row dirt-${tone}` }, icon(symbol)),
-      h("strong", { class: "dirt-grow" }, word),
+      h("strong", { class: "dirt-grow" }, "Result"),
       h("span", { class: "dirt-muted" }, duration(outcome.seconds)),
     ),
     markup("div", { class: "dirt-prose dirt-result" }, outcome.html),

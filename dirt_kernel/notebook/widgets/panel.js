@@ -9,6 +9,7 @@ const CAN = {
 };
 const ORDERS = { start: ["Start", "play"], restart: ["Restart", "retry"], stop: ["Stop", "stop"] };
 const STATE_NAMES = { missing: "not installed", untrusted: "not trusted" };
+const TONES = { failed: "error", disabled: "info" };
 const DISABLED = 'Its config says `"disabled": true`. Remove that and run `%mcp config`.';
 
 export default widget(({ model, root, send, signal }) => {
@@ -79,7 +80,7 @@ function serverRow(name, send) {
     fill(command, server.summary).title = server.summary;
     for (const [order, control] of orders) control.hidden = !CAN[server.state]?.includes(order);
     const text = server.state === "disabled" ? DISABLED : server.error;
-    fill(trouble, text ? banner(server.state === "failed" ? "error" : "warning", text) : null);
+    fill(trouble, text ? banner(TONES[server.state] ?? "warning", text) : null);
     const shown = stderr || "Nothing on stderr.";
     if (log.textContent === shown) return;
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 8;

@@ -9,9 +9,9 @@ from typing import Any
 from dirt_kernel import markup
 from dirt_kernel.chat.conversation import Turn
 from dirt_kernel.chat.events import Answer, Asked, Called, Notice, Returned, Text, Thinking, ToolCall
+from dirt_kernel.chat.session import INTERRUPTED
 
 _LONGEST_PREVIEW = 200
-_LONGEST_SAVED_RESULT = 2000
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
 _CONTINUES_A_BLOCK = re.compile(r"\s|[-+*]\s|\d+[.)]\s")
 
@@ -43,7 +43,7 @@ class Transcript:
         for index, (turn, sent) in enumerate(zip(turns, self._sent, strict=True)):
             if turn.answer is not None and sent.get("end") is turn.answer:
                 continue
-            parts = self._sent[index] = dict(_parts(turn, asking))
+            parts = self._sent[index] = dict(parts_of(turn, asking))
             new = {key: _drawn(part) for key, part in parts.items() if sent.get(key) != part}
             if new or parts.keys() != sent.keys():
                 changes.append({"index": index, "keys": list(parts), "parts": new})
@@ -71,12 +71,7 @@ def paragraphs(text: str) -> Iterator[str]:
     yield "".join(piece)
 
 
-def static_html(turn: Turn) -> str:
-    """One turn for a saved notebook."""
-    return "".join(_static_part(part) for _, part in _parts(turn, None))
-
-
-def _parts(turn: Turn, asking: str | None) -> Iterator[tuple[str, Part]]:
+def parts_of(turn: Turn, asking: str | None) -> Iterator[tuple[str, Part]]:
     if turn.question:
         yield "question", Asked(turn.question)
     calls = {call.id: call for call in turn.calls}
@@ -124,6 +119,8 @@ def _drawn(part: Part) -> dict[str, Any]:
                 ),
                 "result": _result_html(call, state),
             }
+        case Answer() if part.error == INTERRUPTED:  # by the user, who needs no warning of it
+            return {"kind": "end", "footer": "Stopped.", "error": None}
         case Answer():
             return {"kind": "end", "footer": part.footer if part.model else "", "error": part.error}
         case _:
@@ -144,21 +141,3 @@ def preview(arguments: dict[str, Any]) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
-
-
-def _static_part(part: Part) -> str:
-    match part:
-        case Asked(question):
-            return markup.line(question, "font-weight:bold;margin:12px 0 6px")
-        case Text(text):
-            return markup.markdown(text)
-        case Thinking(text):
-            return markup.folded("Thinking", markup.line(text), markup.MUTED)
-        case Notice(text):
-            return markup.line(text, markup.MUTED)
-        case Card(call, state):
-            result = shortened(call.result.text, _LONGEST_SAVED_RESULT) if call.result else f"({state})"
-            return markup.folded(f"{call.tool} {preview(call.arguments)}", markup.code(result), markup.MUTED)
-        case Answer():
-            footer = markup.line(part.footer, markup.MUTED) if part.model else ""
-            return (markup.line(part.error, markup.ALARM) if part.error else "") + footer

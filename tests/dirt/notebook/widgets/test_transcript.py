@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from dirt_kernel import markup
 from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Called, Notice, Returned, Text, Thinking, ToolCall
-from dirt_kernel.notebook.widgets.transcript import Transcript, paragraphs, static_html
+from dirt_kernel.chat.events import Called, Returned, Text, Thinking, ToolCall
+from dirt_kernel.notebook.widgets.transcript import Transcript, paragraphs
 from dirt_kernel.servers.results import ToolResult
 
 BLOCKS = [
@@ -98,13 +98,3 @@ def test_a_card_follows_its_call_from_approval_to_an_interrupt():
     assert drawn() == ["asked", "text", "running", "text"]
     turn.finish(error="Stopped.")
     assert drawn() == ["asked", "text", "stopped", "text", "end"]
-
-
-def test_the_saved_transcript_holds_every_part_as_text():
-    tag = "<img src=x>"
-    call = ToolCall("1.1", tag, tag, {"a": tag}, ToolResult.of_text(tag))
-    turn = Turn(tag, [Thinking(tag), Called(call), Returned(call), Notice(tag), Text(tag)])
-    turn.finish(error=tag, model=tag)
-    html = static_html(turn)
-    assert "<img" not in html
-    assert html.count("&lt;img src=x&gt;") == 9

@@ -23,7 +23,7 @@ UNKNOWN = 0  # The position of every body's first step, which stands for literal
 # The kinds of step, with their operands.
 NOTHING = 0
 GLOBAL = 1  # name
-DEFINITION = 2  # id
+DEFINITION = 2  # id, whether it is a class
 IMPORT = 3  # module (leading dots if relative), name in it or None, whether it makes an edge
 PARAMETER = 4  # name, annotation
 SELF = 5  # class id, whether it is the class itself

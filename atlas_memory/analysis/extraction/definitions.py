@@ -68,7 +68,7 @@ class FileReader(StatementReader):
         else:
             self._function(scope, node, names, is_first)
 
-        value = outer.emit((facts.DEFINITION, id))
+        value = outer.emit((facts.DEFINITION, id, scope.kind == "class"))
         for decorator, where in applied:
             outer.wrap(facts.CALL, decorator, (value,), (), node=where)
         outer.declare(name, facts.DEFINED, id)

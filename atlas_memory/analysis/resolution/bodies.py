@@ -1,11 +1,10 @@
 """Running the steps of one body over sets of values."""
 
-from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.facts import Step
-from atlas_memory.analysis.resolution import classes, library, members, names
+from atlas_memory.analysis.resolution import classes, library, members
 from atlas_memory.analysis.resolution.annotations import declared
 from atlas_memory.analysis.resolution.calls import Caller
 from atlas_memory.analysis.resolution.guesses import guess
@@ -13,14 +12,15 @@ from atlas_memory.analysis.resolution.members import member
 from atlas_memory.analysis.resolution.modules import file_of, folder_of, is_package
 from atlas_memory.analysis.resolution.program import Program
 from atlas_memory.analysis.resolution.rounds import GUESSING
+from atlas_memory.analysis.resolution.run import Cells, Readers
 from atlas_memory.analysis.resolution.signatures import has_setter
 from atlas_memory.analysis.resolution.values import (
     CALLABLE,
     CLASS,
     FOREIGN,
+    FUNCTION,
     INSTANCE,
     MAPPING,
-    MAX_VALUES,
     MODULE,
     NONE,
     OUTSIDE,
@@ -44,24 +44,21 @@ HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
 
 class Body(Caller):
     def __init__(
-        self, program: Program, cells: Mapping[str, Values], id: str, steps: tuple[Step, ...]
+        self, program: Program, id: str, steps: tuple[Step, ...], cells: Cells, readers: Readers
     ) -> None:
-        super().__init__(program, cells)
-        self.id = id
+        super().__init__(program, id, steps, cells, readers)
         self.path = file_of(id)
-        self.steps = steps
-        self.unresolved = 0
         self._guessed: dict[int, Values] = {}  # the receivers of attribute steps
 
-    def run(self) -> None:
-        values = self.values
-        for step in self.steps:
-            result = _HANDLERS[step[0]](self, step) or NONE
-            values.append(result if len(result) <= MAX_VALUES else NONE)
+    def unresolved(self) -> int:
+        """How many calls lead nowhere that is known. `x.append()` on an unknown `x` is taken for a list's."""
+        steps, values = self.steps, self.values
+        lost = [steps[step[1]] for step in steps if step[0] == facts.CALL and not values[step[1]]]
+        return sum(step[0] != facts.ATTRIBUTE or step[2] not in library.COMMON_ATTRIBUTES for step in lost)
 
     def _nothing(self, step: Step) -> None:
         """The first step makes the edges of the definition itself."""
-        if self.values:
+        if self.position:
             return
         if self.id != self.path:
             for target, type in classes.inheritance(self.program, self.id):
@@ -79,7 +76,7 @@ class Body(Caller):
                 self.store(cell.name, values)
 
     def _definition(self, step: Step) -> Values:
-        return names.definition(self.program, step[1])
+        return one(CLASS if step[2] else FUNCTION, step[1])
 
     def _import(self, step: Step) -> Values:
         found, target = members.imported(self.program, self.path, step[1], step[2])
@@ -113,6 +110,8 @@ class Body(Caller):
     def _attribute(self, step: Step) -> Values:
         _, source, name = step
         result, is_explained = NONE, False
+        if self._guessed:
+            self._guessed.pop(self.position, None)
         for owner in self.values[source]:
             if owner.kind in HAS_MEMBERS:
                 found = member(self.program, owner, name)
@@ -122,11 +121,11 @@ class Body(Caller):
             elif owner.kind == OUTSIDE:
                 result |= {library.simplified(f"{owner.ref}.{name}")} if owner.ref else FOREIGN
                 is_explained = True
-        if is_explained or not self.program.owners[name]:
+        if is_explained or not members.is_bound(self.program, name):
             return result
         used = frozenset(self._attributes_used[source] if source else (name,))
         if (owners := guess(self.program, self.path, name, used)) and self.load(GUESSING):
-            self._guessed[len(self.values)] = owners
+            self._guessed[self.position] = owners
             result |= union([self.content(member(self.program, owner, name), owner) for owner in owners])
         return result
 
@@ -162,7 +161,6 @@ class Body(Caller):
         keywords = [(name, values[position]) for name, position in named] if named else ()
         callees = values[source]
         if origin[0] != facts.ATTRIBUTE:
-            self.unresolved += not callees
             return self.call(callees, arguments, keywords)
 
         receivers, name = self._guessed.get(source) or values[origin[1]], origin[2]
@@ -173,7 +171,6 @@ class Body(Caller):
         if arguments and name in library.CALLBACK_METHODS and callees <= FOREIGN:
             self.call_back(arguments[0], arguments[1:] if name == "submit" else ())
         if not callees:
-            self.unresolved += name not in library.COMMON_ATTRIBUTES
             self.call_back(union(given for key, given in keywords if key == "key"), ())
             if name in ("get", "pop", "setdefault") and len(arguments) == 2:
                 result |= as_likely(arguments[1])
@@ -289,7 +286,7 @@ _FALLBACKS = {"__ne__": "__eq__"} | {
     f"__i{name}__": f"__{name}__"
     for name in library.name_set("add sub mul truediv floordiv mod pow matmul and or xor")
 }
-_HANDLERS: dict[int, Callable[[Body, Step], Values | None]] = {
+Body.handlers = {
     facts.NOTHING: Body._nothing,
     facts.GLOBAL: Body._global,
     facts.DEFINITION: Body._definition,

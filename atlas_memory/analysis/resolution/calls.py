@@ -1,11 +1,12 @@
 """Reading attributes and making calls: the two things that make edges."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from atlas_memory.analysis.resolution import classes, library
 from atlas_memory.analysis.resolution.annotations import filled_in, match, type_arguments
-from atlas_memory.analysis.resolution.members import Member, member
+from atlas_memory.analysis.resolution.members import Member, is_bound, member
 from atlas_memory.analysis.resolution.program import Program, query
+from atlas_memory.analysis.resolution.run import Run
 from atlas_memory.analysis.resolution.signatures import Signature, signature
 from atlas_memory.analysis.resolution.values import (
     CALLABLE,
@@ -18,7 +19,6 @@ from atlas_memory.analysis.resolution.values import (
     NONE,
     OR_SUBCLASS,
     OUTSIDE,
-    OVERFULL,
     PROPERTY,
     RECEIVER,
     SEQUENCE,
@@ -36,36 +36,12 @@ MAX_INDIRECTION = 3  # of `__call__` and `__get__` that lead to further objects 
 CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 Keywords = Sequence[tuple[str, Values]]
-Edges = dict[tuple[str, str], tuple[bool, int]]  # (target, type) -> (only likely, the first step to make it)
 
 
-class Caller:
-    """One run of one body: the cells that it reads and writes, and the edges that it finds."""
+class Caller(Run):
+    """What the steps of a body do with values."""
 
-    def __init__(self, program: Program, cells: Mapping[str, Values]) -> None:
-        self.program = program
-        self.read: set[str] = set()
-        self.written: dict[str, Values] = {}
-        self.edges: Edges = {}
-        self.values: list[Values] = []  # of each step so far
-        self._cells = cells
-        self._indirection = 0
-
-    def load(self, cell: str) -> Values:
-        self.read.add(cell)
-        values = self._cells.get(cell, NONE)
-        return NONE if values is OVERFULL else values
-
-    def store(self, cell: str, values: Values) -> None:
-        if values:
-            self.written[cell] = self.written[cell] | values if cell in self.written else values
-
-    def link(self, target: str, likely: bool = False, type: str = "calls") -> None:
-        earlier = self.edges.get((target, type))
-        if earlier is None:
-            self.edges[target, type] = (likely, len(self.values))
-        elif earlier[0] and not likely:
-            self.edges[target, type] = (False, earlier[1])
+    _indirection = 0
 
     def content(self, found: Member, owner: Value | None = None) -> Values:
         values = found.values
@@ -82,7 +58,7 @@ class Caller:
 
     def special(self, owner: Value, name: str, arguments: Sequence[Values] = ()) -> Values:
         """Run a special method of an instance, if it has one."""
-        if self._indirection >= MAX_INDIRECTION or not self.program.owners[name]:
+        if self._indirection >= MAX_INDIRECTION or not is_bound(self.program, name):
             return NONE
         found = member(self.program, owner, name)
         if not found.exists:
@@ -261,11 +237,11 @@ class Caller:
 
 
 def _by_parameter(
-    takes: Signature, is_bound: bool, arguments: Sequence[Values], keywords: Keywords
+    takes: Signature, is_method: bool, arguments: Sequence[Values], keywords: Keywords
 ) -> dict[str, Values]:
     given: dict[str, Values] = {}
     names = takes.positional
-    for position, values in enumerate(arguments, is_bound):
+    for position, values in enumerate(arguments, is_method):
         if values and position < len(names):
             given[names[position]] = values
         elif values:

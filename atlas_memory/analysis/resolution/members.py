@@ -59,6 +59,12 @@ def imported(program: Program, path: str, module: str, name: str | None) -> tupl
 
 
 @query
+def is_bound(program: Program, name: str) -> bool:
+    """Whether any class binds a name. Asking only this spares a body from running for each new one."""
+    return bool(program.owners[name])
+
+
+@query
 def member(program: Program, owner: Value, name: str) -> Member:
     if owner.kind == MODULE:
         return _of_origins(program, names.bound_in(program, owner.ref, name))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.resolution.modules import find_module, submodule
 from atlas_memory.analysis.resolution.program import Program, query
-from atlas_memory.analysis.resolution.values import CLASS, FUNCTION, MODULE, OUTSIDE, Value, Values
+from atlas_memory.analysis.resolution.values import CLASS, FUNCTION, MODULE, OUTSIDE, Value
 
 MAX_ALIASES = 6
 BUILTINS = frozenset(vars(builtins))
@@ -23,11 +23,6 @@ Origins = frozenset[Origin]
 
 def defined(program: Program, id: str) -> Value:
     return Value(CLASS if program.outlines[id].kind == "class" else FUNCTION, id)
-
-
-@query
-def definition(program: Program, id: str) -> Values:
-    return frozenset({defined(program, id)})
 
 
 @query

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from atlas_memory.analysis.facts import Definition, Facts, Outline
 from atlas_memory.analysis.resolution import classes
 from atlas_memory.analysis.resolution.bodies import Body
-from atlas_memory.analysis.resolution.calls import Edges
 from atlas_memory.analysis.resolution.modules import file_of, folder_of
 from atlas_memory.analysis.resolution.program import Program
-from atlas_memory.analysis.resolution.rounds import Cells, Rounds
-from atlas_memory.analysis.resolution.values import Values
+from atlas_memory.analysis.resolution.rounds import Rounds
+from atlas_memory.analysis.resolution.run import Cells, Link, Readers
+
+UPDATES_PER_COMPACTION = 200
 
 
 class Links(NamedTuple):
@@ -25,10 +26,11 @@ class Links(NamedTuple):
 class Resolver:
     def __init__(self, root_name: str = "") -> None:
         self._program = Program(root_name)
-        self._rounds = Rounds(self._run)
+        self._rounds = Rounds(self._start)
+        self._updates = 0
         self._files: dict[str, Facts] = {}
         self._definitions: dict[str, Definition] = {}
-        self._found: dict[str, tuple[Edges, int]] = {}
+        self._found: dict[str, tuple[dict[int, list[Link]], int]] = {}
         self._classes: set[str] = set()
         self._files_below: Counter[str] = Counter()
 
@@ -59,6 +61,13 @@ class Resolver:
                     del self._definitions[id]
         self._update_outlines(outlines)
         ran = self._rounds.solve(bodies | program.stale_bodies())
+        for id, body in ran.items():
+            self._found[id] = (body.links, body.unresolved())
+        for id in bodies.difference(self._definitions):
+            del self._found[id]
+        self._updates += 1
+        if self._updates % UPDATES_PER_COMPACTION == 0:
+            program.compact()
         return {path for path in (*files, *map(file_of, ran)) if path in self._files}
 
     def links(self, path: str) -> Links:
@@ -71,22 +80,18 @@ class Resolver:
                 edges[id, parent, "depends_on"] = ("resolved", None)
             for variable in definition.variables:
                 edges[variable, id, "depends_on"] = ("resolved", None)
-            for (target, type), (likely, step) in found.items():
-                key, line = (path if type == "imports" else id, target, type), definition.lines[step]
-                if key not in edges or line < (edges[key][1] or 0):
-                    edges[key] = ("inferred" if likely else "resolved", line or None)
+            for position, links in found.items():
+                line = definition.lines[position]
+                for target, type, likely in links:
+                    key = (path if type == "imports" else id, target, type)
+                    confidence, first = edges.get(key) or ("inferred", line)
+                    edges[key] = (confidence if likely else "resolved", min(line, first or line) or None)
         outside = {target for _, target, type in edges if type == "imports" and target not in self._files}
         return Links(edges, unresolved, outside)
 
-    def _run(self, id: str, cells: Mapping[str, Values]) -> tuple[set[str], Cells]:
-        if id not in self._definitions:
-            self._found.pop(id, None)
-            return set(), {}
-        self._program.asker = id
-        body = Body(self._program, cells, id, self._definitions[id].steps)
-        body.run()
-        self._found[id] = (body.edges, body.unresolved)
-        return body.read, body.written
+    def _start(self, id: str, cells: Cells, readers: Readers) -> Body:
+        steps = self._definitions[id].steps if id in self._definitions else ()
+        return Body(self._program, id, steps, cells, readers)
 
     def _count_file(self, path: str, change: int) -> None:
         while path and change:
@@ -121,7 +126,7 @@ class Resolver:
 
     def _update_subclasses(self) -> None:
         program = self._program
-        program.asker = ()
+        program.asker = None
         below: defaultdict[str, set[str]] = defaultdict(set)
         for id in self._classes:
             for base in classes.bases(program, id):

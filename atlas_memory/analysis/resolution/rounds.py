@@ -7,85 +7,95 @@ which something that it reads differs from what it was; all others would repeat 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
+from atlas_memory.analysis.resolution.run import Cells, Readers, Run
 from atlas_memory.analysis.resolution.values import FOREIGN, MAX_VALUES, NONE, OVERFULL, Values
 
 ROUNDS = 16
 GUESSING_ROUND = 8  # Guesses wait until the facts have had their say.
 GUESSING = "guessing"  # a cell that is empty until then
 
-Cells = dict[str, Values]
-Run = Callable[[str, Mapping[str, Values]], tuple[set[str], Cells]]  # body, cells -> read, written
+Body = TypeVar("Body", bound=Run)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Round:
     writes: dict[str, dict[str, Values]] = field(default_factory=dict)  # by cell, then by body
     changes: Cells = field(default_factory=dict)  # the whole new content of each cell that grew
 
 
-class Rounds:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+class Rounds(Generic[Body]):
+    def __init__(self, start: Callable[[str, Cells, Readers], Body]) -> None:
+        self._start = start
         self._rounds = [Round() for _ in range(ROUNDS)]
         self._rounds[GUESSING_ROUND - 1].changes[GUESSING] = FOREIGN
-        self._readers: defaultdict[str, set[str]] = defaultdict(set)
-        self._written: dict[str, list[tuple[int, str]]] = {}  # body -> (round, cell)
+        self._readers: dict[str, tuple[str, ...]] = {}  # cell -> the bodies that have ever read it
+        self._written: dict[str, list[tuple[Round, Cells]]] = {}  # by body
 
-    def solve(self, changed_bodies: set[str]) -> set[str]:
+    def solve(self, changed_bodies: set[str]) -> dict[str, Body]:
         """Bring the cells up to date, and give the bodies that ran."""
         before: Cells = {}
         cells: Cells = {}
-        latest: dict[str, tuple[set[str], Cells]] = {}  # the last run of each body that is running again
+        running: dict[str, Body] = {}
+        readers: Readers = defaultdict(set)
         touched: set[str] = set()
-        joining, grown = changed_bodies, set[str]()
+        joining, due = changed_bodies, defaultdict[str, set[int]](set)
         for number, round in enumerate(self._rounds):
-            for body in joining:
-                touched.update(self._withdraw(body, number))
-            due = [body for body, (read, _) in latest.items() if not read.isdisjoint(grown)] if grown else []
-            for body in (*joining, *due):
-                earlier = latest[body][1] if body in latest else {}
-                read, written = latest[body] = self._run(body, cells)
-                for cell in read:
-                    self._readers[cell].add(body)
-                for cell, values in written.items():
-                    if values != earlier.get(cell):
-                        round.writes.setdefault(cell, {})[body] = values
-                        self._written[body].append((number, cell))
-                        touched.add(cell)
+            for body in sorted(joining):  # Neighbours ask the same questions, which suits the CPU's cache.
+                touched.update(self._withdraw(body, self._rounds[number:]))
+                running[body] = self._start(body, cells, readers)
+                touched.update(self._record(round, body, running[body].run_all()))
+            for body, positions in due.items():
+                touched.update(self._record(round, body, running[body].run_again(positions)))
 
             before.update(round.changes)
             revised = touched.intersection(round.writes) | touched.intersection(round.changes)
             for cell in revised:
                 _merge(round, cell, cells.get(cell, NONE))
             cells.update(round.changes)
-            grown = set(round.changes)
+
+            due.clear()
+            for cell in round.changes.keys() & readers.keys():
+                for body, position in readers[cell]:
+                    due[body].add(position)
             differing = (cell for cell in revised if cells.get(cell) != before.get(cell))
             joining = {
-                body for cell in differing for body in self._readers.get(cell, ()) if body not in latest
+                body for cell in differing for body in self._readers.get(cell, ()) if body not in running
             }
-        return set(latest)
 
-    def _withdraw(self, body: str, first_round: int) -> list[str]:
-        """Take back what a body wrote from this round on, and give those cells."""
+        for cell, steps in readers.items():
+            self._readers[cell] = tuple({body for body, _ in steps}.union(self._readers.get(cell, ())))
+        return running
+
+    def _record(self, round: Round, body: str, written: Cells) -> Cells:
+        if written:
+            self._written[body].append((round, written))
+            for cell, values in written.items():
+                round.writes.setdefault(cell, {})[body] = values
+        return written
+
+    def _withdraw(self, body: str, rounds: list[Round]) -> list[str]:
+        """Take back what a body wrote in these last rounds, and give those cells."""
         history = self._written.setdefault(body, [])
         cells = []
-        while history and history[-1][0] >= first_round:
-            number, cell = history.pop()
-            writes = self._rounds[number].writes
-            del writes[cell][body]
-            if not writes[cell]:
-                del writes[cell]
-            cells.append(cell)
+        while history and history[-1][0] in rounds:
+            round, written = history.pop()
+            for cell in written:
+                del round.writes[cell][body]
+                if not round.writes[cell]:
+                    del round.writes[cell]
+            cells += written
         return cells
 
 
 def _merge(round: Round, cell: str, content: Values) -> None:
     merged = content
-    if content != OVERFULL and cell in round.writes:
-        merged = content.union(*round.writes[cell].values())
+    if content is not OVERFULL and cell in round.writes:
+        first, *others = round.writes[cell].values()
+        merged = content.union(first, *others) if content or others else first
         if len(merged) > MAX_VALUES:
             merged = OVERFULL
     if merged == content:

@@ -1,10 +1,12 @@
 """What an expression may stand for: a set of values, empty when nothing is known."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_VALUES = 48  # More than this in one place says nothing about any of them.
 MAX_DEPTH = 3  # of containers within containers
+CACHED = 1 << 14  # results that are kept, so that equal sets are mostly one object
 
 # The kinds of value, with what `ref` and `items` hold.
 MODULE = 0  # a file's path, or a namespace package's folder with a slash
@@ -44,6 +46,7 @@ OVERFULL: Values = frozenset(
 )  # what a cell past the limit holds; read as unknown
 
 
+@lru_cache(CACHED)
 def one(kind: int, ref: str, extent: int = EXACT, likely: bool = False) -> Values:
     return frozenset((Value(kind, ref, (), extent, likely),))
 
@@ -52,6 +55,7 @@ def union(groups: Iterable[Values]) -> Values:
     return NONE.union(*groups)
 
 
+@lru_cache(CACHED)
 def holding(kind: int, *items: Values, ref: str = "", extent: int = EXACT) -> Values:
     """A value with others within it. A container of nothing known is itself unknown."""
     depth = max([value.depth for group in items for value in group], default=-1)
@@ -63,6 +67,7 @@ def holding(kind: int, *items: Values, ref: str = "", extent: int = EXACT) -> Va
     return frozenset((Value(kind, ref, items, extent, False, depth + 1),))
 
 
+@lru_cache(CACHED)
 def as_likely(values: Values) -> Values:
     return frozenset(
         [

@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from dirt_kernel.cli import chat, doctor, lab, servers, trust
 from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.terminal import show
 from dirt_kernel.errors import DirtError
 
 __all__ = ["main"]
@@ -27,6 +28,14 @@ def _take_json(ctx: typer.Context, wanted: bool) -> None:
         ctx.obj.as_json = True
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        show(f"dirt {version('dirt-workbench')}")
+        raise typer.Exit
+
+
 def _dirt(
     config: Annotated[
         Path | None,
@@ -36,6 +45,9 @@ def _dirt(
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", callback=_take_json, expose_value=False, help="Print JSON, for scripts.")
+    ] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """MCP tools and local models, in notebooks, in the terminal and over REST."""
@@ -76,7 +88,10 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
             session.fail(str(error))
             status = 1
         except typer.TyperException as error:
-            session.fail(f"{error.format_message()} (See `dirt --help`.)")
+            context = getattr(error, "ctx", None)
+            session.fail(
+                f"{error.format_message()} (See `{context.command_path if context else 'dirt'} --help`.)"
+            )
             status = error.exit_code
         except typer.Abort:
             status = 1

@@ -47,9 +47,7 @@ def offer_trust(bench: "Workbench", server: str | None = None) -> None:
 
 def _untrusted(bench: "Workbench") -> dict[str, "ServerConfig"]:
     """By the names in the project's file, which they get once they are trusted."""
-    return {
-        config.claim.name: config for config in bench.configs.values() if config.claim and not config.trusted
-    }
+    return {config.claim.name: config for config in bench.untrusted if config.claim}
 
 
 def _show_commands(servers: dict[str, "ServerConfig"]) -> None:

@@ -26,6 +26,7 @@ _MEANING_OF = {
     422: "The request or the tool's arguments are not valid",
     500: "The service's own settings cannot be used",
     502: "An MCP server or the model failed",
+    503: "The service was stopped before it could answer",
 }
 
 
@@ -68,6 +69,9 @@ async def _report_failure(request: Request, error: DirtError) -> JSONResponse:
 async def _report_invalid_request(request: Request, error: RequestValidationError) -> JSONResponse:
     """One line, where FastAPI would give a list that repeats the whole input, secrets included."""
     first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        cause = f"{first['ctx']['error']} at character {first['loc'][1] + 1}"
+        return JSONResponse({"detail": f"The body is not JSON: {cause}."}, 422)
     place = ".".join(map(str, first["loc"]))
     return JSONResponse({"detail": f"{place}: {first['msg'].removeprefix('Value error, ')}"}, 422)
 

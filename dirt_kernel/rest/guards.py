@@ -1,5 +1,6 @@
 """What stands between the network and the routes: who may ask, how much, and for how long."""
 
+import asyncio
 from collections.abc import Iterable
 from ipaddress import ip_address
 from secrets import compare_digest
@@ -83,7 +84,21 @@ class RequestGuard:
             return
         # Every body here is JSON, though `curl -d` calls it a form. AccessGuard keeps real forms out.
         headers["content-type"] = "application/json"
-        await self._run_until_hang_up(scope, bytes(body), receive, send)
+        await self._run_until_shutdown(scope, bytes(body), receive, send)
+
+    async def _run_until_shutdown(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        has_begun = False
+
+        async def respond(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
+            await send(message)
+
+        try:
+            await self._run_until_hang_up(scope, body, receive, respond)
+        except asyncio.CancelledError:  # how uvicorn ends a request at shutdown, and then logs as a crash
+            if not has_begun:
+                await _refuse(503, "The service was stopped before it could answer.")(scope, receive, send)
 
     async def _run_until_hang_up(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         async def read_body() -> Message:

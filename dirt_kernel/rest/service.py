@@ -20,7 +20,7 @@ from dirt_kernel.workbench import Workbench
 
 # The first request should find the servers running, but one that hangs must not hold up the rest.
 SERVER_START_WAIT_SECONDS = 15
-SHUTDOWN_GRACE_SECONDS = 3
+SHUTDOWN_GRACE_SECONDS = 2
 
 
 def serve(

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from dirt_kernel.servers.results import ServerStatus
 
+MAX_MESSAGES = 2000
+
 
 class _Request(BaseModel):
     @model_validator(mode="before")
@@ -27,7 +29,12 @@ class ChatMessage(BaseModel):
 
 class ChatRequest(_Request):
     model: str | None = None
-    messages: list[ChatMessage] = Field(min_length=1, description="The last one is the user's question.")
+    messages: list[ChatMessage] = Field(
+        min_length=1,
+        max_length=MAX_MESSAGES,
+        fail_fast=True,
+        description="The last one is the user's question.",
+    )
     remember: bool = Field(True, description="Continue the service's history, and add this turn to it.")
 
     @field_validator("messages")

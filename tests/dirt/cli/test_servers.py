@@ -5,6 +5,8 @@ import socket
 import subprocess
 import sys
 import sysconfig
+from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 
 import psutil
@@ -76,6 +78,7 @@ def test_without_a_service_stop_has_nothing_to_do(dirt, config):
         (["list", "--config", "nowhere.json"], 1, "nowhere.json"),
         (["lab"], 2, "%mcp config"),
         (["call", "toy"], 2, "TOOL"),
+        (["call", "toy", "add", "a=1"], 2, "`dirt call --help`"),
         (["call", "toy", "add", "--args", "{a: 1}"], 2, "not JSON"),
         (["call", "toy", "add", "--args", "[1]"], 2, "object"),
         (["call", "toy", "add", "--args", "[" * 100_000], 2, "not JSON"),
@@ -117,6 +120,10 @@ def completions(line):
 def test_tab_completes_verbs_and_servers(project, tmp_path):
     assert completions("dirt st") == ["start", "stop"]
     assert completions(f"dirt --config {write_config(tmp_path)} call t") == ["toy"]
+
+
+def test_the_version_is_the_distributions(dirt):
+    assert dirt("--version").out == f"dirt {version('dirt-workbench')}\n"
 
 
 def test_help_imports_nothing_heavy():
@@ -197,6 +204,19 @@ def test_trust_reaches_the_service_which_ends_cleanly_on_sigterm(dirt, project, 
     assert service.process.returncode == 0
     wait_until(lambda: not psutil.pid_exists(pid))
     assert not any(str(project) in file.read_text() for file in Path.home().rglob("services/*.json"))
+
+
+def test_a_service_that_is_stopped_tells_whoever_still_waits(project, scripted, capfd):
+    scripted.reply(end="hang")
+    config = write_config(project, off={"command": "off", "disabled": True})
+    with serving(project, "--config", config) as service:
+        connection = service.send("POST", "/chat", {"messages": [{"role": "user", "content": "Hello?"}]})
+        wait_until(lambda: scripted.requests)
+    with closing(connection):
+        response = connection.getresponse()
+        assert response.status == 503
+        assert "stopped" in json.load(response)["detail"]
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_a_killed_service_is_forgotten(dirt, project):

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from dirt_kernel.rest.shapes import MAX_MESSAGES
 from tests.support.fronts import serving, wait_until, write_config
 
 EVENTS = {"Accept": "text/event-stream"}
@@ -156,6 +157,14 @@ def test_a_request_must_end_with_a_question(service, messages):
     reply = service.post("/chat", {"messages": messages})
     assert reply.status == 422
     assert reply.json["detail"].startswith("body.messages")
+
+
+def test_the_number_of_messages_may_reach_its_limit_but_not_pass_it(service, model):
+    model.say("Yes.")
+    assert service.post("/chat", {"messages": [user("Hello?")] * MAX_MESSAGES}).text == "Yes."
+    refused = service.post("/chat", {"messages": [user("Hello?")] * (MAX_MESSAGES + 1)})
+    assert refused.status == 422
+    assert str(MAX_MESSAGES) in refused.json["detail"]
 
 
 @pytest.mark.model

@@ -113,6 +113,11 @@ def test_a_bad_body_gets_one_line_and_leaves_the_server_running(service, argumen
     assert service.call("pid").json == before
 
 
+def test_broken_json_is_named_with_its_place(service):
+    detail = service.post("/mcp/servers/start", b'{"server_name" "toy"}').json["detail"]
+    assert detail == "The body is not JSON: Expecting ':' delimiter at character 16."
+
+
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_body_may_reach_the_limit_but_not_pass_it(service, chunked):
     for size, status in (MAX_BODY_BYTES, 200), (MAX_BODY_BYTES + 1, 413):

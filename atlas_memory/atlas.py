@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from atlas_memory.arguments import check_paging, page
-from atlas_memory.config import Settings, make_folder
-from atlas_memory.errors import AtlasError, EntityLookupError, StorageError
-from atlas_memory.freshness import BackgroundIndexing
+from atlas_memory.config import Settings
+from atlas_memory.errors import EntityLookupError
+from atlas_memory.freshness import Freshness, open_index
 from atlas_memory.graph import CodeGraph
-from atlas_memory.indexer import Indexer, IndexReport
-from atlas_memory.memory.forgetting import ForgetReport, forget
+from atlas_memory.indexer import IndexReport
+from atlas_memory.memory.forgetting import ForgetReport, forget, forget_on_timer
 from atlas_memory.memory.notes import Notes, add_note, read_notes
 from atlas_memory.memory.traces import TraceReport
 from atlas_memory.model import (
@@ -32,12 +32,9 @@ from atlas_memory.model import (
     SearchMode,
 )
 from atlas_memory.queries import Queries
-from atlas_memory.storage.index import Index
 
 if TYPE_CHECKING:
     from atlas_memory.export import ExportFormat
-
-FIRST_FORGETTING_SECONDS = 30
 
 
 class Atlas:
@@ -56,20 +53,14 @@ class Atlas:
         clock: Clock = time.time,
         **settings: Any,
     ) -> None:
-        self.settings = chosen = Settings(**{"project_root": project, "atlas_package": package} | settings)
-        self._make_folder()
-        self._index = Index(chosen.index_path)
-        self._indexer = Indexer(
-            self._index,
-            chosen.source_root,
-            package=chosen.atlas_package,
-            max_bytes=chosen.max_file_bytes,
-            workers=chosen.atlas_workers,
-        )
+        settings = {"project_root": project, "atlas_package": package} | settings
+        self.settings = chosen = Settings(**settings)
+        self._index = open_index(chosen)
         self._queries = Queries(chosen, self._index, clock)
         self._memory = self._queries.memory
-        self._background: BackgroundIndexing | None = None
-        self._hold: float | None = None
+        # Notes follow a series of small changes better than their sum, so they are placed after each.
+        self._freshness = Freshness(chosen, self._index, on_change=self._memory.view)
+        self._freshen = self._freshness.ensure
         self._closed = threading.Event()
         self.notes = Notes(self._memory, self._freshen)
 
@@ -85,29 +76,21 @@ class Atlas:
 
     def close(self) -> None:
         self._closed.set()
-        if self._background:
-            self._background.close()
+        self._freshness.close()
         self._queries.close()
-        self._indexer.close()
         self._index.close()
 
     def index(self, on_progress: Progress | None = None) -> IndexReport:
         """Make the index match the files, reading only those that changed."""
-        self._make_folder()
-        report = self._indexer.refresh(on_progress)
-        if report.changed:
-            self._memory.view()  # notes follow a series of small changes better than their sum
-        return report
+        return self._freshness.refresh(on_progress)
 
     def run_in_background(self, hold: float) -> None:
         """Index and forget on threads of their own, as a server does.
 
         From now on a call waits for indexing `hold` seconds at most, and then says that it is partial.
         """
-        self._hold = hold
-        if self.settings.indexes_unasked:
-            self._background = BackgroundIndexing(self.index, self._indexer.warm)
-        threading.Thread(target=self._forget_on_timer, name="atlas-forgetting", daemon=True).start()
+        self._freshness.move_to_background(hold)
+        forget_on_timer(self.forget, self.settings.forgetting_every_minutes, until=self._closed)
 
     def embed(self, on_progress: Progress | None = None) -> None:
         """Compute the vectors for semantic search now, and not in the background at its first use."""
@@ -129,6 +112,9 @@ class Atlas:
             found = self._queries.search(query, entity_type, mode, limit, offset)
             if include_source:
                 found[:] = map(self._queries.with_source, found)
+                paths = {each.path for each in found if each.path and not (each.source or each.gone)}
+                for path in filter(self._queries.has_changed, sorted(paths)):
+                    notices.append(f"{path} has changed since it was indexed, so its source is left out.")
         return self._qualified(found, notices)
 
     def entity(self, id_or_name: str, *, include_source: bool = False) -> Entity:
@@ -186,25 +172,29 @@ class Atlas:
 
     @contextmanager
     def trace(self) -> Iterator[TraceReport]:
-        """Add the calls made within the block to the graph, even if it fails. The report is filled at its end."""
+        """Add the calls made in the block to the graph, even if it fails. Its end fills in the report."""
         from atlas_memory.analysis.trace import Tracer
 
         report, tracer = TraceReport(), Tracer(self.settings.source_root, self.settings.atlas_package)
+        self._freshen()
+        before = self._memory.traces.versions()
         try:
             with tracer:
                 yield report
         finally:
             self._freshen()
-            stored = self._memory.traces.add(tracer.calls, self._memory.now())
+            stored = self._memory.traces.add(tracer.calls, before, self._memory.now())
             report.observed, report.added = stored.observed, stored.added
 
     def trace_command(self, argv: Sequence[str]) -> tuple[int, TraceReport]:
         """Run a command, and add the calls of every Python that it starts. Gives its exit code too."""
         from atlas_memory.analysis.trace import trace_command
 
+        self._freshen()
+        before = self._memory.traces.versions()
         code, calls = trace_command(self.settings.source_root, self.settings.atlas_package, argv)
         self._freshen()
-        return code, self._memory.traces.add(calls, self._memory.now())
+        return code, self._memory.traces.add(calls, before, self._memory.now())
 
     def graph(self, entity: str | None = None, *, depth: int = 1) -> CodeGraph:
         """A networkx.MultiDiGraph of everything, or of what lies within `depth` steps of an entity."""
@@ -244,22 +234,6 @@ class Atlas:
             "notices": self._qualified(Page(), notices).notices,
         }
 
-    def _freshen(self) -> list[str]:
-        """Bring the index up to date. Gives the reason, if it could not be."""
-        if self._background:
-            if not self._background.wait(self._hold):
-                stage = f" ({progress})" if (progress := self._background.progress) else ""
-                return [f"This answer is partial: indexing is still under way{stage}. Ask again soon."]
-        elif self.settings.indexes_unasked:
-            self.index()
-        elif not self._index.complete:
-            if self.settings.too_broad:
-                return [
-                    f"{self.settings.project_root} is not indexed unasked. Set PROJECT_ROOT to a project."
-                ]
-            return ["Nothing is indexed, and AUTO_INDEX is off. Run `atlas index`."]
-        return []
-
     @contextmanager
     def _answering(self) -> Iterator[list[str]]:
         """Freshen, and let a name that is not found say so too if the index is behind."""
@@ -272,31 +246,10 @@ class Atlas:
             raise
 
     def _qualified(self, rows: Page[Row], notices: list[str]) -> Page[Row]:
-        rows.notices[:0] = filter(None, [*notices, self._memory.problem])
+        rows.notices[:0] = filter(None, [*notices, self._memory.problem()])
         return rows
 
     def _use(self, id_or_name: str) -> Entity:
         entity = self._queries.find(id_or_name)
         self._memory.use.record([entity.id])
         return entity
-
-    def _make_folder(self) -> None:
-        """Also before each refresh, since `git clean` may have removed it."""
-        folder = self.settings.index_path.parent
-        try:
-            make_folder(folder)
-        except OSError as error:
-            raise StorageError(f"Cannot keep the index in {folder}: {error.strerror}.") from error
-
-    def _forget_on_timer(self) -> None:
-        import logging
-
-        period = min(self.settings.forgetting_every_minutes * 60, threading.TIMEOUT_MAX)
-        # The first run comes early, for most servers do not live as long as a period.
-        wait = min(period, FIRST_FORGETTING_SECONDS)
-        while not self._closed.wait(wait):
-            wait = period
-            try:
-                self.forget()
-            except AtlasError as error:
-                logging.getLogger(__name__).warning("Forgetting is put off. %s", error)

@@ -52,10 +52,10 @@ class Settings:
         self.embedding_model: str | None = source.get("embedding_model", str, None)  # None: the provider's
         self.chroma_url: str | None = source.get("chroma_url", str, None)
 
-        self.forgetting_max_age_days: float = source.get("forgetting_max_age_days", _positive, 90)
-        self.forgetting_max_inactive_days: float = source.get("forgetting_max_inactive_days", _positive, 30)
+        self.forgetting_max_age_days: float = source.get("forgetting_max_age_days", _positive, 90.0)
+        self.forgetting_max_inactive_days: float = source.get("forgetting_max_inactive_days", _positive, 30.0)
         self.forgetting_budget_keep_top_n: int = source.get("forgetting_budget_keep_top_n", _whole(0), 10_000)
-        self.forgetting_every_minutes: float = source.get("forgetting_every_minutes", _positive, 60)
+        self.forgetting_every_minutes: float = source.get("forgetting_every_minutes", _positive, 60.0)
 
         self.source_root: Path  # the folder at which ids start
         self.source_root, derived, kept = self._places()
@@ -89,7 +89,8 @@ class Settings:
             return root, _cache_folder(root / self.atlas_package), _data_folder(self.atlas_package)
         state = self.project_root / STATE_FOLDER
         writable = os.access(state if state.exists() else self.project_root, os.W_OK)
-        return self.project_root, state if writable else _cache_folder(self.project_root), state
+        derived = state if writable and not self.too_broad else _cache_folder(self.project_root)
+        return self.project_root, derived, state
 
 
 def find_project() -> Path:
@@ -121,7 +122,7 @@ def make_folder(folder: Path) -> None:
     """Create a folder for Atlas's files. One named `.atlas` is hidden from git."""
     folder.mkdir(parents=True, exist_ok=True)
     ignore = folder / ".gitignore"
-    if folder.name == STATE_FOLDER and not ignore.exists():
+    if folder.name == STATE_FOLDER and not (ignore.exists() and ignore.stat().st_size):
         ignore.write_text("*\n", encoding="utf-8")
 
 
@@ -174,7 +175,10 @@ class _Source:
 
 
 def _path(text: str) -> Path:
-    return Path(text).expanduser()
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        raise ValueError("a path whose ~ names a user") from None
 
 
 def _folder(text: str) -> Path:

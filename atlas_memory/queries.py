@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from atlas_memory.analysis.discovery import file_stamp
 from atlas_memory.analysis.source import UnreadableError, read_source
 from atlas_memory.arguments import check_choice, check_count, check_paging
 from atlas_memory.config import Settings
@@ -13,6 +14,7 @@ from atlas_memory.errors import SettingsError
 from atlas_memory.graph import CodeGraph, build_graph
 from atlas_memory.memory import lookup
 from atlas_memory.memory.memory import Memory
+from atlas_memory.memory.traces import Observed
 from atlas_memory.model import (
     Clock,
     Direction,
@@ -24,6 +26,7 @@ from atlas_memory.model import (
     SearchMode,
 )
 from atlas_memory.storage.index import Index, RelationRow
+from atlas_memory.storage.index_writer import stored_files
 
 if TYPE_CHECKING:
     from atlas_memory.search.searcher import Searcher
@@ -37,6 +40,7 @@ class Queries:
         self._settings = settings
         self._searcher: Searcher | None = None
         self._lock = threading.Lock()
+        self._stamps: tuple[int | None, dict[str, str]] = (None, {})  # and their generation
 
     @property
     def searcher(self) -> "Searcher":
@@ -57,12 +61,14 @@ class Queries:
         check_count("limit", limit)
         check_paging(limit, offset)
         found = self.searcher.search(query, entity_type=entity_type, mode=mode, limit=limit, offset=offset)
-        gone = {placed.place.entity_id: placed for placed in self.memory.view().orphans}
-        found[:] = [lookup.gone_entity(gone[entity.id]) if entity.id in gone else entity for entity in found]
+        gone = {placed.place.entity_id for placed in self.memory.view().orphans}
+        found[:] = [replace(entity, gone=True) if entity.id in gone else entity for entity in found]
         return found
 
     def source_of(self, entity: Entity) -> str | None:
         if entity.type == "module" or not (entity.path and entity.line_start and entity.line_end):
+            return None
+        if self.has_changed(entity.path):  # its lines may now be another symbol's
             return None
         try:
             source = read_source(self._settings.source_root / entity.path, self._settings.max_file_bytes)
@@ -70,17 +76,31 @@ class Queries:
             return None
         return source.excerpt(entity.cell, entity.line_start, entity.line_end)
 
+    def has_changed(self, path: str) -> bool:
+        """Whether a file differs from what was indexed."""
+        with self.index.reading() as connection:
+            if (generation := self.index.generation) != self._stamps[0]:
+                self._stamps = generation, stored_files(connection)
+        indexed = self._stamps[1].get(path, "").partition("/")[0]  # a notebook's has the size limit too
+        return indexed != file_stamp(self._settings.source_root / path)
+
     def with_source(self, entity: Entity) -> Entity:
         return replace(entity, source=self.source_of(entity))
 
     def relations(
-        self, entity_id: str, direction: Direction, type: RelationType | None = None, depth: int = 1
+        self,
+        entity_id: str,
+        direction: Direction,
+        type: RelationType | None = None,
+        depth: int = 1,
+        *,
+        observed: Observed | None = None,
     ) -> list[Relation]:
         """The relations within `depth` steps of an entity, the nearest first."""
         check_choice("direction", direction, Direction)
         check_choice("relation_type", type, RelationType, optional=True)
         check_count("depth", depth, 1)
-        observed = self.memory.observed()
+        observed = observed or self.memory.observed()
         found: dict[str, Relation] = {}
         reached, frontier = {entity_id}, [entity_id]
         with self.index.reading():

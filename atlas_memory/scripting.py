@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
+from atlas_memory.arguments import MAX_COUNT
 from atlas_memory.errors import EntityLookupError, SettingsError
+from atlas_memory.memory.following import name_of
 from atlas_memory.memory.notes import add_note, read_notes
 from atlas_memory.model import Entity, Page
 from atlas_memory.queries import Queries
@@ -24,7 +25,9 @@ class Mem:
     def __init__(self, queries: Queries) -> None:
         self.notices: list[str] = []
         self._queries = queries
-        self._name = cache(self._name_of)
+        # A script may ask about each of many thousands of entities, so what it needs for that is kept.
+        self._observed = queries.memory.observed()
+        self._listed: set[str] = set()
 
     def functions(self) -> dict[str, Callable[..., Any]]:
         methods = (self.query, self.get, self.relations, self.observations, self.observe, self.semantic)
@@ -34,10 +37,12 @@ class Mem:
         options = options or {}
         if not isinstance(options, dict) or not options.keys() <= set(QUERY_OPTIONS):
             raise SettingsError(f"The options of mem.query are an object: {{{', '.join(QUERY_OPTIONS)}}}.")
-        limit, offset = _given(options.get("limit"), DEFAULT_ENTITIES), options.get("offset") or 0
-        return self._records(
-            self._queries.search(keyword or "", options.get("type"), "keyword", limit, offset)
-        )
+        limit = _given(options.get("limit", DEFAULT_ENTITIES), MAX_COUNT)  # Infinity arrives as None
+        offset = options.get("offset") or 0
+        found = self._queries.search(keyword or "", options.get("type"), "keyword", limit, offset)
+        if found.more and "limit" not in options:  # a count over them would be wrong in silence
+            found.notices.append(f"mem.query stopped at {limit} entities. For all, pass {{limit: Infinity}}.")
+        return self._records(found)
 
     def semantic(self, query: Any, top_k: Any = None) -> list[Record]:
         return self._records(
@@ -51,9 +56,11 @@ class Mem:
             return None
 
     def relations(self, entity_id: Any, direction: Any = None) -> list[Record]:
-        relations = self._queries.relations(self._queries.find(entity_id).id, _given(direction, "both"))
+        if not (isinstance(entity_id, str) and entity_id in self._listed):
+            entity_id = self._queries.find(entity_id).id
+        relations = self._queries.relations(entity_id, _given(direction, "both"), observed=self._observed)
         return [
-            relation_record(each) | {"from_name": self._name(each.from_id), "to_name": self._name(each.to_id)}
+            relation_record(each) | {"from_name": name_of(each.from_id), "to_name": name_of(each.to_id)}
             for each in relations
         ]
 
@@ -67,11 +74,8 @@ class Mem:
 
     def _records(self, found: Page[Entity]) -> list[Record]:
         self.notices += found.notices
+        self._listed.update(entity.id for entity in found)
         return [entity_record(entity) for entity in found]
-
-    def _name_of(self, entity_id: str) -> str:
-        entity = self._queries.index.get(entity_id)
-        return entity.name if entity else entity_id
 
 
 def _given(value: Any, default: object) -> Any:

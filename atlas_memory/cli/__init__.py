@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from atlas_memory.cli.output import remark
-from atlas_memory.cli.parser import build_parser
+from atlas_memory.cli.parser import parse
 from atlas_memory.errors import AtlasError, SettingsError
 
 __all__ = ["main"]
@@ -14,7 +14,7 @@ FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(argv)
+    options = parse(sys.argv[1:] if argv is None else argv)
     try:
         from atlas_memory.cli.commands import run
 

@@ -1,5 +1,6 @@
 """What each verb of the `atlas` command does."""
 
+import gc
 import time
 from argparse import Namespace
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from textwrap import indent
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.cli.output import answer, counted, progress, remark, rows
-from atlas_memory.errors import EmbeddingError, SettingsError
+from atlas_memory.errors import EmbeddingError, SettingsError, StorageError
 from atlas_memory.model import Entity, Observation, Relation
 from atlas_memory.records import entity_record
 
@@ -19,7 +20,8 @@ def run(options: Namespace) -> int:
     port = options.port if serving else None
     with Atlas(project, package=options.package, serving=serving, server_port=port) as atlas:
         if options.verb not in ("index", "serve") and atlas.settings.indexes_unasked:
-            with progress() as report:  # the verb would do it anyway, but in silence
+            # The verb would do it anyway, but in silence. It also says what failed.
+            with progress() as report, suppress(StorageError):
                 atlas.index(report)
         return _VERBS[options.verb](atlas, options) or 0
 
@@ -69,7 +71,7 @@ def _relations(atlas: Atlas, options: Namespace) -> None:
 def _notes(atlas: Atlas, options: Namespace) -> None:
     notes, as_json = atlas.notes, options.json
     match options.action:
-        case None | "list":
+        case "list":
             found = notes.search(
                 options.search,
                 entity=options.entity,
@@ -146,9 +148,13 @@ def _status(atlas: Atlas, options: Namespace) -> None:
 
 
 def _serve(atlas: Atlas, options: Namespace) -> None:
-    if options.transport == "stdio":
-        from atlas_memory.server.app import serve_stdio
+    # What the SDK builds as it loads lives as long as the process. Looking for garbage in it is waste.
+    gc.disable()
+    from atlas_memory.server.app import serve_stdio
 
+    gc.freeze()
+    gc.enable()
+    if options.transport == "stdio":
         serve_stdio(atlas)
     else:
         from atlas_memory.server.http import serve_http

@@ -3,19 +3,27 @@
 argparse, because Typer's import alone would take a fifth of an index run that has nothing to do.
 """
 
-from argparse import REMAINDER, SUPPRESS, ArgumentParser
-from collections.abc import Callable
+from argparse import REMAINDER, SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
 from typing import get_args
 
 from atlas_memory.model import Direction, EntityType, NoteSource, RelationType, SearchMode
 
 _ENTITY = "an id, or a unique name such as Flask.wsgi_app"
+_NOTE_ACTIONS = {"list", "add", "edit", "pin", "unpin", "archive", "restore", "purge", "export", "import"}
 
 
-def build_parser() -> ArgumentParser:
+def parse(argv: Sequence[str]) -> Namespace:
+    match argv:
+        case ["notes", *rest] if (_NOTE_ACTIONS | {"-h", "--help"}).isdisjoint(rest):
+            argv = ["notes", "list", *rest]
+    return _parser().parse_args(argv)
+
+
+def _parser() -> ArgumentParser:
     parser = ArgumentParser("atlas", description="A graph of your Python code, and notes that follow it.")
     parser.set_defaults(project=None, package=None, json=False)
-    verb = _verbs(parser, "verb", required=True)
+    verb = _verbs(parser, "verb")
 
     index = verb("index", "Bring the index up to date.")
     index.add_argument("path", nargs="?", metavar="PATH", help="the project, as with --project")
@@ -57,10 +65,9 @@ def build_parser() -> ArgumentParser:
 
 
 def _notes(parser: ArgumentParser) -> None:
-    parser.set_defaults(entity=None, search="", archived=False, stale=False, limit=None, offset=0)
-    action = _verbs(parser, "action", required=False)
+    action = _verbs(parser, "action")
 
-    listing = action("list", "List notes, newest first. This is the default.")
+    listing = action("list", "List notes, newest first. The word `list` may be left out.")
     listing.add_argument("entity", nargs="?", metavar="ENTITY", help=_ENTITY)
     listing.add_argument("--search", default="", metavar="WORDS", help="only those with all these words")
     listing.add_argument("--archived", action="store_true", help="the archived notes instead")
@@ -92,9 +99,9 @@ def _notes(parser: ArgumentParser) -> None:
     action("import", "Add the notes of an export.").add_argument("file", metavar="FILE")
 
 
-def _verbs(parser: ArgumentParser, name: str, *, required: bool) -> Callable[..., ArgumentParser]:
+def _verbs(parser: ArgumentParser, name: str) -> Callable[..., ArgumentParser]:
     """A function that adds a verb, with the options that all verbs have."""
-    verbs = parser.add_subparsers(dest=name, metavar=name.upper(), required=required)
+    verbs = parser.add_subparsers(dest=name, metavar=name.upper(), required=True)
 
     def add(verb: str, summary: str, *, json: bool = True) -> ArgumentParser:
         # With no default of their own, they may stand before or after an action of `notes`.

@@ -115,12 +115,12 @@ def _parse(line: str) -> dict[str, Any]:
             f"its format is {record['version']!r}, and this Atlas reads {VERSION}; upgrade Atlas"
         )
     for name, (kind, meaning) in _FIELDS.items():
-        value = record.get(name, kind())
-        if type(value) is not kind or (kind is int and not 0 <= value < LATEST_TIME):
+        value: Any = record.get(name, kind())
+        if type(value) is not kind or (isinstance(value, int) and not 0 <= value < LATEST_TIME):
             raise ValueError(f"{name} must be {meaning}")
         str(value).encode()  # JSON can hold half a character, which the database cannot
     for name in ("entity_id", "content"):
-        if name not in record:
+        if not record.get(name, "").strip():
             raise ValueError(f"{name} is missing")
     for name, choices in (("source", get_args(NoteSource)), ("type", get_args(EntityType))):
         if record.get(name, choices[0]) not in choices:

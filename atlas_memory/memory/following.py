@@ -53,7 +53,7 @@ class Follower:
         rivals, sketch = _unpack(seen.rivals), _unpack(seen.sketch)
         lookalikes = self._lookalikes(seen.entity_id, type, seen.shape)
         newcomers = [entity for entity in lookalikes if _hash(entity.id) not in rivals]
-        copies = [entity for entity in newcomers if self.shape(entity.id) == seen.shape]
+        copies = [entity for entity in newcomers if seen.shape and self.shape(entity.id) == seen.shape]
         if copies and len(sketch) < PAIRS_TO_KNOW_A_COPY:
             copies = [entity for entity in copies if any(_kinship(seen.entity_id, entity.id)[:3])]
         found = copies or [entity for entity in newcomers if self._is_edit_of(seen.entity_id, sketch, entity)]
@@ -74,24 +74,37 @@ class Follower:
 
     def _lookalikes(self, entity_id: str, type: EntityType, shape: str) -> list[Entity]:
         """The entities with the same code, the same name or the same holder."""
+        index = self._index
+        if entity_id.endswith("/"):
+            return [module for module in index.entities("module") if module.path]
         if not shape:
             return []
-        index = self._index
         found = index.with_shape(shape) + index.named(name_of(entity_id))
         if "::" in entity_id:
-            held = index.relations(_holder(entity_id), "in", "depends_on")
-            found += filter(None, (index.get(relation.from_id) for relation in held))
+            found += self._held_by(_holder(entity_id))
+        else:
+            found += [file for file in index.entities("file") if _holder(file.id) == _holder(entity_id)]
         return [entity for entity in dict.fromkeys(found) if entity.type == type]
 
     def _sketch(self, entity: Entity) -> set[int]:
         """The smallest hashes of its pairs of words: a sample that similar texts have in common."""
-        words = [word for word in re.findall(r"\w+", self._source_of(entity) or "") if word != entity.name]
+        text = self._outline(entity.id) if entity.id.endswith("/") else self._source_of(entity) or ""
+        words = [word for word in re.findall(r"\w+", text) if word != entity.name]
         return set(sorted({_hash(" ".join(pair)) for pair in pairwise(words)})[:SKETCH_SIZE])
+
+    def _outline(self, package_id: str) -> str:
+        """What stands for a package's source: the names of its files, and the heads of what they define."""
+        parts = [part for file in self._held_by(package_id) for part in (file, *self._held_by(file.id))]
+        return " ".join(part.signature or part.name for part in parts)
+
+    def _held_by(self, entity_id: str) -> list[Entity]:
+        held = self._index.relations(entity_id, "in", "depends_on")
+        return list(filter(None, (self._index.get(relation.from_id) for relation in held)))
 
 
 def name_of(entity_id: str) -> str:
     path, _, dotted = entity_id.partition("::")
-    return dotted.rpartition(".")[2] or path.rpartition("/")[2]
+    return dotted.rpartition(".")[2] or path.removesuffix("/").rpartition("/")[2]
 
 
 def _holder(entity_id: str) -> str:

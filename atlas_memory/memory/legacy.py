@@ -29,7 +29,10 @@ def copy_notes(path: Path, store: MemoryStore, root: Path, now: int) -> None:
     if store.is_marked(mark) or not (data := memory_legacy.read_file(path)):
         return
     notes = convert(data, root, now, may_have_moved=inside)
-    ours = [note for note in notes if note.entity_id != note.legacy_id and not _is_absolute(note.entity_id)]
+    ours = [note for note in notes if not _is_absolute(note.entity_id)]
+    # A note whose file is unknown is taken for ours only when nothing points to another project.
+    if not inside or any(map(_is_absolute, _paths(data, root, may_have_moved=True).values())):
+        ours = [note for note in ours if note.entity_id != note.legacy_id]
     if ours:
         with store.writing():
             store.save_notes([note for note in ours if not store.note(note.id)])
@@ -38,9 +41,7 @@ def copy_notes(path: Path, store: MemoryStore, root: Path, now: int) -> None:
 
 def convert(data: LegacyData, root: Path, now: int, *, may_have_moved: bool = True) -> list[Note]:
     """Every note, on an id made of a path and a bare name. Another project's paths stay absolute."""
-    paths = {path: _relative(path, root) for path in {*data.paths}}
-    if may_have_moved and all(map(_is_absolute, paths.values())):
-        paths |= _before_the_move(list(paths), root)
+    paths = _paths(data, root, may_have_moved=may_have_moved)
     by_hash = {_path_hash(path): path for path in paths}
     return [_note(row, paths.get(row.path or by_hash.get(row.entity_id[:8], "")), now) for row in data.notes]
 
@@ -87,6 +88,14 @@ def _note(row: LegacyNote, path: str | None, now: int) -> Note:
         legacy_id=row.entity_id,
         legacy_line=row.line,
     )
+
+
+def _paths(data: LegacyData, root: Path, *, may_have_moved: bool) -> dict[str, str]:
+    """What each of that server's paths is called here."""
+    paths = {path: _relative(path, root) for path in data.paths}
+    if may_have_moved and all(map(_is_absolute, paths.values())):
+        paths |= _before_the_move(list(paths), root)
+    return paths
 
 
 def _relative(path: str, root: Path) -> str:

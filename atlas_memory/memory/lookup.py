@@ -16,13 +16,13 @@ def find(memory: Memory, id_or_name: str) -> Entity:
         return entity
     view = memory.view()
     if place := view.by_former_id.get(text):
-        return memory.index.get(place.entity_id) or gone_entity(view.by_entity[place.entity_id][0])
+        return memory.index.get(place.entity_id) or _gone(view.by_entity[place.entity_id][0])
     if entity := legacy.resolve(text, memory.index, memory.root):
         return entity
     try:
         return memory.index.find(text)
     except EntityLookupError:
-        gone = {gone_entity(placed) for placed in view.orphans}
+        gone = {_gone(placed) for placed in view.orphans}
         named = [entity for entity in gone if entity.id.endswith((f"::{text}", f".{text}", f"/{text}"))]
         # A name that living code still bears was refused for being ambiguous.
         if len(named) != 1 or memory.index.named(text):
@@ -30,7 +30,7 @@ def find(memory: Memory, id_or_name: str) -> Entity:
         return named[0]
 
 
-def gone_entity(placed: PlacedNote) -> Entity:
+def _gone(placed: PlacedNote) -> Entity:
     entity_id = placed.place.entity_id
     return Entity(
         entity_id, name_of(entity_id), entity_id.partition("::")[0], placed.note.entity_type, gone=True

@@ -30,7 +30,7 @@ class Memory:
     ) -> None:
         self.index = index
         self.root = settings.source_root
-        self.problem: str | None = None  # why the last such question was answered without memory.db
+        self._failed: set[Callable[[], object]] = set()
         self._clock = clock
         self.store = MemoryStore(settings.memory_db_path, self._adopt)
         self.follower = Follower(index, source_of)
@@ -40,6 +40,16 @@ class Memory:
         for path in legacy.databases(settings):
             with suppress(StorageError):  # the next start tries again
                 legacy.copy_notes(path, self.store, self.root, self.now())
+
+    def problem(self) -> str | None:
+        """Why questions are being answered without memory.db, if they still are."""
+        for read in list(self._failed):
+            try:
+                read()
+            except StorageError as error:
+                return str(error)
+            self._failed.discard(read)
+        return None
 
     def now(self) -> int:
         return int(self._clock())
@@ -62,12 +72,10 @@ class Memory:
 
     def _or_else(self, read: Callable[[], Value], nothing: Value) -> Value:
         try:
-            value = read()
-        except StorageError as error:
-            self.problem = str(error)
+            return read()
+        except StorageError:
+            self._failed.add(read)
             return nothing
-        self.problem = None
-        return value
 
     def _adopt(self, data: LegacyData) -> None:
         self.store.save_notes(legacy.convert(data, self.root, self.now()))

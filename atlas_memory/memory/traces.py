@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from atlas_memory.model import Direction, Relation
-from atlas_memory.storage.index import Index, relation_id
+from atlas_memory.storage.index import Fingerprint, Index, relation_id
 from atlas_memory.storage.memory import MemoryStore, Trace
+
+Versions = Mapping[str, Fingerprint | None]  # of each file
 
 
 @dataclass(slots=True)
@@ -53,14 +55,23 @@ class Traces:
                 self._current = key, Observed(filter(None, map(self._relation, traces)), revision)
         return self._current[1]
 
-    def add(self, calls: Iterable[tuple[str, str, int | None]], now: int) -> TraceReport:
-        """Store (caller, callee, line) for the calls whose ends are both indexed."""
+    def versions(self) -> Versions:
+        with self._index.reading():
+            return {file.id: self._index.fingerprint(file.id) for file in self._index.entities("file")}
+
+    def add(self, calls: Iterable[tuple[str, str, int | None]], before: Versions, now: int) -> TraceReport:
+        """Store (caller, callee, line) for the calls whose ends are both indexed.
+
+        `before` has the versions from the start of the run. Of a file that has changed since, nobody
+        knows which version ran.
+        """
+        edited = {path for path, version in self.versions().items() if before.get(path, version) != version}
         index, known = self._index, {relation.id for relation in self.current().relations}
         traces: dict[str, Trace] = {}
         with index.reading():
             for from_id, to_id, line in sorted(calls, key=lambda call: call[2] or 0):
                 caller, start, end = index.get(from_id), index.fingerprint(from_id), index.fingerprint(to_id)
-                if caller and start and end:
+                if caller and start and end and edited.isdisjoint([caller.path, to_id.partition("::")[0]]):
                     offset = line - caller.line_start if line and caller.line_start else None
                     trace = Trace(from_id, to_id, start.digest, end.digest, offset, now)
                     traces.setdefault(relation_id(from_id, to_id, "calls"), trace)

@@ -3,6 +3,7 @@
 Uses are counted in memory and written together a little later, so that no read waits for the disk.
 """
 
+import atexit
 import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -31,13 +32,17 @@ class Use:
 
     def record(self, entity_ids: Iterable[str] = (), note_ids: Iterable[str] = ()) -> None:
         with self._lock:
+            now = int(self._clock())
+            if now - self._last_use > FLUSH_SECONDS:  # as after a sleep: older uses must keep their time
+                self.flush()
             self._uses.update(entity_ids)
             self._reads.update(note_ids)
-            self._last_use = int(self._clock())
+            self._last_use = now
             if self._timer is None and (self._uses or self._reads):
                 self._timer = threading.Timer(FLUSH_SECONDS, self.flush)
                 self._timer.daemon = True
                 self._timer.start()
+                atexit.register(self.flush)
 
     def unwritten_reads(self, note_id: str) -> int:
         return self._reads[note_id]
@@ -47,6 +52,7 @@ class Use:
         with self._lock, suppress(StorageError):
             if self._timer:
                 self._timer.cancel()
+                atexit.unregister(self.flush)
             self._timer = None
             if not (self._uses or self._reads):
                 return

@@ -1,9 +1,9 @@
+import os
 import sys
-from pathlib import Path
 
 from atlas_memory.server import main
 
 if __name__ == "__main__":
     # Editors start the server in the project, where an `mcp.py` or `queue.py` must not hide the real one.
-    sys.path.sort(key=lambda folder: Path(folder) == Path.cwd())
+    sys.path.sort(key=lambda folder: folder == os.getcwd())  # noqa: PTH109 - pathlib imports much
     main()

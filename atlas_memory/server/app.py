@@ -58,10 +58,10 @@ def serve_stdio(atlas: Atlas) -> None:
     server = build_server(atlas)
 
     async def serve() -> None:
-        async with stdio_server() as streams:
+        async with stdio_server() as (read, write):
             # Only now do child processes inherit neither end of the protocol.
             atlas.run_in_background(HOLD_SECONDS)
-            await server.run(*streams, server.create_initialization_options())
+            await server.run(read, write, server.create_initialization_options())
 
     anyio.run(serve)
 

@@ -87,7 +87,7 @@ TOOLS = {
     ),
     "exec_code": Definition(
         "Run JavaScript to count or filter across the whole project. Use return. No await needed: "
-        "mem.query(keyword,{type,limit=20,offset}) gives entities, '' all; mem.get(id); "
+        "mem.query(keyword,{type,limit:Infinity}) gives [{id,name,path}], '' all; mem.get(id); "
         "mem.relations(id,'in'|'out'|'both') gives [{from_id,to_id,type}]; mem.observations(id); "
         "mem.observe(id,text); mem.semantic(query,top_k).",
         {"code": _text("A function body")},
@@ -96,6 +96,9 @@ TOOLS = {
     ),
 }
 
+_NOTHING: tuple[object, ...] = (None, "", "null", "None", [], {})  # the ways in which models say it
+_ANY = ("any", "all", "none")
+_SYNONYMS = {"method": "function", "incoming": "in", "outgoing": "out"}
 _TYPES = {"string": (str, "text"), "integer": (int, "a whole number"), "boolean": (bool, "true or false")}
 
 
@@ -105,15 +108,19 @@ def read_arguments(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
         raise SettingsError(f"There is no tool {tool!r:.80}. The tools are {', '.join(TOOLS)}.")
     _, required, optional, _ = TOOLS[tool]
     parameters = required | optional
-    for name in given.keys() - parameters.keys():
-        raise SettingsError(f"{tool} has no parameter {name!r:.80}. It takes {', '.join(parameters)}.")
+    for name, value in given.items():
+        if name not in parameters and value not in _NOTHING:
+            raise SettingsError(f"{tool} has no parameter {name!r:.80}. It takes {', '.join(parameters)}.")
     arguments = {}
     for name, schema in parameters.items():
         value = given.get(name)
-        if name in optional and value in (None, "", "null"):  # the ways in which models say nothing
+        if name in optional and value in _NOTHING:
             arguments[name] = schema.get("default")
-        elif value is None:
+        elif value is None or (name, value) == ("entity_id", ""):
             raise SettingsError(f"{tool} needs {name}. {schema['description']}.")
+        elif "enum" in schema and isinstance(value, str):
+            choice = value.strip().lower()
+            arguments[name] = schema.get("default") if choice in _ANY else _SYNONYMS.get(choice, choice)
         else:
             arguments[name] = _typed(name, value, schema["type"])
     return arguments

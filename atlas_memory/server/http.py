@@ -91,8 +91,8 @@ def _sse_app(server: Server[Any]) -> Starlette:
         """A class, since Starlette would expect a function to return a response."""
 
         async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-            async with transport.connect_sse(scope, receive, send) as streams:
-                await server.run(*streams, server.create_initialization_options())
+            async with transport.connect_sse(scope, receive, send) as (read, write):
+                await server.run(read, write, server.create_initialization_options())
 
     events = Route(PATHS["sse"], Events(), methods=["GET"])
     return Starlette(routes=[events, Mount("/messages/", transport.handle_post_message)])

@@ -47,7 +47,8 @@ def _rows(page: Page[Row], record: Callable[[Row], Record], offset: int) -> list
         rows.append(text)
     remarks = page.notices
     if more := page.more + len(page) - len(rows):
-        remarks = [f"{more} more. To get them, call again with offset={offset + len(rows)}.", *remarks]
+        change = f"offset={offset + len(rows)}" if rows else "a higher limit"
+        remarks = [f"{more} more. To get them, call again with {change}.", *remarks]
     return [f"[{','.join(rows)}]", *_remarks(remarks)]
 
 

@@ -86,13 +86,13 @@ class MemoryStore(MemoryFile):
     def record_reads(self, reads: Mapping[str, int], now: int) -> None:
         with self._changing("notes") as connection:
             connection.executemany(
-                "UPDATE notes SET access_count = access_count + ?, touched_at = max(touched_at, ?) WHERE id = ?",
+                """UPDATE notes SET access_count = access_count + ?, touched_at = max(touched_at, ?)
+                   WHERE id = ?""",
                 [(count, now, id) for id, count in reads.items()],
             )
 
     def delete_notes(self, ids: list[str]) -> None:
         with self._changing("notes") as connection:
-            connection.execute("PRAGMA secure_delete = ON")  # a note may be purged for what it says
             connection.execute(f"DELETE FROM notes WHERE id {_AMONG}", (json.dumps(ids),))
 
     def sightings(self, note_ids: list[str]) -> dict[str, list[Sighting]]:
@@ -114,7 +114,8 @@ class MemoryStore(MemoryFile):
                     """DELETE FROM sightings WHERE rowid IN (
                            SELECT rowid FROM sightings WHERE note_id = :note AND entity_id = :entity_id
                            ORDER BY rowid DESC LIMIT -1 OFFSET :kept)""",
-                    "UPDATE notes SET entity_id = :entity_id, shape = :shape WHERE id = :note AND shape IS NULL",
+                    """UPDATE notes SET entity_id = :entity_id, shape = :shape
+                       WHERE id = :note AND shape IS NULL""",
                 ):
                     connection.execute(statement, values)
 

@@ -79,6 +79,7 @@ class MemoryFile:
             if self._version(connection) < VERSION:
                 self._upgrade(connection)
             connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA secure_delete = ON")  # a note may be edited or purged for what it says
         except BaseException:
             self.close()
             raise

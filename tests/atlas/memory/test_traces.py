@@ -1,0 +1,75 @@
+import runpy
+import sys
+
+import pytest
+
+from tests.support.atlases import replace
+
+PLUGINS = """
+def run(name):
+    return globals()["step_" + name]()
+
+def step_one():
+    return helper()
+
+def helper():
+    return 1
+"""
+RUN = "import plugins; plugins.run('one')"
+
+
+@pytest.fixture
+def atlas(write, open_atlas):
+    write({"plugins.py": PLUGINS})
+    return open_atlas()
+
+
+def calls(atlas, name, direction="out"):
+    found = atlas.relations(name, direction=direction, relation_type="calls")
+    return [(relation.to_id.partition("::")[2], relation.confidence, relation.line) for relation in found]
+
+
+def test_a_traced_command_adds_what_reading_cannot_see(atlas, open_atlas):
+    assert calls(atlas, "run") == []
+    code, report = atlas.trace_command([sys.executable, "-c", f"{RUN}; raise SystemExit(3)"])
+    assert (code, report.observed, report.added) == (3, 2, 1)
+    other = open_atlas()
+    assert calls(other, "run") == calls(other, "step_one", "in") == [("step_one", "observed", 2)]
+    assert calls(other, "step_one") == [("helper", "resolved", 5)]
+    [edge] = other.graph().get_edge_data("plugins.py::run", "plugins.py::step_one").values()
+    assert edge["confidence"] == "observed"
+
+
+def test_a_traced_block_counts_even_when_it_fails(atlas, project):
+    before, run = atlas.generation, runpy.run_path(str(project / "plugins.py"))["run"]
+    with pytest.raises(KeyError), atlas.trace() as report:
+        run("one") + run("two")
+    assert (report.added, calls(atlas, "run")) == (1, [("step_one", "observed", 2)])
+    assert atlas.generation != before
+
+
+def test_an_observed_call_stays_until_its_code_changes(atlas, project):
+    atlas.trace_command([sys.executable, "-c", RUN])
+    file = project / "plugins.py"
+    replace(file, "def run", "import os\n\ndef run")
+    assert calls(atlas, "run") == [("step_one", "observed", 4)]
+    replace(file, '"step_"', '"stage_"')
+    assert calls(atlas, "run") == []
+    replace(file, '"stage_"', '"step_"')
+    assert calls(atlas, "run") == [("step_one", "observed", 4)]
+
+
+def test_calls_in_a_file_that_was_edited_during_the_run_do_not_count(atlas):
+    edit = "open('plugins.py', 'w').write('def run(name): ...\\ndef step_one(): ...')"
+    atlas.trace_command([sys.executable, "-c", f"{RUN}; {edit}"])
+    assert calls(atlas, "run") == []
+
+
+def test_forgetting_drops_only_old_traces_of_code_that_has_changed(atlas, project, clock):
+    atlas.trace_command([sys.executable, "-c", RUN])
+    replace(project / "plugins.py", "return 1", "return 2")
+    clock.pass_days(91)
+    atlas.forget()
+    replace(project / "plugins.py", "return 2", "return 1")
+    assert atlas.status()["observed_relations"] == 1
+    assert calls(atlas, "run") == [("step_one", "observed", 2)]

@@ -46,7 +46,7 @@ def lab(
     search_path = [str(Path(sys.prefix, "share", "jupyter")), os.environ.get("JUPYTER_PATH")]
     os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, search_path))
     start = [f"--ServerApp.root_dir={project}", f"--LabApp.default_url=/lab/tree/{_FOLDER}/{_NOTEBOOK}"]
-    LabApp.launch_instance([*start, *options])
+    LabApp.launch_instance([*start, *options])  # type: ignore[no-untyped-call]
 
 
 def _split(words: list[str], flags: Container[str]) -> tuple[str | None, list[str]]:

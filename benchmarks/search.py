@@ -5,6 +5,8 @@ Each file in data/search has model-labelled queries for one wheel: a query, a ta
 it, each checked to exist. The ranking is tuned on all but scikit-learn, which is held out: its
 queries were written before any tuning, and are only ever scored. Its misses are not shown.
 
+Scores on the tuning sets flatter the ranking. Quote the held-out one for queries that it has not seen.
+
 Three baselines run beside Atlas, over the split name, path and docstring of each function and class:
 FTS5's BM25 with its Porter stemmer, the cosine of the same model's embeddings, and those two fused by
 reciprocal rank. Indexes and vectors are kept between runs, so only the first is slow.

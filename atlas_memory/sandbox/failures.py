@@ -8,6 +8,8 @@ MAX_INPUT_CHARACTERS = 1_000_000  # of the script, and of the arguments of one `
 HEAP_LIMIT_MB = 256
 MEMORY_LIMIT_MB = 512  # the heap, buffers and all else
 
+NO_RESULT_HINT = "The result is what the script gives with `return`, outside any function of its own."
+
 _CALLS = (
     "mem.query(keyword, {type, limit, offset}), mem.get(id), mem.relations(id, direction), "
     "mem.observations(id, limit, offset), mem.observe(id, content) and mem.semantic(query, top_k)"
@@ -22,8 +24,7 @@ _HINTS = {
     ),
     r"^EvalError": "eval and new Function are off. Write the code out.",
     r"^SyntaxError(?!.*JSON)": (
-        "Send the body of an async JavaScript function, with no Markdown fence, such as: "
-        "return mem.query('login').map(e => e.id)"
+        "Send the body of an async JavaScript function, such as: return mem.query('login').map(e => e.id)"
     ),
     r"allocation failed|Invalid (string|array|typed array) length": _MEMORY_HINT,
     r"call stack size|circular structure": "The graph has cycles. Keep a Set of the ids already seen.",

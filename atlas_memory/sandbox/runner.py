@@ -1,6 +1,7 @@
 """Run one script, and answer its `mem.*` calls."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,26 +13,31 @@ from atlas_memory.sandbox.node import Node, start_node
 
 Mem = Mapping[str, Callable[..., object]]
 _MAX_ERROR_CHARACTERS = 2000
+_FENCE = re.compile(r"\s*+```\w*+(?P<code>.*)```\s*", re.DOTALL)  # as small models send it
 
 
 def run_code(code: str, mem: Mem) -> dict[str, Any]:
     """Run the body of an async function. The functions in `mem` are called on this thread.
 
     Gives `{success: true, result, logs}` or `{success: false, error, hint}`, the latter with `logs` too
-    when there are some.
+    when there are some. A script that neither returns nor logs anything gets a `hint` as well.
     """
     logs: list[str] = []
     try:
         if len(code) > MAX_INPUT_CHARACTERS:
             raise ScriptError(f"The script is over {MAX_INPUT_CHARACTERS:,} characters.", "Send less.")
+        if fenced := _FENCE.fullmatch(code):
+            code = fenced["code"]
         with start_node() as node:
             prelude = Path(__file__).with_name("prelude.js").read_text(encoding="utf-8")
             settings = {"calls": list(mem), "maxMessage": MAX_INPUT_CHARACTERS}
             node.send({"prelude": prelude, "settings": settings, "code": code})
-            return {"success": True, "result": _serve(node, mem, logs), "logs": logs}
+            result = _serve(node, mem, logs)
     except ScriptError as failure:
         error = str(failure)[:_MAX_ERROR_CHARACTERS]
         return {"success": False, "error": error, "hint": failure.hint} | ({"logs": logs} if logs else {})
+    answer = {"success": True, "result": result, "logs": logs}
+    return answer | {"hint": failures.NO_RESULT_HINT} if result is None and not logs else answer
 
 
 def _serve(node: Node, mem: Mem, logs: list[str]) -> object:

@@ -31,32 +31,52 @@ SUPPORTING_TERMS = frozenset(map(stem, ("test", "example", "migration", "benchma
 _SYNONYMS = """
     add append insert attach register
     argument arg parameter param
+    average mean avg
     build create make generate construct new
+    cache memoize remember
     check verify validate ensure
     clear reset flush clean
+    combine merge join
+    command cmd
+    compare cmp
     compute calculate
+    context ctx
     convert turn transform cast
     copy clone duplicate
     database db
     delete remove drop strip discard
+    destination dest dst target
     directory folder dir
     error exception failure exc
     find locate lookup search detect
     get fetch retrieve
+    image img picture
+    index idx
+    largest maximum max highest biggest
     load read
     message msg
     number num count
+    package pkg
+    raise throw
+    reverse invert flip
     run execute invoke call
     save write store persist dump
+    select choose pick
     setting config configuration option
+    shorten truncate trim cut
     show display print render draw
+    size length len
+    skip ignore exclude omit
+    smallest minimum min lowest
+    sort order
+    source src
     split divide
     start begin launch
     stop end finish close terminate
     string str text
+    temporary temp tmp
     update change modify edit
     url link uri
-    combine merge join
 """
 SYNONYMS = {
     stem(word): [stem(other) for other in line.split() if other != word]

@@ -33,7 +33,7 @@ _SUFFIX = re.compile(r"\.(?:py|ipynb)\b")
 class Term(NamedTuple):
     rarity: float
     forms: list[tuple[str, float]]  # best first: text to look for among spaced terms, and its worth
-    name_forms: list[tuple[str, float]]  # the same with looser forms, which count only in a name
+    loose_forms: list[tuple[str, float]]  # with abbreviations and synonyms, for names and summaries
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Query:
     lookups: list[str]  # what the full-text index is asked for
     name: list[str]  # a dotted name that the query spells out, such as [Flask, wsgi_app]
     type: EntityType | None  # what the query calls it
+    whole_name: str  # the term for that name. It ends in `*` if it is only how names start
 
 
 def parse(connection: sqlite3.Connection, text: str) -> Query:
@@ -66,7 +67,11 @@ def parse(connection: sqlite3.Connection, text: str) -> Query:
         loose += [(f" {other} ", SYNONYM) for other in SYNONYMS.get(term, ())]
         terms.append(Term(math.log(1 + (size + 1) / (frequency + 1)), forms, forms + loose))
         lookups += [lookup, *compounds.get(term, ())]
-    return Query(terms, list(dict.fromkeys(lookups)), *_spelled_name(connection, text))
+    name, type = _spelled_name(connection, text)
+    whole = whole_name(name[-1]) if name else ""
+    if name and "_" in name[-1].strip("_") and not keywords.frequency(connection, whole):
+        whole += "*"  # half typed, as `bulk_cr` is
+    return Query(terms, list(dict.fromkeys(lookups)), name, type, whole)
 
 
 def dotted_parts(text: str) -> list[str]:

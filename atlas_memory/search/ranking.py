@@ -5,32 +5,34 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from atlas_memory.search.lexicon import STOP_WORDS, SUPPORTING_TERMS
 from atlas_memory.search.query import Query, dotted_parts
-from atlas_memory.search.words import whole_name
 from atlas_memory.storage.keywords import SUPPORTING, Candidate
 
-# What a term is worth in each field. Its best field counts in full, and the others by ALSO_ELSEWHERE.
+# What a term is worth in each field. Only its best field counts.
 IN_NAME = 1.0
-IN_NOTE = 0.9
-IN_SUMMARY = 0.8
-IN_SCOPE = 0.6
-IN_TEXT = 0.45
-ALSO_ELSEWHERE = 0.25
-WHOLE_NAME = 0.3  # the gain when the query accounts for every word of the name
+IN_SUMMARY = 1.0
+IN_NOTE = 1.0
+IN_SCOPE = 0.7
+IN_TEXT = 0.55
 USUAL_SUMMARY = 80  # characters of terms. A match in a longer field is worth less
 USUAL_TEXT = 400
+COVERAGE = 0.5  # the power of how much of the query is matched at all
+WHOLE_NAME = 0.15  # the gain when the query accounts for every word of the name
 
 # An entity's standing, whatever the query, multiplies its score.
-BY_TYPE = {"function": 1.0, "class": 1.0, "file": 0.8, "module": 0.8, "variable": 0.75}
+BY_TYPE = {"function": 1.0, "class": 0.75, "variable": 0.6, "file": 0.55, "module": 0.55}
 EXTERNAL = 0.6
-SUPPORTING_CODE = 0.6
-PRIVATE = 0.9
-PER_LOG_REFERENCE = 0.04
+SUPPORTING_CODE = 0.5
+PRIVATE = 0.85
+PER_OWNER = 0.85  # for each class or function around a definition
+PER_LOG_REFERENCE = 0.09
+PER_LOG_LINE = 0.06  # what does the work comes before what forwards to it
 PER_LOG_USE = 0.04
 MOST_USE = 20
+MOST_LINES = 200
 
 # With vectors, keyword score and similarity are each measured in standard deviations, and then mixed.
 MEANING_SHARE = 0.55
-STANDING_IN_DEVIATIONS = 3.0  # what a factor of e in standing is worth
+STANDING_IN_DEVIATIONS = 2.0  # what a factor of e in standing is worth
 
 
 def by_keyword(
@@ -81,11 +83,11 @@ def qualifier_fit(name: Sequence[str], id: str) -> int:
 
 
 def _ordered(query: Query, candidates: Sequence[Candidate], scores: Sequence[float]) -> list[Candidate]:
-    named = f" {whole_name(query.name[-1])} " if query.name else None
+    named = f" {query.whole_name} ".removesuffix("* ")
 
     def place(pair: tuple[Candidate, float]) -> tuple[tuple[int, ...], float]:
         candidate, score = pair
-        if named is None or not candidate.name_terms.startswith(named):
+        if not query.name or not candidate.name_terms.startswith(named):
             return (), score
         fit = qualifier_fit(query.name, candidate.id)
         return (fit, candidate.type == query.type, candidate.name == query.name[-1]), score
@@ -95,36 +97,38 @@ def _ordered(query: Query, candidates: Sequence[Candidate], scores: Sequence[flo
 
 
 def _relevance(query: Query, candidate: Candidate, note: str) -> float:
-    name = candidate.name_terms
-    fields = (
-        (candidate.summary_terms, IN_SUMMARY * _brevity(candidate.summary_terms, USUAL_SUMMARY)),
-        (candidate.scope_terms, IN_SCOPE),
-        (candidate.text_terms, IN_TEXT * _brevity(candidate.text_terms, USUAL_TEXT)),
-        *([(note, IN_NOTE)] if note else ()),
-    )
-    score = named = 0.0
-    for rarity, forms, name_forms in query.terms:
-        best = total = 0.0
-        for form, worth in name_forms:
-            if form in name:
-                named += worth
-                best = total = IN_NAME * worth
-                break
-        for field, weight in fields:
-            for form, worth in forms:
-                if form in field:
-                    best = max(best, weight * worth)
-                    total += weight * worth
-                    break
-        score += rarity * (best + ALSO_ELSEWHERE * (total - best))
+    name, summary, text = candidate.name_terms, candidate.summary_terms, candidate.text_terms
+    in_summary = IN_SUMMARY * _brevity(summary, USUAL_SUMMARY)
+    in_text = IN_TEXT * _brevity(text, USUAL_TEXT)
+    score = covered = named = 0.0
+    for rarity, forms, loose_forms in query.terms:
+        in_name = _worth(loose_forms, name)
+        best = max(
+            IN_NAME * in_name,
+            in_summary * _worth(loose_forms, summary),
+            IN_SCOPE * _worth(forms, candidate.scope_terms),
+            in_text * _worth(forms, text),
+            IN_NOTE * _worth(forms, note) if note else 0.0,
+        )
+        if best:
+            score += rarity * best
+            covered += rarity
+            named += in_name
     if named:
         name_words = sum(term not in STOP_WORDS for term in name.split()[1:])
         score *= 1 + WHOLE_NAME * named / max(name_words, named)
-    return score
+    return score * math.pow(covered, COVERAGE)
+
+
+def _worth(forms: list[tuple[str, float]], field: str) -> float:
+    for form, worth in forms:
+        if form in field:
+            return worth
+    return 0.0
 
 
 def _brevity(field: str, usual: int) -> float:
-    return 1.0 if len(field) <= usual else math.pow(usual / len(field), 0.3)
+    return 1.0 if len(field) <= usual else math.sqrt(usual / len(field))
 
 
 def _standings(query: Query, candidates: Iterable[Candidate], use: Mapping[str, float]) -> list[float]:
@@ -134,7 +138,9 @@ def _standings(query: Query, candidates: Iterable[Candidate], use: Mapping[str, 
         * (EXTERNAL if candidate.external else 1)
         * (SUPPORTING_CODE if SUPPORTING in candidate.scope_terms and not wants_support else 1)
         * (PRIVATE if candidate.name.startswith("_") else 1)
+        * PER_OWNER ** candidate.id.partition("::")[2].count(".")
         * (1 + PER_LOG_REFERENCE * math.log1p(candidate.references))
+        * (1 + PER_LOG_LINE * math.log1p(min(candidate.lines, MOST_LINES)))
         * (1 + PER_LOG_USE * math.log1p(min(use.get(candidate.id, 0), MOST_USE)))
         for candidate in candidates
     ]

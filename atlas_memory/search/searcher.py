@@ -12,13 +12,12 @@ from atlas_memory.search.notes import NoteIndex, gone_candidate, gone_entity
 from atlas_memory.search.providers import choose_provider
 from atlas_memory.search.query import Query, parse
 from atlas_memory.search.semantic import Neighbours, SemanticIndex
-from atlas_memory.search.words import whole_name
 from atlas_memory.storage import keywords
 from atlas_memory.storage.index import Index
 
 MAX_QUERY_CHARACTERS = 1000
 # How many candidates from each source are ranked. The other matches follow them in their own order.
-KEYWORD_POOL = 150
+KEYWORD_POOL = 100
 SUPPORTING_POOL = 30  # apart, so that tests cannot crowd out the code that they test
 NAMESAKE_POOL = 100
 NOTE_POOL = 50
@@ -86,11 +85,6 @@ class Searcher:
         if self._semantic:
             self._semantic.update(on_progress)
 
-    def refresh_in_background(self) -> None:
-        """Start embedding what has changed, if anything has."""
-        if self._semantic:
-            self._semantic.update_in_background()
-
     def status(self) -> dict[str, str]:
         details = self._semantic.status() if self._semantic else {"code_sent_to": "nowhere"}
         return {"embedding_provider": self._provider_name, **details}
@@ -140,7 +134,7 @@ def _namesakes(connection: sqlite3.Connection, query: Query, type: EntityType | 
     """Keys of what has the name that the query spells out, those with the right owner first."""
     if not query.name:
         return []
-    ids = keywords.namesakes(connection, whole_name(query.name[-1]), type)
+    ids = keywords.namesakes(connection, query.whole_name, type)
     return sorted(
         ids, key=lambda key: (-ranking.qualifier_fit(query.name, ids[key]), ids[key].count("."), ids[key])
     )

@@ -21,6 +21,7 @@ FORMAT_VERSION = 1  # part of each collection's name, so that no version reads a
 WRITE_BATCH = 1000
 READ_BATCH = 20_000
 LOCK_SECONDS = 2.0
+MAX_LINKS = 48  # with Chroma's 16, many of a crowd of near-alike passages cannot be reached at all
 
 
 class ChromaIndex:
@@ -105,7 +106,7 @@ class ChromaIndex:
         name = hashlib.sha256(os.fsencode(f"{self._owner} {self._model} {size}")).hexdigest()[:24]
         return client.get_or_create_collection(
             f"{PREFIX}{FORMAT_VERSION}-{name}",
-            configuration={"hnsw": {"space": "cosine"}},
+            configuration={"hnsw": {"space": "cosine", "max_neighbors": MAX_LINKS}},
             metadata={"model": self._model},
             embedding_function=None,  # or Chroma downloads a model of its own
         )

@@ -119,7 +119,13 @@ class ChromaStore:
         from chromadb.api.shared_system_client import SharedSystemClient
         from chromadb.config import Settings
 
-        settings = Settings(anonymized_telemetry=False)
+        # Chroma would take these from the environment or a `.env`, where they are meant for another program.
+        settings = Settings(
+            chroma_api_impl="chromadb.api.rust.RustBindingsAPI",
+            chroma_server_host=None,
+            chroma_server_http_port=None,
+            anonymized_telemetry=False,
+        )
         if self._url:
             return chromadb.HttpClient(
                 self._url if "://" in self._url else f"http://{self._url}", settings=settings

@@ -29,6 +29,7 @@ class Candidate(NamedTuple):
     name: str
     type: EntityType
     external: bool = False
+    lines: int = 0
     references: int = 0
     digest: int = 0
     name_terms: str = " "
@@ -83,7 +84,7 @@ def keys_of(connection: sqlite3.Connection, ids: Iterable[str]) -> dict[str, int
 
 def candidates(connection: sqlite3.Connection, keys: Iterable[int]) -> list[Candidate]:
     query = """
-        SELECT key, id, entities.name, type, path IS NULL,
+        SELECT key, id, entities.name, type, path IS NULL, coalesce(line_end - line_start + 1, 0),
             (SELECT count(*) FROM (
                 SELECT 1 FROM relations WHERE to_key = key AND relations.type != 'depends_on' LIMIT ?
             )),

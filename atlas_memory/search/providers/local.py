@@ -1,6 +1,7 @@
 """Vectors from an ONNX model on this machine, fetched once from its hub or read from a folder."""
 
 import json
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ POOLING = "1_Pooling/config.json"
 LENGTH = "sentence_bert_config.json"
 PROMPTS = "config_sentence_transformers.json"
 USUAL_MAX_TOKENS = 512
+MAX_THREADS = 8  # a shared machine has other users
 
 
 class LocalProvider(Provider):
@@ -75,6 +77,8 @@ class _Model:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # leave idle cores idle
+        if hasattr(os, "sched_getaffinity"):  # or it pins threads to cores that a cluster job was not given
+            options.intra_op_num_threads = min(len(os.sched_getaffinity(0)), MAX_THREADS)
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     def vectors(self, texts: Sequence[str], query: bool) -> "NDArray[Any]":

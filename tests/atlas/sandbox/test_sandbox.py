@@ -47,8 +47,14 @@ def test_a_script_returns_its_value_and_its_logs():
     assert run_code(code, MEM) == {"success": True, "result": 7, "logs": ['n 1 {"a":[2]} undefined', "null"]}
 
 
-def test_no_return_gives_null():
-    assert result("") is None
+def test_no_return_gives_null_and_a_hint():
+    answer = run_code("function main() { return 1 }\nmain()", MEM)
+    assert (answer["success"], answer["result"]) == (True, None)
+    assert "`return`" in answer["hint"]
+
+
+def test_a_markdown_fence_around_the_script_is_dropped():
+    assert result("```javascript\nreturn `a`\n```\n") == "a"
 
 
 def test_maps_sets_and_big_integers_survive_the_trip():

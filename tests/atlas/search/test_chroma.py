@@ -1,12 +1,15 @@
 import json
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import sysconfig
+from contextlib import closing
 from pathlib import Path
 
 import chromadb
+import numpy as np
 import pytest
 from chromadb.config import Settings
 
@@ -111,7 +114,7 @@ def test_an_interrupted_write_keeps_its_work_and_is_finished_later(project, serv
 
 
 WORKER = """
-import json, os, signal, sys
+import itertools, json, os, signal, sys
 from pathlib import Path
 from atlas_memory import Atlas
 from atlas_memory.search import semantic
@@ -125,8 +128,8 @@ def die_midway(stage, done, total):
         os.kill(os.getpid(), signal.SIGKILL)
 
 with Atlas(".", **settings) as atlas:
-    for turn in range(2):
-        names = [f"job_{number * 1000 + turn * 100 + n}" for n in range(80)]
+    for turn in itertools.count() if fatal_stage else range(2):  # another may do the fatal work first
+        names = [f"job_{number * 100_000 + turn * 100 + n}" for n in range(80)]
         Path(f"w{number}_{turn}.py").write_text("".join(f"def {name}(): pass\\n" for name in names))
         atlas.embed(die_midway)
         assert atlas.search(names[0], mode="hybrid")[0].name == names[0]
@@ -145,8 +148,7 @@ def test_eight_processes_lose_no_vector_though_some_are_killed_while_writing(pro
         for worker in workers:
             worker.kill()
     codes = [worker.returncode for worker in workers]
-    assert set(codes[::2]) == {0}, errors
-    assert set(codes[1::2]) in ({-9}, {0, -9}), errors
+    assert codes == [0, -9] * 4, errors
 
     with Atlas(project, **service.settings) as atlas:
         atlas.embed()
@@ -156,9 +158,10 @@ def test_eight_processes_lose_no_vector_though_some_are_killed_while_writing(pro
     with client_of(project / ".atlas/chroma") as client:
         [collection] = client.list_collections()
         stored = collection.get(include=["embeddings"])
-        found = collection.query(stored["embeddings"][0], n_results=total, include=[])["ids"][0]
-    assert len(stored["ids"]) == len(stored["embeddings"]) == total
-    assert len(found) >= 0.99 * total  # its graph of neighbours is approximate
+    with closing(sqlite3.connect(project / ".atlas/index.db")) as index:
+        cached = dict(index.execute("SELECT CAST(digest AS TEXT), vector FROM vectors"))
+    assert len(stored["ids"]) == len(cached) == total
+    assert np.allclose(stored["embeddings"], [np.frombuffer(cached[id], np.float32) for id in stored["ids"]])
 
 
 def test_an_open_client_sees_what_another_process_wrote(folder, open_atlas, service):
@@ -166,7 +169,7 @@ def test_an_open_client_sees_what_another_process_wrote(folder, open_atlas, serv
     assert nearest(atlas, "feline") == "Pet"
     subprocess.run([sys.executable, "-c", WORKER, "7", "", json.dumps(service.settings)], check=True)
     service.embedded.clear()
-    assert nearest(atlas, "the job 7042 please") == "job_7042"
+    assert nearest(atlas, "the job 700042 please") == "job_700042"
     assert len(service.embedded) == 1
 
 
@@ -198,3 +201,27 @@ def test_a_chroma_server_is_used_refilled_and_missed(project, open_atlas, servic
     page = atlas.search("doctor", mode="hybrid")
     assert page[0].name == "visit"
     assert "CHROMA_URL" in page.notices[0]
+
+
+@pytest.mark.parametrize("source", ["environment", ".env"])
+def test_the_chroma_settings_of_another_program_send_no_vector_away(
+    project, open_atlas, service, monkeypatch, source
+):
+    theirs = {
+        "CHROMA_API_IMPL": "chromadb.api.fastapi.FastAPI",
+        "CHROMA_SERVER_HOST": "127.0.0.1",
+        "CHROMA_SERVER_HTTP_PORT": str(service.server_port),
+    }
+    if source == ".env":
+        (project / ".env").write_text("".join(f"{name}={value}\n" for name, value in theirs.items()))
+    else:
+        for name, value in theirs.items():
+            monkeypatch.setenv(name, value)
+    assert nearest(open_atlas(**service.settings), "feline") == "Pet"
+    assert (project / ".atlas/chroma/chroma.sqlite3").exists()
+
+
+def test_a_folder_that_cannot_be_written_is_named_and_keywords_answer(project, open_atlas, service):
+    page = open_atlas(**service.settings, chroma_path="town.py/chroma").search("doctor", mode="hybrid")
+    assert page[0].name == "visit"
+    assert "CHROMA_PATH" in page.notices[0]

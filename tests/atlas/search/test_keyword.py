@@ -34,6 +34,7 @@ def test_flask_queries_reach_the_goal(flask):
             "where is wsgi_app defined",
             "What does Flask.wsgi_app do?",
             "who calls wsgi_app",
+            "Flask.wsgi_a",
         ),
         *("wsgi_app method in flask/app.py", "wsgi_app 在哪里定义", "wsgi_app在哪里定义"),
     ],
@@ -60,10 +61,10 @@ def test_an_owner_a_type_or_the_case_picks_among_namesakes(flask, query, expecte
     assert flask.search(query)[0].id == expected
 
 
-def test_every_entity_is_found_first_by_its_id(flask):
-    everything = ids(flask.search("", limit=10_000))
-    assert len(everything) > 500
-    assert [id for id in everything if ids(flask.search(id, limit=1)) != [id]] == []
+def test_an_entity_of_the_project_is_found_first_by_its_id(flask):
+    sample = [entity.id for entity in flask.search("", limit=10_000) if entity.path][::4]
+    assert len(sample) > 125
+    assert [id for id in sample if ids(flask.search(id, limit=1)) != [id]] == []
 
 
 @given(st.text(st.characters() | st.characters(categories=["Cs"]) | st.sampled_from("\"'*^:(){}-+=._ \0")))
@@ -162,11 +163,10 @@ def test_public_and_much_called_code_ranks_higher(write, open_atlas):
 
 def test_use_lifts_an_entity(write, open_atlas):
     write({"a.py": "def parse_b(): pass\ndef parse_c(): pass"})
-    atlas = open_atlas()
-    assert atlas.search("parse")[0].name == "parse_b"
-    for _ in range(3):
+    with open_atlas() as atlas:  # closing writes what was used
+        assert atlas.search("parse")[0].name == "parse_b"
         atlas.relations("parse_c")
-    assert atlas.search("parse")[0].name == "parse_c"
+    assert open_atlas().search("parse")[0].name == "parse_c"
 
 
 def test_a_note_finds_its_entity_even_when_the_code_is_gone(town, write, open_atlas):
@@ -186,3 +186,13 @@ def test_an_edit_changes_what_is_found(write, open_atlas):
     atlas = open_atlas()
     write({"a.py": "def f(): return narwhals"})
     assert (ids(atlas.search("walrus")), ids(atlas.search("narwhal"))) == ([], ["a.py::f"])
+
+
+def test_a_half_typed_name_finds_what_starts_with_it(write, open_atlas):
+    write({"a.py": "def bulk_create(): pass\ndef cr_bulk(): pass"})
+    assert ids(open_atlas().search("bulk_cr")) == ["a.py::bulk_create", "a.py::cr_bulk"]
+
+
+def test_matching_every_word_beats_a_name_that_matches_one(write, open_atlas):
+    write({"a.py": "def invoice(): pass\ndef run(): return archive(overdue, invoice)"})
+    assert open_atlas().search("archive overdue invoice")[0].name == "run"

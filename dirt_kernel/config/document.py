@@ -22,6 +22,7 @@ _HINTS = {
     "“": "JSON needs straight double quotes",
     "”": "JSON needs straight double quotes",
     "\\": "write a backslash twice, or use /",
+    "```": "leave out the Markdown fence",
     "#": "a comment starts with //",
     "/*": "this comment is never closed",
     ":": "is a { missing before this key?",

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -90,7 +91,8 @@ class ServerConfig:
         shown = self.masked()
         if self.command is None:
             return _printable(shown["url"] or "(no command)")
-        words = [shown["command"], *shown["args"]]
+        # To a server, `python` is this Python, and its path would end up in every saved notebook.
+        words = ["python" if self.command == sys.executable else shown["command"], *shown["args"]]
         return _printable(" ".join(word if word == masking.MASK else shlex.quote(word) for word in words))
 
     def describe(self) -> str:

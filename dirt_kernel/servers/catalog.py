@@ -5,13 +5,9 @@ from typing import Any, TypeVar
 
 import mcp_types as types
 from mcp import Client, MCPError
-from mcp.client import ClientSession, MCPMessage, SendNext
-from mcp_types.methods import validate_server_result
-from pydantic import ValidationError
 
 from dirt_kernel.config import ServerConfig
 from dirt_kernel.errors import ServerError
-from dirt_kernel.servers.log import ServerLog
 from dirt_kernel.servers.results import Prompt, Resource, Tool
 
 _MOST_PAGES = 1000
@@ -87,44 +83,4 @@ def _argument(argument: types.PromptArgument) -> dict[str, Any]:
         "name": argument.name,
         "description": argument.description or "",
         "required": bool(argument.required),
-    }
-
-
-class SpareGoodTools:
-    """SDK middleware. The SDK rejects a whole list for one malformed tool; this mends or drops that one."""
-
-    def __init__(self, log: ServerLog) -> None:
-        self._log = log
-
-    async def __call__(self, message: MCPMessage[ClientSession], call_next: SendNext, /) -> dict[str, Any]:
-        page = await call_next(message)
-        if message.method != "tools/list" or not isinstance(page.get("tools"), list):
-            return page
-        version = str(message.context.protocol_version)
-        page = {key: value for key, value in page.items() if value is not None}
-        return page | {
-            "tools": [*filter(None, (self._usable(tool, page, version) for tool in page["tools"]))]
-        }
-
-    def _usable(self, tool: Any, page: dict[str, Any], version: str) -> Any:
-        for candidate in (tool, _essentials(tool)):
-            try:
-                validate_server_result("tools/list", version, page | {"tools": [candidate]})
-                return candidate
-            except ValidationError as error:
-                fault = error.errors()[0]
-        name = tool.get("name") if isinstance(tool, dict) else None
-        where = ".".join(map(str, fault["loc"][2:]))
-        self._log.note("dirt", f"left out the malformed tool {name!r}: {where}: {fault['msg']}")
-        return None
-
-
-def _essentials(tool: Any) -> Any:
-    if not isinstance(tool, dict):
-        return tool
-    schema = tool.get("inputSchema") or {}
-    return {
-        "name": tool.get("name"),
-        "description": str(tool.get("description") or ""),
-        "inputSchema": {"type": "object"} | schema if isinstance(schema, dict) else schema,
     }

@@ -3,7 +3,7 @@
 import json
 import re
 from html import escape
-from typing import Any
+from typing import Any, TypeGuard
 
 from dirt_kernel import markup
 
@@ -26,7 +26,7 @@ def parse_json(text: str) -> Any:
         return None
 
 
-def is_records(value: Any) -> bool:
+def is_records(value: Any) -> TypeGuard[list[dict[str, Any]]]:
     return isinstance(value, list) and any(value) and all(isinstance(row, dict) for row in value)
 
 

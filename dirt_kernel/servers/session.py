@@ -20,6 +20,7 @@ from dirt_kernel.errors import ArgumentError, DirtError, ServerError, UnknownNam
 from dirt_kernel.servers import catalog
 from dirt_kernel.servers.calls import CallsInFlight, OnElicit, OnProgress, SessionExpiredError
 from dirt_kernel.servers.failures import describe, one_line
+from dirt_kernel.servers.mending import Mender
 from dirt_kernel.servers.results import Elicitation, ProgressUpdate, Prompt, Resource, Tool, ToolResult
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Session:
             elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),
             message_handler=self._hear,
             log_level="info",
-            middleware=[catalog.SpareGoodTools(self._log)],
+            middleware=[Mender(self._log)],
             cache=None,
             validate_tool_results=False,  # the call has had its effect, so the user gets what came back
         )
@@ -193,6 +194,8 @@ class Session:
         elif isinstance(message, types.LoggingMessageNotification):
             said = message.params
             self._log.note(said.level, (f"{said.logger}: " if said.logger else "") + _as_text(said.data))
+        elif isinstance(message, Exception):
+            self._log.note("dirt", f"a message could not be read: {one_line(self._log.hide(str(message)))}")
 
     async def _list_roots(self, context: ClientRequestContext) -> types.ListRootsResult:
         project = self._connection.launcher.project.absolute()

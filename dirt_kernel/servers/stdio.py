@@ -31,6 +31,7 @@ _VERSION = rb'(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?'
 _ID_FIRST = re.compile(rb'\{\s*%b"id"\s*:\s*(\d+)\s*,\s*%b"(?:result|error)"' % (_VERSION, _VERSION))
 _ID_LAST = re.compile(rb'"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$')
 _ANSWER_FIRST = re.compile(rb'\{\s*%b"(?:result|error)"' % _VERSION)
+_ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|\\)", re.IGNORECASE)
 _PIPE_CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
 Streams = tuple[MemoryObjectReceiveStream[SessionMessage | Exception], MemoryObjectSendStream[SessionMessage]]
@@ -114,6 +115,7 @@ async def _read_messages(
         logged_before = log.position
         for line_end in line_ends:
             pending += line_end
+            message: types.JSONRPCMessage | None
             if oversized or len(pending) > MAX_MESSAGE_BYTES:
                 message = _refuse(pending, f"is larger than {MAX_MESSAGE_BYTES >> 20} MB", log)
             else:
@@ -134,14 +136,22 @@ def _parse(line: bytearray, log: ServerLog) -> types.JSONRPCMessage | None:
     starts = (match.start() for match in _MESSAGE_START.finditer(line)) if b'"jsonrpc"' in line else ()
     for start, _ in zip(starts, range(_MOST_STARTS_TRIED), strict=False):
         with suppress(ValueError):
-            text = line[start:].decode(errors="replace")
-            message = types.jsonrpc_message_adapter.validate_json(text, by_name=False)
+            message = _validate(line[start:].decode(errors="replace"))
             _log_stray(line[:start], log)
             return message
     if b'"jsonrpc"' in line and _answered_request(line) is not None:
         return _refuse(line, "is not valid JSON-RPC", log)
     _log_stray(line, log)
     return None
+
+
+def _validate(text: str) -> types.JSONRPCMessage:
+    try:
+        return types.jsonrpc_message_adapter.validate_json(text, by_name=False)
+    except ValueError:
+        # JavaScript that cuts a string within an emoji sends half of it, which the SDK's parser refuses.
+        whole = _ESCAPE.sub(lambda escape: "\ufffd" if escape["half"] else escape[0], text)
+        return types.jsonrpc_message_adapter.validate_json(whole, by_name=False)
 
 
 def _log_stray(text: bytearray, log: ServerLog) -> None:

@@ -79,10 +79,11 @@ def test_broken_json_names_the_file_the_line_and_the_cause(read, typed, line, ca
         ('{"a": {"command": "a"}}', 'go under a top-level "servers" or "mcpServers"'),
         ('{\n"servers": [{"command": "a"}]}', "line 2: servers: must be an object"),
         ("{} /* mine", "comment is never closed"),
+        (f"```json\n{CLEAN}```", "leave out the Markdown fence"),
         ("[" * 100_000, "nested too deeply"),
         (" " * (document.MAX_FILE_BYTES + 1), "larger than the 5 MB"),
     ],
-    ids=["UTF-16", "ANSI", "fragment", "no section", "list", "comment", "deep", "huge"],
+    ids=["UTF-16", "ANSI", "fragment", "no section", "list", "comment", "fenced", "deep", "huge"],
 )
 def test_a_file_that_cannot_be_used_says_why(read, content, cause):
     with pytest.raises(ConfigError, match=rf"given\.json.*{cause}"):

@@ -58,6 +58,7 @@ def test_with_no_settings_there_is_the_built_in_server(project):
         ["-m", "atlas_memory.server"],
     )
     assert (server.env["PROJECT_ROOT"], config.problems) == (str(project), [])
+    assert server.summary == "python -m atlas_memory.server"
 
 
 def test_a_later_source_replaces_a_server_of_the_same_name(project, home, setenv):

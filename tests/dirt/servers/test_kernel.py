@@ -2,68 +2,44 @@
 
 import psutil
 import pytest
-from jupyter_client import KernelManager
 
+from tests.support.kernel import Kernel
 from tests.support.odd_server import entry as odd
-from tests.support.pools import PATIENCE_SECONDS, is_alive, until
+from tests.support.pools import is_alive, until
 from tests.support.toy_server import write_config
 
 pytestmark = pytest.mark.anyio
 
 
-class Kernel:
-    def __init__(self):
-        self.manager = KernelManager()
-        self.manager.start_kernel()
-        self.client = self.manager.client()
-        self.client.start_channels()
-        self.client.wait_for_ready(PATIENCE_SECONDS)
-
-    def run(self, code, on_print=lambda: None):
-        """The name of the cell's error, or None."""
-
-        def hear(message):
-            if message["msg_type"] == "stream":
-                on_print()
-
-        reply = self.client.execute_interactive(
-            code, output_hook=hear, stop_on_error=False, timeout=PATIENCE_SECONDS
-        )
-        return reply["content"].get("ename")
-
-    def descendants(self):
-        return [child.pid for child in psutil.Process(self.manager.provisioner.pid).children(recursive=True)]
-
-
 @pytest.fixture
 def kernel(project):
     write_config(project, odd=odd("stubborn=1"))
-    kernel = Kernel()
-    try:
-        assert not kernel.run("from dirt_kernel import Workbench; bench = Workbench('mcp_config.json')")
-        assert not kernel.run("bench.call('odd', 'children')")
+    with Kernel(project) as kernel:
+        kernel.run("from dirt_kernel import Workbench; bench = Workbench('mcp_config.json')")
+        kernel.run("bench.call('odd', 'children')")
         yield kernel
-    finally:
-        kernel.client.stop_channels()
-        kernel.manager.shutdown_kernel(now=True)
+
+
+def descendants(kernel):
+    children = psutil.Process(kernel.manager.provisioner.pid).children(recursive=True)
+    assert len(children) == 4  # the server, its two children and the watchdog
+    return [child.pid for child in children]
 
 
 async def test_a_server_outlives_cells_and_interrupts_but_not_a_restart(kernel):
-    assert not kernel.run("assert bench.call('odd', 'count').data == 1")
-    call = "bench.call('odd', 'silent', {'report': True}, on_progress=lambda _: print(end='.', flush=True))"
+    assert kernel.value("bench.call('odd', 'count').data") == 1
+    call = "bench.call('odd', 'silent', {'report': True}, on_progress=lambda _: print('waiting'))"
     for cell in (call, f"await bench.list_tools_async('odd'); {call}"):
-        assert kernel.run(cell, on_print=kernel.manager.interrupt_kernel) == "KeyboardInterrupt"
-    assert not kernel.run("assert (await bench.call_async('odd', 'count')).data == 2")
-    assert not kernel.run("bench.call('odd', 'log', {'data': 'x'}); assert 'cancelled' in bench.logs('odd')")
+        assert kernel.attempt(cell, interrupt_on="waiting").error.startswith("KeyboardInterrupt")
+    assert kernel.value("(await bench.call_async('odd', 'count')).data") == 2
+    await until(lambda: kernel.value("bench.logs('odd')").count("got notifications/cancelled") == 2)
 
-    pids = kernel.descendants()
-    assert len(pids) == 4  # the server, its two children and the watchdog
-    kernel.manager.restart_kernel()
+    pids = descendants(kernel)
+    kernel.restart()
     await until(lambda: not any(map(is_alive, pids)))
 
 
 async def test_nothing_survives_a_killed_kernel(kernel):
-    pids = kernel.descendants()
-    assert len(pids) == 4
+    pids = descendants(kernel)
     kernel.manager.provisioner.process.kill()
     await until(lambda: not any(map(is_alive, pids)))

@@ -203,10 +203,27 @@ async def test_a_json_rpc_error_from_a_tool_is_an_error_result():
 async def test_a_malformed_answer_fails_its_call_and_nothing_else():
     async with pool_of(odd=odd()) as pool:
         await pool.call("odd", "count")
-        with pytest.raises(ServerError, match="broke the protocol: content"):
-            await pool.call("odd", "raw", {"result": '{"content": 5}'})
+        with pytest.raises(ServerError, match=r"broke the protocol: .*_meta"):
+            await pool.call("odd", "raw", {"result": '{"content": [], "_meta": 5}'})
         assert "not valid JSON-RPC" in (await pool.call("odd", "raw", {"result": "{oops"})).text
         assert (await pool.call("odd", "count")).data == 2
+
+
+async def test_what_a_server_without_an_sdk_answers_is_kept():
+    hi, novel = {"type": "text", "text": "hi"}, {"type": "json", "json": 1}
+    cut = {"type": "text", "text": "😀 \\ud83d \ud83d"}
+    answers = [
+        ({"content": [hi], "isError": None, "structuredContent": None}, "hi"),
+        ({"content": [hi, novel, "bare"], "isError": True}, f"[error] hi\n{json.dumps(novel)}\nbare"),
+        ({"dream": "é", "content": "x"}, '{"dream": "é", "content": "x"}'),
+        ({"structuredContent": {"a": 1}}, '{"a": 1}'),
+        ({}, "(empty result)"),
+        ({"content": [cut]}, "😀 \\ud83d \ufffd"),
+    ]
+    async with pool_of(odd=odd()) as pool:
+        for answer, shown in answers:
+            assert repr(await pool.call("odd", "raw", {"result": json.dumps(answer)})) == shown
+        assert "kept a malformed result as text: content: Field required" in pool.logs("odd")
 
 
 async def test_log_messages_join_the_servers_log():

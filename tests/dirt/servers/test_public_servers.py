@@ -2,6 +2,8 @@ import sys
 
 import pytest
 
+from dirt_kernel.errors import ServerError
+from dirt_kernel.servers import remote
 from tests.support.pools import pool_of, until
 from tests.support.public_servers import free_port, listening, node_modules, old_sdk  # noqa: F401
 
@@ -64,6 +66,20 @@ async def test_server_everything_works_on_every_transport(everything, project):
         if everything.get("url", "").endswith("/sse"):  # an SSE server is found without being told
             async with pool_of(all=everything | {"type": "http"}) as other:
                 assert [status.state for status in await other.start()] == ["running"]
+
+
+@pytest.mark.parametrize("everything", ["streamableHttp", "sse"], indirect=True)
+async def test_a_remote_result_past_the_limit_fails_its_call_and_the_next_one_works(everything, monkeypatch):
+    monkeypatch.setattr(remote, "MAX_MESSAGE_BYTES", 50_000)
+    async with pool_of(all=everything) as pool:
+        call = pool.call("all", "echo", {"message": "x" * 60_000})
+        if everything["url"].endswith("/sse"):  # its one stream carries every answer, and is lost
+            with pytest.raises(ServerError, match="not repeated"):
+                await call
+            assert "50000 byte limit" in pool.logs("all")
+        else:
+            assert "50000 byte limit" in (await call).text
+        assert (await pool.call("all", "echo", {"message": "hi"})).text == "Echo: hi"
 
 
 async def test_server_filesystem_works_in_the_project(node_server, project):

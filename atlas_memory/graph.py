@@ -29,6 +29,11 @@ def build_graph(entities: Iterable[Entity], relations: Iterable[RelationRow]) ->
     return graph
 
 
+def user_count(graph: CodeGraph, node: str) -> int:
+    """How many entities use this one. To be defined in it is no use."""
+    return sum(len(relations) > ("depends_on" in relations) for relations in graph.pred[node].values())
+
+
 def _attributes(entity: Entity) -> dict[str, object]:
     return {
         "id": entity.id,

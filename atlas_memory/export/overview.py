@@ -10,7 +10,7 @@ from typing import Literal
 import networkx as nx
 
 from atlas_memory.export.islands import lay_out
-from atlas_memory.graph import CodeGraph
+from atlas_memory.graph import CodeGraph, user_count
 
 Fold = Literal["entities", "files", "packages"]
 Grouping = Literal["package", "community"]
@@ -64,12 +64,16 @@ class Overview:
     def most_central(self) -> list[str]:
         return [spot.entity for spot in self.spots.values()][:MOST_CENTRAL]
 
+    def spots_of(self, entities: Iterable[str | None]) -> list[str]:
+        """The keys of the spots that hold these entities."""
+        return list(dict.fromkeys(self.spot_of[entity] for entity in entities if entity in self.spot_of))
+
     @property
     def caption(self) -> str:
-        links = f"{self.link_count:,} links"
+        links = _counted(self.link_count, "links")
         if len(self.links) < self.link_count:
             links = f"the strongest {len(self.links):,} of {links}"
-        return f"{len(self.spots):,} {self.fold} sized by PageRank, {links}"
+        return f"{_counted(len(self.spots), self.fold)} sized by PageRank, {links}"
 
 
 def overview(graph: CodeGraph, fold: Fold | None = None, grouping: Grouping = "package") -> Overview:
@@ -91,7 +95,8 @@ def overview(graph: CodeGraph, fold: Fold | None = None, grouping: Grouping = "p
         if fold == "packages":  # a folder is one spot, however its files are grouped
             groups = {key: key if group.startswith(key) else group for key, group in groups.items()}
     sizes = Counter(groups[key] for key in spot_of.values())
-    legend = dict(zip((group for group, _ in sizes.most_common()), PALETTE, strict=False))
+    largest = (group for group, _ in sizes.most_common() if group != OTHER)
+    legend = dict(zip(largest, PALETTE, strict=False))
     if len(sizes) > len(legend):
         groups = {key: group if group in legend else OTHER for key, group in groups.items()}
         legend[OTHER] = OTHER_COLOUR
@@ -118,6 +123,10 @@ def package_of(paths: Iterable[str]) -> dict[str, str]:
         held.update(dict.fromkeys(_folders(path), count))
     half = counts.total() / 2
     return {path: next((part for part in _folders(path) if held[part] <= half), path) for path in counts}
+
+
+def _counted(count: int, plural: str) -> str:
+    return f"{count:,} {plural}" if count != 1 else f"1 {plural.replace('ies', 'y').removesuffix('s')}"
 
 
 def _folders(path: str) -> list[str]:
@@ -160,8 +169,8 @@ def _folded(graph: CodeGraph, spot_of: Mapping[str, str]) -> "nx.DiGraph[str]":
 def _representatives(graph: CodeGraph, spot_of: Mapping[str, str]) -> dict[str, str]:
     """A spot stands for the entity of its own name; a package, for its most used file."""
     chosen = {key: key for key in spot_of.values() if key in spot_of}
-    files = (node for node, key in spot_of.items() if key not in chosen)
-    for node in sorted(files, key=lambda node: ("::" in node, -len(graph.pred[node]), node)):
+    files = (node for node, key in spot_of.items() if key not in chosen and "::" not in node)
+    for node in sorted(files, key=lambda node: (-user_count(graph, node), node)):
         chosen.setdefault(spot_of[node], node)
     return chosen
 
@@ -169,8 +178,8 @@ def _representatives(graph: CodeGraph, spot_of: Mapping[str, str]) -> dict[str, 
 def _communities(
     folded: "nx.DiGraph[str]", labels: Mapping[str, str], ranks: Mapping[str, float]
 ) -> dict[str, str]:
-    """Louvain communities, each named after its most central member."""
-    groups = dict.fromkeys(folded, "unconnected")
+    """Louvain communities, each named after its most central member. A spot with no link is in none."""
+    groups = dict.fromkeys(folded, OTHER)
     connected = folded.to_undirected()
     connected.remove_nodes_from(list(nx.isolates(connected)))
     taken = set()

@@ -6,7 +6,7 @@ from atlas_memory.export.overview import Overview
 
 WIDTH, HEIGHT, MARGIN = 900, 620, 30
 LARGEST_SPOT = 22
-MOST_LABELS = 36
+MOST_LABELS = 28
 _FONT_SIZE = 12
 _LETTER_WIDTH = 0.58 * _FONT_SIZE
 
@@ -40,7 +40,7 @@ def map_svg(view: Overview, *, clickable: bool) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" '
         f'aria-label="Map of the project" font-family="sans-serif" font-size="{_FONT_SIZE}">'
         f'<path d="{lines}" fill="none" stroke="#8a94a0" stroke-opacity=".22" stroke-width=".6"/>'
-        f'{spots}<g fill="currentColor" stroke="#fff" stroke-width="3" stroke-linejoin="round" '
+        f'{spots}<g fill="currentColor" stroke="#fff" stroke-width="4" stroke-linejoin="round" font-weight="500" '
         f'paint-order="stroke" text-anchor="middle">{_labels(view, circles)}</g></svg>'
     )
 

@@ -85,9 +85,7 @@ def test_a_user_clicks_through_the_graph(write, explore):
     widget.get_by_label("Search").press("Enter")
     expect_selected(widget, "report7")
 
-    [still] = [
-        output.data["text/html"] for output in notebook.save().cells[-1].outputs if "text/html" in output.data
-    ]
+    still = notebook.save().cells[-1].outputs[-1].data["text/html"]
     assert b">report7<" in base64.b64decode(re.search(r'base64,([^"]+)', still)[1])
 
 
@@ -109,29 +107,40 @@ def test_a_note_is_kept_and_goes_stale_when_the_code_is_edited(write, explore):
     expect(widget.locator(".explorer-note")).to_contain_text("the code has changed")
 
 
-def test_the_map_is_clicked_folded_and_recoloured(write, explore):
+def click_spot(widget, label):
+    """A label stands just under its spot."""
+    text = widget.locator(".explorer-labels text").filter(has_text=label)
+    expect(text).to_have_count(1)
+    canvas = widget.locator("canvas.sigma-mouse")
+    canvas.click(position={"x": float(text.get_attribute("x")), "y": float(text.get_attribute("y")) - 18})
+
+
+def test_the_map_is_recoloured_folded_and_clicked(write, explore):
     write({**SHOP, "<img src=x>/odd.py": "from shop.prices import tax"})
     notebook, widget = explore()
-    legend = widget.locator(".explorer-legend")
+    legend, labels = widget.locator(".explorer-legend"), widget.locator(".explorer-labels text")
     expect(legend).to_contain_text("<img src=x>/")
-    expect(widget.locator("canvas.sigma-mouse")).to_be_visible()
     press(widget, "community")
     expect(legend).to_contain_text("around rate")
-    expect(widget.locator("img")).to_have_count(0)
 
-    (notebook.path.parent / "<img src=x>/odd.py").unlink()
     press(widget, "packages")
-    expect(widget.locator(".atlas-heading")).to_contain_text("1 packages")
-
-    def click_the_only_spot():
-        widget.locator("canvas.sigma-mouse").click()
-        return notebook.value("explorer.selected")
-
-    assert any(
-        click_the_only_spot() == "shop/prices.py" for _ in range(100)
-    )  # the canvas is replaced when ready
+    expect(labels).to_contain_text(["shop", "<img src=x>"])
+    click_spot(widget, "<img src=x>")
+    expect_selected(widget, "odd.py")
+    expect(widget.locator("img")).to_have_count(0)
+    click_spot(widget, "shop")
+    expect_selected(widget, "prices.py")
+    assert notebook.value("explorer.selected") == "shop/prices.py"
+    expect(widget.locator("circle.explorer-selected")).to_have_count(1)
     widget.locator(".explorer-top").get_by_role("button", name="Focus").click()
     expect(widget.locator(".atlas-central")).to_contain_text("prices.py")
+
+    # The kernel asks for a front end that this JupyterLab does not have.
+    notebook.run("import ipysigma; ipysigma.Sigma._model_module.default_value = 'absent'")
+    cell = notebook.run("%atlas explore")
+    expect(cell.locator(".explorer-map")).to_contain_text("pip install ipysigma")
+    press(cell, "Focus")
+    expect_selected(cell, "rate")
 
 
 def test_what_the_model_looks_up_lights_up(write, explore, scripted):
@@ -143,13 +152,18 @@ def test_what_the_model_looks_up_lights_up(write, explore, scripted):
 
     expect(widget.locator(".explorer-answer .dirt-prose")).to_have_text(f"Only checkout calls it. {HOSTILE}")
     expect(widget.locator(".atlas-lit b")).to_have_text(["checkout", "total"])
-    assert "shop/cart.py::total" in str(scripted.requests[0])
+    question = scripted.requests[0]["messages"][-1]["content"]
+    assert "shop/cart.py::total" in question
+    assert "sum(tax(item)" in question
 
     scripted.call("list_observations", entity_id="tax")
     scripted.say("No notes.")
     notebook.run("%mcp ask Any notes on tax?")
     expect(widget.locator(".atlas-lit b")).to_have_text(["tax"])
     assert notebook.value("explorer.highlighted") == ["shop/prices.py::tax"]
+    press(widget, "Map")
+    expect(widget.locator("circle.explorer-lit")).to_have_count(1)
+    expect(widget.locator("text.explorer-marked")).to_have_text(["total", "tax"])
 
 
 def test_an_empty_project_and_a_missing_ollama_say_what_to_do(write, explore):

@@ -61,5 +61,16 @@ def test_hostile_names_and_docstrings_stay_text(open_export):
     assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]
 
 
+def test_a_docstring_loses_only_the_line_breaks_that_wrapped_it(open_export):
+    long = "A line that is long enough to have been wrapped"
+    kept = f"\n- {long}\n    indented\n{long}\nReturns: one\nshort\nlines"
+    graph = graph_of("m.py imports os")
+    graph.nodes["m.py"]["docstring"] = f"{long}\nhere, and {long}{kept}"
+    page = open_export(graph)
+    page.locator("circle").click()
+    expect(page.locator(".atlas-heading h3")).to_have_text("m.py")
+    assert page.locator("aside p").text_content() == f"{long} here, and {long}{kept}"
+
+
 def test_an_empty_project_says_what_to_do(open_export):
     expect(open_export(graph_of()).locator("aside")).to_contain_text("atlas index")

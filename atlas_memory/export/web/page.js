@@ -6,19 +6,20 @@ const [FIRST_CARDS, CARDS_PER_UNFOLD, MOST_OFFERS] = [12, 50, 10];
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const listed = data.entities.map(([id, type, path, signature, docstring, line_start, cell]) => {
-  return { id, type, path, signature, docstring, line_start, cell, in: [], out: [] };
+  return { id, type, path, signature, docstring, line_start, cell, in: [], out: [], uses: 0 };
 });
 const entities = new Map(listed.map((entity) => [entity.id, entity]));
 for (const [source, target, type, confidence] of data.relations) {
   listed[source].out.push({ other: listed[target], type, confidence });
   listed[target].in.push({ other: listed[source], type, confidence });
+  if (type !== "depends_on") listed[target].uses += 1;
 }
 
 let types = RELATION_TYPES.filter((type) => type !== "depends_on");
 let room = {};
 
 const go = (id) => (location.hash = new URLSearchParams({ entity: id }));
-const byUse = (a, b) => b.in.length - a.in.length;
+const byUse = (a, b) => b.uses - a.uses;
 const switches = part("div", "atlas-chips");
 const view = diagram({
   onPick: go,
@@ -69,7 +70,7 @@ function detailsOf(entity) {
   return [
     entityHeading(entity),
     entity.signature && part("pre", "", {}, entity.signature),
-    entity.docstring && part("p", "", {}, entity.docstring),
+    entity.docstring && part("p", "", {}, reflowed(entity.docstring)),
     ...chips("Defined in", held("out")),
     ...chips("Defines", held("in")),
   ];
@@ -81,7 +82,8 @@ function introduction() {
     ? `The map shows ${data.caption}. Click a spot or search to see what uses it, and what it uses.`
     : "Run “atlas index” in a folder with Python code, then export again.";
   const central = data.central.map((id) => entities.get(id));
-  return [part("h2", "", {}, counts), part("p", "", {}, advice), ...chips("Most central", central)];
+  const ranking = central.length ? [part("h4", "", {}, "Most central"), entityRows(central, go)] : [];
+  return [part("h2", "", {}, counts), part("p", "", {}, advice), ...ranking];
 }
 
 function draw() {

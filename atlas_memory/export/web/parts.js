@@ -15,7 +15,7 @@ export function part(tag, className, properties = {}, ...children) {
   return element;
 }
 
-function shape(tag, attributes, ...children) {
+export function shape(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.append(...children);
@@ -30,13 +30,21 @@ export function wrappable(text) {
 /** An entity's short name, and what holds it. */
 export function naming({ id, type }) {
   const [path, dotted] = id.split("::");
-  const folders = path.split("/");
+  const folders = path.split(/\/(?!$)/);
   const file = folders.pop();
-  if (!dotted) return { name: file, holder: type === "module" ? "module" : folders.join("/") };
+  if (!dotted) {
+    const name = file === "__init__.py" ? [...folders.splice(-1), file].join("/") : file;
+    return { name, holder: folders.join("/") || (type === "module" ? "module" : "") };
+  }
   const owners = dotted.split(".");
   const name = owners.pop();
   const where = owners.length && file !== "__init__.py" ? file : [...folders.slice(-1), file].join("/");
   return { name, holder: [owners.join("."), where].filter(Boolean).join(" · ") };
+}
+
+/** A docstring without the line breaks that only kept its source narrow. Lists and indented lines stay. */
+export function reflowed(text) {
+  return text.replace(/(?<=^\S.{39,})\n(?=[\p{L}"'`(])(?![\w ]+:)/gmu, " ");
 }
 
 export function kindBadge(type) {
@@ -52,6 +60,11 @@ function entityLabel(entity) {
 export function entityChip(entity, onPick) {
   const properties = { type: "button", title: entity.id, onclick: () => onPick(entity.id) };
   return part("button", "atlas-chip", properties, kindBadge(entity.type), naming(entity).name);
+}
+
+export function entityRows(entities, onPick) {
+  const row = (entity) => part("button", "atlas-offer", { type: "button", title: entity.id, onclick: () => onPick(entity.id) }, entityLabel(entity));
+  return part("div", "atlas-rows", {}, entities.map(row));
 }
 
 export function entityHeading({ id, type, path, cell, line_start: line }) {
@@ -176,6 +189,7 @@ export function diagram({ onPick, onUnfold }) {
     const hadKeyboard = sheet.contains(document.activeElement);
     [scene, cards] = [next, new Map()];
     sheet.classList.toggle("atlas-vertical", Boolean(scene.vertical));
+    sheet.style.setProperty("--lanes", scene.vertical ? 1 : scene.lanes.length);
     sheet.replaceChildren(wires, ...scene.lanes.map(lane));
     drawWires();
     const middle = sheet.querySelector(".atlas-central");

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -50,6 +51,18 @@ def test_networkx_reads_json_back(tmp_path):
         GRAPH.nodes(data=True)
     )
     assert read.graph == {"atlas_format": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("graph-1.graphml", nx.read_graphml),
+        ("graph-1.json", lambda path: nx.node_link_graph(json.loads(path.read_text()))),
+    ],
+)
+def test_an_export_still_reads_like_the_sample_of_version_1(tmp_path, name, read):
+    export_graph(GRAPH, tmp_path / name)
+    assert nx.utils.graphs_equal(read(tmp_path / name), read(Path(__file__).parents[2] / "formats" / name))
 
 
 @given(text=st.text(st.characters() | st.sampled_from("\x00\x0c\ud800<&]>"), min_size=1))

@@ -41,6 +41,18 @@ def test_a_package_stands_for_its_most_used_file():
     assert overview(GRAPH, "packages").spots["db/"].entity == "db/core.py"
 
 
+def test_a_file_is_not_used_by_what_it_defines():
+    members = (f"p/big.py::f{n} depends_on p/big.py" for n in range(3))
+    assert overview(graph_of(*members, "p/big.py imports p/used.py"), "packages").most_central == [
+        "p/used.py"
+    ]
+
+
+def test_spots_with_no_link_are_in_no_community():
+    view = overview(GRAPH, "entities", "community")
+    assert view.spots["app/forms.py"].colour == view.legend["other"] == limits.OTHER_COLOUR
+
+
 @pytest.mark.parametrize(("room", "fold"), [(9, "entities"), (8, "files"), (4, "packages")])
 def test_the_first_fold_is_the_finest_that_fits(monkeypatch, room, fold):
     monkeypatch.setattr(limits, "MOST_SPOTS_AT_FIRST", room)

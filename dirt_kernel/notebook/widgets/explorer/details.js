@@ -1,7 +1,7 @@
 // The panel beside the graph: the selected entity, a question about it, its notes and its source.
 
-import { banner, button, fill, h, markup, watch } from "../dom.js";
-import { entityChip, entityHeading, naming } from "../../../../atlas_memory/export/web/parts.js";
+import { banner, button, fill, h, markup, sendsOnEnter, watch } from "../dom.js";
+import { entityChip, entityHeading, entityRows, naming, reflowed } from "../../../../atlas_memory/export/web/parts.js";
 
 export function detailsPanel(model, { act, send, select }) {
   const entity = () => model.get("_details");
@@ -31,7 +31,7 @@ export function detailsPanel(model, { act, send, select }) {
     fill(
       about,
       one.signature_html ? markup("pre", { class: "highlight explorer-signature" }, one.signature_html) : null,
-      one.docstring ? h("p", { class: "explorer-docstring" }, one.docstring) : null,
+      one.docstring ? h("p", { class: "explorer-docstring" }, reflowed(one.docstring)) : null,
     );
     fill(notes, caption("Notes", one.note_count), one.notes.map(noteCard));
     fill(
@@ -52,7 +52,7 @@ export function detailsPanel(model, { act, send, select }) {
     fill(top, h("header", { class: "atlas-heading" }, h("div", {}, h("h3", {}, "The whole project"), h("small", {}, map?.caption))));
     fill(about, h("p", {}, "Click a spot to read it, or search for a name to see what uses it and what it uses. Scroll to zoom."));
     fill(notes);
-    fill(code, map && [caption("Most central"), chips(map.central)]);
+    fill(code, map && [caption("Most central"), entityRows(map.central, select)]);
   }
 
   function drawAnswer() {
@@ -83,15 +83,10 @@ export function detailsPanel(model, { act, send, select }) {
   return h("aside", { class: "explorer-details" }, h("div", {}, top, scroller, asking));
 }
 
-/** A box that grows with its text, and its button. Enter submits, and Shift+Enter breaks the line. */
 function entry(label, action, onSubmit) {
   const submit = button(action, () => onSubmit(input.value));
-  const onkeydown = (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    submit.click();
-  };
-  const input = h("textarea", { class: "dirt-input dirt-grow", rows: 1, placeholder: label, "aria-label": label, onkeydown });
+  const input = h("textarea", { class: "dirt-input dirt-grow", rows: 1, placeholder: label, "aria-label": label });
+  sendsOnEnter(input, () => submit.click());
   return { element: h("div", { class: "explorer-entry" }, input, submit), input, submit };
 }
 

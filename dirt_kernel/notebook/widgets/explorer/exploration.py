@@ -1,16 +1,19 @@
 """Where a user is in the graph and how they look at it. It knows no widget and no thread."""
 
 from dataclasses import replace
+from textwrap import dedent
 from typing import Any, Literal
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.errors import EntityLookupError
-from atlas_memory.export.overview import Fold, Grouping, Overview, overview
+from atlas_memory.export.overview import Fold, Grouping, Overview
+from atlas_memory.graph import CodeGraph
 from dirt_kernel import markup
 from dirt_kernel.chat.events import ToolCall
 from dirt_kernel.notebook.widgets.explorer.finding import by_name, looked_up
 from dirt_kernel.notebook.widgets.explorer.history import History, Place
 from dirt_kernel.notebook.widgets.explorer.scene import Lens, Scene, neighbourhood, paths
+from dirt_kernel.notebook.widgets.explorer.snapshot import current_snapshot
 
 Tab = Literal["map", "focus"]
 
@@ -24,16 +27,23 @@ MOST_SOURCE_CHARACTERS = 12_000
 class Exploration:
     def __init__(self, atlas: Atlas) -> None:
         self._atlas = atlas
-        self._generation = atlas.generation
-        self.graph = atlas.graph()
+        self._snapshot = current_snapshot(atlas)
         self.history = History()
         self.lens = Lens()
         self.tab: Tab = "map"
         self.fold: Fold | None = None
         self.grouping: Grouping = "package"
         self.lit: list[str] = []
-        self._overviews: dict[tuple[Fold | None, Grouping], Overview] = {}
+        self._calls: list[ToolCall] = []
         self._details: dict[str, Any] | None = None
+
+    @property
+    def graph(self) -> CodeGraph:
+        return self._snapshot.graph
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._snapshot.has_code and not self.selected
 
     @property
     def selected(self) -> str | None:
@@ -41,12 +51,9 @@ class Exploration:
 
     def follow_edits(self) -> bool:
         """Load the graph again if the code has changed, and say whether it had."""
-        generation = self._atlas.generation
-        if generation == self._generation:
+        before, self._snapshot = self._snapshot, current_snapshot(self._atlas)
+        if self._snapshot is before:
             return False
-        self.graph = self._atlas.graph()
-        self._generation = generation
-        self._overviews.clear()
         self._details = None
         self.history.keep(self.graph)
         self._light([node for node in self.lit if node in self.graph])
@@ -77,10 +84,15 @@ class Exploration:
     def unfold(self, key: str) -> None:
         self.adjust(unfolded={**self.lens.unfolded, key: self.lens.unfolded.get(key, 0) + 1})
 
-    def light_up(self, calls: list[ToolCall]) -> None:
+    def light_up(self, calls: list[ToolCall]) -> bool:
+        """Mark the entities in these calls, and say whether the calls are news."""
+        if calls == self._calls:
+            return False
+        self._calls = calls
         self._light(list(dict.fromkeys(node for call in calls for node in looked_up(self.graph, call))))
         if self.selected in self.lit:
             self._details = None  # the model may have added a note
+        return True
 
     def search(self, query: str) -> list[dict[str, str]]:
         """Names answer half-typed words; Atlas's own search adds what docstrings and notes say."""
@@ -90,10 +102,7 @@ class Exploration:
         return self.chips([node for node in dict.fromkeys(found) if node in self.graph][:MOST_OFFERS])
 
     def overview(self) -> Overview:
-        key = (self.fold, self.grouping)
-        if key not in self._overviews:
-            self._overviews[key] = overview(self.graph, *key)
-        return self._overviews[key]
+        return self._snapshot.overview(self.fold, self.grouping)
 
     def scene(self) -> Scene:
         """It has no lanes when nothing is selected, or when no path joins the two ends."""
@@ -103,6 +112,9 @@ class Exploration:
         if place.path_to:
             return paths(self.graph, place.entity, place.path_to, self.lens) or Scene()
         return neighbourhood(self.graph, place.entity, self.lens)
+
+    def source(self, entity: str) -> str | None:
+        return self._atlas.entity(entity, include_source=True).source
 
     def add_note(self, entity: str, content: str) -> None:
         self._atlas.observe(entity, content, source="user")
@@ -126,7 +138,7 @@ class Exploration:
         """What stands beside the graph. The values whose names end in `_html` come from `markup`."""
         entity = self._atlas.entity(id, include_source=True)
         notes = self._atlas.observations(entity.id, limit=MOST_NOTES)
-        source = entity.source or ""
+        source = dedent(entity.source or "")
         shown = source[:MOST_SOURCE_CHARACTERS].split("\n")[:MOST_SOURCE_LINES]
         holders, members = (
             [node for node, relations in side[id].items() if "depends_on" in relations]

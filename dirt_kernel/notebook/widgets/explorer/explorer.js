@@ -1,7 +1,7 @@
 // The explorer's frame: its bar, the two views on its stage, and their filters and legends.
 
 import { banner, button, emptyState, fill, h, watch, widget } from "../dom.js";
-import { colourLegend, confidenceLegend, diagram, entityChip, searchBox, typeSwitches } from "../../../../atlas_memory/export/web/parts.js";
+import { colourLegend, confidenceLegend, diagram, entityChip, naming, searchBox, typeSwitches } from "../../../../atlas_memory/export/web/parts.js";
 import { detailsPanel } from "./details.js";
 import { mapHost } from "./map.js";
 
@@ -73,11 +73,12 @@ export default widget(({ model, root, send, signal }) => {
     looked.hidden = !lit.length;
     fill(looked, h("span", { class: "dirt-caption" }, "The model looked up"), lit.map((entity) => entityChip(entity, select)));
 
+    body.classList.toggle("explorer-wide", !onMap && !scene.vertical && scene.lanes.length > 3);
     map.element.hidden = !onMap;
     focus.element.hidden = onMap || !scene.lanes.length;
     const blocked = !onMap && !scene.lanes.length;
-    fill(noPath, blocked && emptyState("alert", "No path in either direction", "Switch on more relation types, or go back."));
-    if (onMap) map.show(model.get("_map").model);
+    fill(noPath, blocked && noPathState(view().path_to));
+    if (onMap) map.show(model.get("_map"));
     else focus.show(scene);
   }
 
@@ -88,13 +89,20 @@ export default widget(({ model, root, send, signal }) => {
     if (offers) finders[box].offer(query, offers);
   });
 
-  const sight = new IntersectionObserver((changes) => send("sight", { visible: changes.at(-1).isIntersecting }));
+  const identity = `${Math.random()}`;
+  const report = (visible) => send("sight", { view: identity, visible });
+  const sight = new IntersectionObserver((changes) => report(changes.at(-1).isIntersecting));
   sight.observe(root);
   signal.addEventListener("abort", () => {
     sight.disconnect();
-    send("sight", { visible: false });
+    report(false);
   });
 });
+
+function noPathState(end) {
+  const advice = "No chain of the chosen relations joins the two, in either direction. Switch on more types, or go back.";
+  return emptyState("alert", `No path to ${naming(end).name}`, advice);
+}
 
 function segments(label, values, chosen, onChoose) {
   const one = (value) => h("button", { type: "button", "aria-pressed": `${value === chosen}`, onclick: () => onChoose(value) }, `${value}`);

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator
 from typing import Any
 
-from atlas_memory.graph import CodeGraph
+from atlas_memory.graph import CodeGraph, user_count
 from dirt_kernel.chat.events import ToolCall
 
 
@@ -17,7 +17,7 @@ def by_name(graph: CodeGraph, query: str, limit: int) -> list[str]:
 
     def rank(node: str) -> tuple[bool, bool, bool, int, str]:
         name = graph.nodes[node]["name"].casefold().rpartition(".")[2]
-        return name != last, not name.startswith(last), last not in name, -len(graph.pred[node]), node
+        return name != last, not name.startswith(last), last not in name, -user_count(graph, node), node
 
     found = (node for node in graph if all(map(node.casefold().__contains__, words)))
     return heapq.nsmallest(limit, found, key=rank)

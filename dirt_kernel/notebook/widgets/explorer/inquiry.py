@@ -17,7 +17,12 @@ class Inquiry:
     """`show` receives the whole state of the answer whenever it has grown, from the background loop."""
 
     def __init__(
-        self, bench: Workbench, entity: str, question: str, show: Callable[[dict[str, Any]], None]
+        self,
+        bench: Workbench,
+        entity: str,
+        source: str | None,
+        question: str,
+        show: Callable[[dict[str, Any]], None],
     ) -> None:
         self._show = show
         self._about = {"entity": entity, "question": question.strip() or DEFAULT_QUESTION}
@@ -25,7 +30,11 @@ class Inquiry:
         self._steps: list[str] = []
         self._shown_at = 0.0
         self._publish(running=True)
-        asking = bench.ask_async(f"About `{entity}`: {self._about['question']}", on_event=self._note)
+        asking = bench.ask_async(
+            f"About `{entity}`: {self._about['question']}",
+            variables={entity: source} if source else None,  # of a long one, the model gets the beginning
+            on_event=self._note,
+        )
         self._future = bench.submit(asking)
         self._future.add_done_callback(self._finish)
 

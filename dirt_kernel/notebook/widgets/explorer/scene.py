@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import networkx as nx
 
-from atlas_memory.graph import CodeGraph
+from atlas_memory.graph import CodeGraph, user_count
 
 MOST_ROWS = 10  # a lane with more is folded down to this many cards
 MOST_FOLDS = 3
@@ -165,7 +165,7 @@ def _lane_cards(
     graph: CodeGraph, lane: int, nodes: list[str], lens: Lens
 ) -> tuple[list[Card | Fold], dict[str, str]]:
     """The cards for these entities, and the key of the card that each is on."""
-    ranked = sorted(nodes, key=lambda node: (node not in lens.lit, -len(graph.pred[node]), node))
+    ranked = sorted(nodes, key=lambda node: (node not in lens.lit, -user_count(graph, node), node))
     room = MOST_ROWS if len(nodes) <= MOST_ROWS else MOST_ROWS - MOST_FOLDS
     first = set(ranked[:room])
     cards: list[Card | Fold] = [_card(graph, lane, node, lens) for node in nodes if node in first]

@@ -3,9 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from dirt_kernel.chat.events import Asked, Called, ConversationChanged, Event, R
 from dirt_kernel.notebook.widgets.base import DirtWidget
 from dirt_kernel.notebook.widgets.explorer.exploration import Exploration, Tab
 from dirt_kernel.notebook.widgets.explorer.inquiry import Inquiry
-from dirt_kernel.notebook.widgets.explorer.project_map import draw_map
+from dirt_kernel.notebook.widgets.explorer.project_map import ProjectMap
 from dirt_kernel.notebook.widgets.explorer.scene import visible_graph
 from dirt_kernel.notebook.widgets.explorer.still import still_map, still_scene
 from dirt_kernel.workbench import Workbench
@@ -45,6 +44,7 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
     _problem = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, atlas: Atlas, bench: Workbench, entity: str | None = None) -> None:
+        self._cleanup = ExitStack()
         self._bench = bench
         self._exploration = Exploration(atlas)
         if entity:
@@ -52,15 +52,17 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
         self._lock = threading.RLock()
         # One thread, so that actions keep their order and a slow one holds up no cell.
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="dirt-explorer")
+        self._views_in_sight: set[str] = set()
         self._out_of_sight = threading.Event()
         self._inquiry: Inquiry | None = None
-        self._sigma: Any = None
-        self._mapped: tuple[Overview, list[str]] | None = None
+        self._project_map = ProjectMap(lambda entity: self._on_select(entity, tab="map"))
         self._still = ""
         super().__init__()
-        with self._changing():
-            self._light_up()
-        self._unsubscribe = bench.subscribe(self._hear)
+        self._publish()
+        self._cleanup.callback(self._project_map.close)
+        self._cleanup.callback(self._worker.shutdown, wait=False, cancel_futures=True)
+        self._cleanup.callback(lambda: self._out_of_sight.set())
+        self._cleanup.callback(bench.subscribe(self._hear))
 
     def select(self, entity: str, *, path_to: str | None = None) -> None:
         """Move to an id or a unique name. With `path_to`, show the shortest paths between the two."""
@@ -78,18 +80,11 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
     def highlighted(self) -> list[str]:
         """The ids that the model looked up for the latest question."""
         with self._lock:
-            self._light_up()
+            self._follow_chat()
             return list(self._exploration.lit)
 
     def close(self) -> None:
-        if getattr(self, "comm", None) and hasattr(
-            self, "_unsubscribe"
-        ):  # __del__ follows a failed __init__ too
-            self._unsubscribe()
-            self._out_of_sight.set()
-            self._worker.shutdown(wait=False, cancel_futures=True)
-            if self._sigma:
-                self._sigma.close()
+        self._cleanup.close()
         super().close()
 
     # What the browser asks for
@@ -125,17 +120,25 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
         )
 
     def _on_ask(self, entity: str, question: str) -> None:
-        if not (self._inquiry and self._inquiry.running):
-            self._inquiry = Inquiry(self._bench, entity, question, lambda now: self.set_trait("_answer", now))
+        def show(answer: dict[str, Any]) -> None:
+            self._later(lambda: self.set_trait("_answer", answer))
+
+        def ask() -> None:
+            if not (self._inquiry and self._inquiry.running):
+                self._inquiry = Inquiry(self._bench, entity, self._exploration.source(entity), question, show)
+
+        self._later(ask)
 
     def _on_stop(self) -> None:
         if self._inquiry:
             self._inquiry.stop()
 
-    def _on_sight(self, visible: bool) -> None:
-        """Look for edits only while someone can see the result."""
+    def _on_sight(self, view: str, visible: bool) -> None:
+        """Each run of a cell leaves an explorer behind, so only one that is in sight keeps up to date."""
+        self._views_in_sight = self._views_in_sight | {view} if visible else self._views_in_sight - {view}
         self._out_of_sight.set()
-        if visible:
+        if self._views_in_sight:
+            self._later(self._follow_chat)
             self._out_of_sight = threading.Event()
             threading.Thread(target=self._watch, args=[self._out_of_sight], daemon=True).start()
 
@@ -150,16 +153,13 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
             self._publish()
 
     def _hear(self, event: Event) -> None:
-        if isinstance(event, Asked | Called | Returned | ConversationChanged):
-            self._change(self._light_up)
+        if self._views_in_sight and isinstance(event, Asked | Called | Returned | ConversationChanged):
+            self._later(self._follow_chat)
 
-    def _light_up(self) -> None:
+    def _follow_chat(self) -> None:
         latest = self._bench.conversation.turns[-1:]
-        self._exploration.light_up([call for turn in latest for call in turn.calls])
-
-    def _spot_clicked(self, change: Any) -> None:
-        if change.new and self._mapped and (spot := self._mapped[0].spots.get(change.new)):
-            self._on_select(spot.entity, tab="map")
+        if self._exploration.light_up([call for turn in latest for call in turn.calls]):
+            self._publish()
 
     # Doing the work, and showing it
 
@@ -177,7 +177,8 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
         self._later(act)
 
     def _later(self, action: Callable[[], None]) -> None:
-        self._worker.submit(self._reporting, action)
+        with suppress(RuntimeError):  # closed while an answer was on its way
+            self._worker.submit(self._reporting, action)
 
     def _reporting(self, action: Callable[[], None]) -> None:
         with self._lock:
@@ -191,8 +192,8 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
         exploration = self._exploration
         details = exploration.details()
         scene = exploration.scene()
-        overview = exploration.overview() if exploration.tab == "map" else None
-        empty = overview is not None and not overview.spots
+        empty = exploration.is_empty
+        overview = exploration.overview() if exploration.tab == "map" and not empty else None
         place = exploration.history.current
         with self.hold_sync():
             self._problem = ""
@@ -208,46 +209,31 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
                 "depth": exploration.lens.depth,
                 "lit": exploration.chips(exploration.lit),
             }
-            if overview and not empty:
+            if overview:
                 self._publish_map(overview)
         self.send({"done": True})
         self.set_trait("selected", exploration.selected)
 
-        if overview is None:
-            still = still_scene(scene, exploration.selected or "")
+        if empty:
+            still = markup.line(f"No code to explore. {_NO_CODE}")
         else:
-            still = markup.line(f"No code to explore. {_NO_CODE}") if empty else still_map(overview)
+            still = still_map(overview) if overview else still_scene(scene, exploration.selected or "")
         if still != self._still:
             self._still = still
             self._refresh_static()
 
     def _publish_map(self, overview: Overview) -> None:
-        """ipysigma draws once, so any change to the map is a new widget."""
-        exploration, old = self._exploration, self._sigma
-        if self._mapped == (overview, exploration.lit):
-            return
-        self._sigma = draw_map(overview, exploration.lit)
-        self._sigma.observe(self._spot_clicked, "selected_node")
-        if (
-            self._mapped
-            and self._mapped[0].fold == overview.fold
-            and self._map["grouping"] == exploration.grouping
-        ):
-            self._sigma.camera_state = old.camera_state
-        self._mapped = (overview, exploration.lit)
+        exploration = self._exploration
         self._map = {
-            "model": self._sigma.model_id,
+            "model": self._project_map.draw(overview),
+            "selected": overview.spots_of([exploration.selected]),
+            "lit": overview.spots_of(exploration.lit),
             "fold": overview.fold,
             "grouping": exploration.grouping,
             "legend": list(overview.legend.items()),
             "caption": overview.caption,
             "central": exploration.chips(overview.most_central),
         }
-        if old:
-            old.close()
 
     def _static_html(self) -> str:
         return self._still
-
-
-Explorer._css += files("atlas_memory.export").joinpath("web", "parts.css").read_text(encoding="utf-8")

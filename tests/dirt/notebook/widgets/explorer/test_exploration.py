@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from atlas_memory import Atlas
@@ -83,6 +85,30 @@ def test_a_click_on_something_just_deleted_stays_where_it_was(exploration, write
     write({"shop.py": SHOP.partition("    def tax")[0]})
     exploration.select("shop.py::tax")
     assert exploration.details()["id"] == exploration.selected == "shop.py::Cart.total"
+
+
+def test_a_project_of_one_notebook_is_empty_until_that_defines_a_function(exploration, project, write):
+    def holds(source):
+        write({"a.ipynb": json.dumps({"nbformat": 4, "cells": [{"cell_type": "code", "source": source}]})})
+        exploration.follow_edits()
+
+    (project / "shop.py").unlink()
+    holds("import os\nhere = os.getcwd()")
+    assert "a.ipynb" in exploration.graph
+    assert exploration.is_empty
+    holds("def study(): ...")
+    assert not exploration.is_empty
+
+
+def test_explorers_of_one_atlas_share_its_graph_and_map(exploration, atlas):
+    second = Exploration(atlas)
+    assert second.graph is exploration.graph
+    assert second.overview() is exploration.overview()
+
+
+def test_a_methods_source_starts_at_the_margin(exploration):
+    exploration.select("total")
+    assert exploration.details()["source_html"].startswith('<span class="k">def')
 
 
 def test_with_the_selection_deleted_the_map_returns(exploration, project):

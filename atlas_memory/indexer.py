@@ -215,7 +215,10 @@ class Indexer:
         differing = {path for path, _ in stamps.items() ^ self._resolved.items()}
         files: dict[str, Facts | None] = dict.fromkeys(differing)
         with self._index.reading() as connection:
-            files |= {path: load_facts(data) for path, data in stored_facts(connection, differing)}
+            try:
+                files |= {path: load_facts(data) for path, data in stored_facts(connection, differing)}
+            except (EOFError, TypeError, ValueError) as error:
+                raise DamagedIndexError from error
         affected = resolver.update(files, scan.projects)
         self._resolver, self._resolved = resolver, stamps
         return resolver, affected

@@ -30,6 +30,8 @@ PIPE_BYTES = 1024 * 1024  # lets a worker run ahead while another's file is awai
 
 
 def read_file(root: Path, path: str, max_bytes: int) -> FileRecord:
+    if "::" in path:
+        return FileRecord(path, "the path holds `::`, which in an id ends the path")
     try:
         found = extract(path, read_source(root / path, max_bytes))
     except (UnreadableError, TooDeepError) as error:

@@ -13,7 +13,7 @@ from atlas_memory.errors import StorageError
 from atlas_memory.storage import keywords, vector_cache
 
 # Raise it with any change to the facts or to how they resolve. A change of schema is noticed by itself.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUSY_SECONDS = 60
 DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -65,7 +65,7 @@ USER_VERSION = zlib.crc32(f"{FORMAT_VERSION}{WHOLE_SCHEMA}".encode()) >> 1
 
 
 class DamagedIndexError(StorageError):
-    """The index turned out to be damaged while in use, and has been emptied."""
+    """The index turned out to be damaged while in use, and is emptied as the transaction ends."""
 
 
 class IndexFile:
@@ -105,8 +105,8 @@ class IndexFile:
             with self._borrowed() as connection, connection:
                 connection.execute(begin)
                 yield connection
-        except sqlite3.DatabaseError as error:
-            if _is_damage(error):
+        except (sqlite3.DatabaseError, DamagedIndexError) as error:
+            if isinstance(error, DamagedIndexError) or _is_damage(error):
                 self._open(damaged=True)
                 raise DamagedIndexError(f"{self.path} was damaged and has been reset. Try again.") from error
             if isinstance(error, sqlite3.OperationalError):

@@ -112,12 +112,8 @@ class FileReader(StatementReader):
             self.scope, self.depth = scope, depth
             scope.start_body()
             for position, (name, declared, _) in enumerate(parameters):
-                receiver = _receiver(scope, name, decorators) if position == 0 else None
-                if name.startswith("*"):
-                    value = _starred(scope, name, declared)
-                else:
-                    value = scope.emit(receiver or (facts.PARAMETER, name, declared))
-                scope.assign(name.lstrip("*"), value)
+                receiver = _receiver(scope, name, decorators) if position == 0 and name[:1] != "*" else None
+                scope.assign(name.lstrip("*"), scope.emit(receiver or (facts.PARAMETER, name, declared)))
             self.block(node.child_by_field_name("body"))
             if self._waiting:
                 self._read_waiting_functions()
@@ -129,11 +125,6 @@ def _receiver(scope: Scope, name: str, decorators: tuple[str, ...]) -> facts.Ste
         return None
     is_class = name == "cls" or "classmethod" in decorators or scope.id.endswith(IMPLICIT_CLASS_METHODS)
     return (facts.SELF, scope.parent.id, is_class)
-
-
-def _starred(scope: Scope, name: str, declared: TypeExpr | None) -> int:
-    value = scope.emit((facts.PARAMETER, name, declared))
-    return scope.emit((facts.MAPPING, "", facts.UNKNOWN, value) if "**" in name else (facts.SEQUENCE, value))
 
 
 def _parameters(listed: Node | None) -> Iterator[Parameter]:

@@ -122,12 +122,12 @@ def _docstring(block: Node | None) -> str | None:
         text = text[3:-3]
     else:
         try:
-            text = getattr(parse_with_python(f"({text})", "eval").body, "value", None)
+            value = getattr(parse_with_python(f"({text})", "eval").body, "value", None)
         except (SyntaxError, ValueError):
             return None
-        if not isinstance(text, str):
+        if not isinstance(value, str):
             return None
-        text = text.encode(errors="replace").decode()  # An escape can spell a lone surrogate.
+        text = value.encode(errors="replace").decode()  # An escape can spell a lone surrogate.
     return inspect.cleandoc(text[:MAX_DOCSTRING_LENGTH]).strip() or None
 
 

@@ -131,7 +131,10 @@ class ExpressionReader:
         arguments = [given] if given.type == "generator_expression" else parts(given)
         name = text_of(function) if function.type == "identifier" else ""
         if name == "super" and (owner := self._enclosing_class()):
-            return self.scope.emit((facts.SUPER, owner.id))
+            is_own = not arguments or owner.id.endswith(
+                (f"::{text_of(arguments[0])}", f".{text_of(arguments[0])}")
+            )
+            return self.scope.emit((facts.SUPER, owner.id, UNKNOWN if is_own else self.read(arguments[0])))
         callee = self.read(function)
         if name == "getattr" and len(arguments) > 1 and isinstance(key := _literal(arguments[1]), str):
             found = self.scope.emit((facts.ATTRIBUTE, self.read(arguments[0]), key), node)
@@ -141,26 +144,28 @@ class ExpressionReader:
         positional, keywords = self._arguments(arguments)
         value = self.scope.emit((facts.CALL, callee, positional, keywords), given)
         if "cast" in (name, method) and len(positional) == 2 and self._is_imported(function):
-            return self.scope.emit((facts.ANNOTATED, annotation(arguments[0]), max(positional[1], UNKNOWN)))
-        if method and positional and positional[-1] > 0 and function.type == "attribute":
+            return self.scope.emit((facts.ANNOTATED, annotation(arguments[0]), positional[1]))
+        if method and positional and positional[-1] and function.type == "attribute":
             self._note_mutation(function.named_children[0], method, positional)
         return value
 
     def _arguments(self, arguments: list[Node]) -> tuple[tuple[int, ...], tuple[tuple[str, int], ...]]:
-        positional, keywords = [], []
+        positional, keywords, is_in_place = [], [], True
         for argument in arguments:
             kind = argument.type
             if kind == "keyword_argument":
                 children = argument.named_children
                 keywords.append((text_of(children[0]), self.read(children[-1])))
             elif kind == "dictionary_splat":
-                keywords.append(("**", self.read(argument)))
+                keywords.append(("**", self._inner(argument)))
             elif kind in STARRED:
-                self.read(argument)
-                positional.append(-1)
-            else:
+                keywords.append(("*" if is_in_place else "", self._inner(argument)))
+                is_in_place = False
+            elif is_in_place:
                 positional.append(self.read(argument))
-        return tuple(positional), tuple(keywords)
+            else:
+                self.read(argument)
+        return tuple(positional), tuple([pair for pair in keywords if pair[1]])
 
     def _is_imported(self, function: Node) -> bool:
         """Whether `cast` or `x.cast` is the one of the typing module."""
@@ -336,8 +341,8 @@ class ExpressionReader:
             else:
                 entries.append(self._inner(child))
         if len(pairs) > MAX_DISTINCT_ITEMS:
-            keys, values = (scope.either(pair[side] for pair in pairs) for side in (1, 2))
-            entries.append(self._entry(None, keys, values))
+            _, keys, values = zip(*pairs, strict=True)
+            entries.append(self._entry(None, scope.either(keys), scope.either(values)))
         else:
             entries += [self._entry(*pair) for pair in pairs]
         return scope.either(entries)

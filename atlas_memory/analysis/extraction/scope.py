@@ -116,7 +116,7 @@ class Scope:
 
     def finish(self, lines: Iterable[int], variables: Iterable[str]) -> Definition:
         names = {name: tuple(bindings) for name, bindings in self.names.items()}
-        outline = Outline(self.kind, self.parent and self.parent.id, names, **self.outline)
+        outline = Outline(self.kind, self.parent.id if self.parent else None, names, **self.outline)
         return Definition(outline, tuple(self.steps), tuple(lines), tuple(variables))
 
     def _closure_of(self, name: str) -> "Scope | None":

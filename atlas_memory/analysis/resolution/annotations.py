@@ -140,6 +140,7 @@ def _convert(program: Program, scope: str, annotation: TypeExpr, aliases_left: i
     return frozenset(found)
 
 
+@query
 def _alias(program: Program, variable: Variable, aliases_left: int) -> Values:
     found: set[Value] = set()
     for how, what in program.outlines[variable.scope].names[variable.name]:

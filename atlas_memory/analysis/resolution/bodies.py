@@ -6,6 +6,7 @@ from atlas_memory.analysis import facts
 from atlas_memory.analysis.facts import Step
 from atlas_memory.analysis.resolution import classes, library, members
 from atlas_memory.analysis.resolution.annotations import declared
+from atlas_memory.analysis.resolution.arguments import Keywords, unpacked
 from atlas_memory.analysis.resolution.calls import Caller
 from atlas_memory.analysis.resolution.guesses import guess
 from atlas_memory.analysis.resolution.members import member
@@ -89,13 +90,17 @@ class Body(Caller):
         if annotation is None:
             return self.load(facts.parameter_cell(self.id, name))
         says = declared(self.program, self.id, annotation)
-        return says.values | self.load(facts.parameter_cell(self.id, name)) if says.is_vague else says.values
+        values = says.values
+        if name.startswith("*"):
+            values = holding(MAPPING, NONE, values) if "**" in name else holding(SEQUENCE, values)
+        return values | self.load(facts.parameter_cell(self.id, name)) if says.is_vague else values
 
     def _self(self, step: Step) -> Values:
         return one(CLASS if step[2] else INSTANCE, step[1], RECEIVER)
 
     def _super(self, step: Step) -> Values:
-        return one(SUPER, step[1])
+        named = [each.ref for each in self.values[step[2]] if each.kind == CLASS and not each.likely]
+        return one(SUPER, named[0] if len(named) == 1 else step[1])
 
     def _annotated(self, step: Step) -> Values:
         says = declared(self.program, self.id, step[1])
@@ -123,19 +128,20 @@ class Body(Caller):
                 is_explained = True
         if is_explained or not members.is_bound(self.program, name):
             return result
-        used = frozenset(self._attributes_used[source] if source else (name,))
-        if (owners := guess(self.program, self.path, name, used)) and self.load(GUESSING):
+        used = self._attributes_used[source] if source else frozenset((name,))
+        owners = guess(self.program, self.path, _label(self.steps[source]), name, used)
+        if owners and self.load(GUESSING):
             self._guessed[self.position] = owners
             result |= union([self.content(member(self.program, owner, name), owner) for owner in owners])
         return result
 
     @cached_property
-    def _attributes_used(self) -> dict[int, list[str]]:
+    def _attributes_used(self) -> dict[int, frozenset[str]]:
         used: dict[int, list[str]] = {}
         for step in self.steps:
             if step[0] == facts.ATTRIBUTE:
                 used.setdefault(step[1], []).append(step[2])
-        return used
+        return {source: frozenset(names) for source, names in used.items()}
 
     def _set_attribute(self, step: Step) -> None:
         kind, source, name, value = step
@@ -155,10 +161,12 @@ class Body(Caller):
     def _call(self, step: Step) -> Values:
         _, source, positions, named = step
         values, origin = self.values, self.steps[source]
-        if -1 in positions:
-            positions = positions[: positions.index(-1)]
         arguments = [values[position] for position in positions]
-        keywords = [(name, values[position]) for name, position in named] if named else ()
+        keywords: Keywords = (
+            [(name, values[position]) for name, position in named if values[position]] if named else ()
+        )
+        if keywords:
+            arguments, keywords = unpacked(arguments, keywords)
         callees = values[source]
         if origin[0] != facts.ATTRIBUTE:
             return self.call(callees, arguments, keywords)
@@ -280,6 +288,11 @@ class Body(Caller):
 
     def _raise(self, step: Step) -> None:
         self.call(frozenset(each for each in self.values[step[1]] if each.kind == CLASS), (), ())
+
+
+def _label(step: Step) -> str:
+    """The name of the parameter or attribute that a step reads."""
+    return str(step[1] if step[0] == facts.PARAMETER else step[2] if step[0] == facts.ATTRIBUTE else "")
 
 
 _FALLBACKS = {"__ne__": "__eq__"} | {

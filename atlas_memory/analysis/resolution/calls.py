@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from atlas_memory.analysis import facts
 from atlas_memory.analysis.resolution import classes, library
 from atlas_memory.analysis.resolution.annotations import filled_in, match, type_arguments
+from atlas_memory.analysis.resolution.arguments import Keywords, by_parameter
 from atlas_memory.analysis.resolution.members import Member, is_bound, member
 from atlas_memory.analysis.resolution.program import Program, query
 from atlas_memory.analysis.resolution.run import Run
@@ -34,8 +36,6 @@ from atlas_memory.analysis.resolution.values import (
 
 MAX_INDIRECTION = 3  # of `__call__` and `__get__` that lead to further objects with those
 CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
-
-Keywords = Sequence[tuple[str, Values]]
 
 
 class Caller(Run):
@@ -96,7 +96,11 @@ class Caller(Run):
     ) -> Values:
         self.link(function.ref, function.likely)
         takes = signature(self.program, function.ref)
-        given = _by_parameter(takes, function.kind == METHOD, arguments, keywords)
+        given = (
+            by_parameter(takes, function.kind == METHOD, arguments, keywords)
+            if keywords or any(arguments)
+            else {}
+        )
         for name, values in given.items():
             if name in takes.cells:
                 self.store(takes.cells[name], as_likely(values))
@@ -143,16 +147,13 @@ class Caller(Run):
         exact = Value(INSTANCE, made.ref, likely=made.likely)
         for constructor in _constructors(self.program, exact):
             self.run_function(constructor, arguments, keywords, ())
-        for name, values in keywords:
-            if values and made.ref in self.program.owners[name]:
-                self._set_field(exact, name, values)
+        if (arguments or keywords) and (fields := _fields(self.program, made.ref)):
+            for (_, cell), values in zip(fields, arguments, strict=False):
+                self.store(cell, as_likely(values))
+            for name, values in keywords:
+                if cell := dict(fields).get(name, ""):
+                    self.store(cell, as_likely(values))
         return one(INSTANCE, made.ref, made.extent, made.likely)
-
-    def _set_field(self, instance: Value, name: str, values: Values) -> None:
-        """A class with no `__init__` of its own, such as a dataclass, keeps its keywords as attributes."""
-        if not member(self.program, instance, "__init__").exists:
-            for cell in member(self.program, instance, name).cells[:1]:
-                self.store(cell.name, as_likely(values))
 
     def _call_instance(self, instance: Value, arguments: Sequence[Values]) -> Values:
         if hook := _call_hook(self.program, instance.ref):
@@ -169,7 +170,8 @@ class Caller(Run):
         if name in library.SPECIAL_METHODS:
             method = library.SPECIAL_METHODS[name]
             result = union([self.special(each, method) for each in first if each.kind == INSTANCE])
-            return result | self.iterate(first) | union(arguments[1:]) if name == "next" else NONE
+            held = [elements(each) for each in first if each.kind >= SEQUENCE]
+            return union([result, *held, *arguments[1:]]) if name == "next" else NONE
         if name in library.FIRST_ARGUMENT:
             if name == "functools.partial":
                 self.call_back(first, arguments[1:], keywords)
@@ -236,20 +238,18 @@ class Caller(Run):
         return frozenset(found)
 
 
-def _by_parameter(
-    takes: Signature, is_method: bool, arguments: Sequence[Values], keywords: Keywords
-) -> dict[str, Values]:
-    given: dict[str, Values] = {}
-    names = takes.positional
-    for position, values in enumerate(arguments, is_method):
-        if values and position < len(names):
-            given[names[position]] = values
-        elif values:
-            given[takes.rest] = given.get(takes.rest, NONE) | values
-    for name, values in keywords:
-        if values and name in takes.named:
-            given[name] = values
-    return given
+@query
+def _fields(program: Program, id: str) -> tuple[tuple[str, str], ...]:
+    """A class with no `__init__`, such as a dataclass, keeps its arguments: the cell for each, in order."""
+    if member(program, Value(INSTANCE, id), "__init__").exists:
+        return ()
+    cells = {
+        name: facts.instance_cell(each, name)
+        for each in reversed(classes.mro(program, id))
+        for name, bindings in program.outlines[each].names.items()
+        if any(how == facts.DECLARED and not what[0].endswith("ClassVar") for how, what in bindings)
+    }
+    return tuple(cells.items())
 
 
 @query

@@ -58,11 +58,13 @@ CALLBACK_METHODS = frozenset({"submit", "map", "imap", "starmap", "apply", "appl
 # Frameworks whose instances, when called, run this method.
 CALL_HOOKS = {"torch": "forward", "lightning": "forward", "pytorch_lightning": "forward", "keras": "call"}
 
-_COMMON_TYPES = (
+_BUILTIN_TYPES = (
     str, bytes, int, float, list, dict, set, type, BaseException, collections.deque, collections.OrderedDict,
-    io.TextIOWrapper, io.BytesIO, re.Pattern, re.Match, pathlib.Path, logging.Logger, threading.Thread,
+    io.TextIOWrapper, io.BytesIO,
 )  # fmt: skip
+_COMMON_TYPES = (*_BUILTIN_TYPES, re.Pattern, re.Match, pathlib.Path, logging.Logger, threading.Thread)
 # A name of one of these says nothing of the object that it is read from.
+BUILTIN_ATTRIBUTES = frozenset(name for each in _BUILTIN_TYPES for name in dir(each))
 COMMON_ATTRIBUTES = frozenset(name for each in _COMMON_TYPES for name in dir(each))
 
 

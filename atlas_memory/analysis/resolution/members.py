@@ -6,7 +6,7 @@ from typing import NamedTuple
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.resolution import classes, names
 from atlas_memory.analysis.resolution.annotations import Declared, declared, filled_in, type_arguments
-from atlas_memory.analysis.resolution.library import simplified
+from atlas_memory.analysis.resolution.library import BUILTIN_ATTRIBUTES, simplified
 from atlas_memory.analysis.resolution.modules import find_module, submodule
 from atlas_memory.analysis.resolution.program import Program, query
 from atlas_memory.analysis.resolution.signatures import method_kind
@@ -109,9 +109,10 @@ class _Search:
     def along(self, order: tuple[str, ...], likely: bool) -> None:
         """The first class to bind the name decides, but methods of any may assign it on the instance."""
         owners, decided = self.program.owners[self.name], False
+        may_be_builtin = len(order) > 1 and self.name in BUILTIN_ATTRIBUTES
         for id in order:
             if id not in owners:
-                decided = decided or (len(order) > 1 and self._is_hidden_by_builtin(id))
+                decided = decided or (may_be_builtin and self._is_hidden_by_builtin(id))
                 continue
             self.exists = True
             bindings = dict(self.program.outlines[id].names[self.name])

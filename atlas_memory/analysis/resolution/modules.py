@@ -62,7 +62,7 @@ def _find(program: Program, folder: str, module: str) -> str | None:
             namespace = namespace or found
         if (first := _within(program, root, top)) and not first.endswith("/"):
             return found
-    return None if is_standard else namespace or _in_another_project(program, name)
+    return None if is_standard else _in_another_project(program, name) or namespace
 
 
 @query

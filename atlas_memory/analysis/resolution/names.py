@@ -77,12 +77,12 @@ def visible(program: Program, scope: str, name: str) -> Origins:
     return frozenset(_outside(star, name) for star in stars if not find_module(program, scope, star))
 
 
-@query
 def dotted(program: Program, scope: str, name: str) -> Origins:
     """What `a.b.C` means within a scope, with plain aliases followed."""
     return _dotted(program, scope, name, MAX_ALIASES)
 
 
+@query
 def _dotted(program: Program, scope: str, name: str, aliases_left: int) -> Origins:
     first, *rest = name.split(".")
     found = _unaliased(program, visible(program, scope, first), aliases_left)

@@ -25,6 +25,7 @@ class Program:
         self.outlines = Table(self, Outline("file", None, {}))  # by id
         self.exists = Table(self, False)  # source files, and the folders above them
         self.owners = Table(self, frozenset[str]())  # name -> the classes that bind it
+        self.namesakes = Table(self, frozenset[str]())  # plain name -> the classes that are called so
         self.subclasses = Table(self, frozenset[str]())  # direct ones
         self.projects = Table(self, frozenset[str]())  # "" -> the folders that are projects
         self._doubtful: dict[Question, Memo] = {}

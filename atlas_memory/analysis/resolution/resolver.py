@@ -7,8 +7,9 @@ from typing import NamedTuple
 from atlas_memory.analysis.facts import Definition, Facts, Outline
 from atlas_memory.analysis.resolution import classes
 from atlas_memory.analysis.resolution.bodies import Body
+from atlas_memory.analysis.resolution.guesses import plain_name
 from atlas_memory.analysis.resolution.modules import file_of, folder_of
-from atlas_memory.analysis.resolution.program import Program
+from atlas_memory.analysis.resolution.program import Program, Table
 from atlas_memory.analysis.resolution.rounds import Rounds
 from atlas_memory.analysis.resolution.run import Cells, Link, Readers
 
@@ -101,25 +102,19 @@ class Resolver:
 
     def _update_outlines(self, outlines: dict[str, tuple[Outline | None, Outline | None]]) -> None:
         program = self._program
-        owners: dict[str, set[str]] = {}
-
-        def owners_of(name: str) -> set[str]:
-            if name not in owners:
-                owners[name] = set(program.owners.entries.get(name, ()))
-            return owners[name]
-
+        edited: dict[tuple[Table[frozenset[str]], str], set[str]] = {}
         for id, (old, new) in outlines.items():
             program.outlines[id] = new or program.outlines.default
-            if old and old.kind == "class":
-                self._classes.remove(id)
-                for name in old.names:
-                    owners_of(name).remove(id)
-            if new and new.kind == "class":
-                self._classes.add(id)
-                for name in new.names:
-                    owners_of(name).add(id)
-        for name, ids in owners.items():
-            program.owners[name] = frozenset(ids)
+            for outline, edit in ((old, set.remove), (new, set.add)):
+                if outline and outline.kind == "class":
+                    edit(self._classes, id)
+                    namesakes = (program.namesakes, plain_name(id.rpartition("::")[2].rpartition(".")[2]))
+                    for table, key in (namesakes, *((program.owners, name) for name in outline.names)):
+                        if (table, key) not in edited:
+                            edited[table, key] = set(table.entries.get(key, ()))
+                        edit(edited[table, key], id)
+        for (table, key), ids in edited.items():
+            table[key] = frozenset(ids)
         if outlines or program.changed:
             program.forget_stale_answers()
             self._update_subclasses()

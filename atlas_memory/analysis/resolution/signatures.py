@@ -23,6 +23,7 @@ class Signature(NamedTuple):
     result_cell: str
     returned_parameters: tuple[str, ...]
     rest: str  # the name of `*args`
+    rest_by_name: str  # and of `**kwargs`
 
 
 @query
@@ -33,7 +34,7 @@ def signature(program: Program, id: str) -> Signature:
         says = declared(program, id, annotation) if annotation else UNDECLARED
         if says.is_vague:
             cells[name] = facts.parameter_cell(id, name)
-        if says.template:
+        if says.template and not name.startswith("*"):
             templates[name] = says
     names = tuple(name for name, _ in outline.parameters)
     returns = declared(program, id, outline.returns) if outline.returns else UNDECLARED
@@ -49,6 +50,7 @@ def signature(program: Program, id: str) -> Signature:
         facts.result_cell(id),
         outline.returned_parameters,
         next((name for name in names if name.count("*") == 1), ""),
+        next((name for name in names if name.count("*") == 2), ""),
     )
 
 

@@ -17,6 +17,7 @@ from atlas_memory.analysis.ignore import Rule, is_ignored, parse_rules
 from atlas_memory.analysis.source import size_problem
 
 _SOURCE_SUFFIXES = (".py", ".ipynb")
+_SIDE_FILES = (".~", "._", ".#")  # Jupyter's copy during a save, macOS metadata, an Emacs lock
 _IGNORE_FILES = (".gitignore", ".atlasignore")  # the later one has the last word
 _PROJECT_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 _ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
@@ -153,7 +154,7 @@ class Discovery:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     entries.folders.append(_join(folder, name))
-                elif name.endswith(_SOURCE_SUFFIXES):
+                elif name.endswith(_SOURCE_SUFFIXES) and not name.startswith(_SIDE_FILES):
                     entries.sources.append(_join(folder, name))
                 elif entry.is_symlink() and _leads_to_folder_or_loops(entry):
                     entries.links.append(_join(folder, name))

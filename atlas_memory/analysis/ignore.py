@@ -20,8 +20,10 @@ _CHARACTER_CLASSES = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
-_WITHOUT_TRAILING_SPACES = re.compile(r"(?: *(?:\\.?|[^\\ ]))*")
-_GLOB_TOKEN = re.compile(r"\\(?P<escaped>.)|\[(?P<negated>[!^]?+)(?P<set>\]?+(?:\[:\w+:\]|\\.|[^]])*+)\]|.")
+_WITHOUT_TRAILING_SPACES = re.compile(r"\A(?: *+(?:\\.?|[^\\ ]))*+")
+_GLOB_TOKEN = re.compile(
+    r"\\(?P<escaped>.)|\[(?P<negated>[!^]?+)(?P<set>\]?+(?:\[:\w+:\]|\\.|[^]])*+)\]|\[.*|."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,4 +94,4 @@ def _for_fnmatch(token: re.Match[str]) -> str:
         members = re.sub(r"\[:(\w+):\]|\\(.)", lambda m: m[2] or _CHARACTER_CLASSES.get(m[1], "/"), members)
         return f"[{'!' if token['negated'] else ''}{members}]"
     # To git, a pattern with an unclosed bracket or escape matches nothing, and no name holds a slash.
-    return "/" if token[0] in ("[", "\\") else token[0]
+    return "/" if token[0].startswith(("[", "\\")) else token[0]

@@ -25,7 +25,7 @@ _ESCAPE = re.compile(
 _HELP = re.compile(r"(?P<indent>\s*)[\w.*\[\]]+\?\??\s*")
 # A cell of one line may leave out the `%`.
 _AUTOMAGIC = re.compile(
-    r"\s*(?:cat|cd|conda|ls|mamba|mkdir|pip|run|uv) +(?!(?:and|if|in|is|not|or) )[-\w./~].*\s*"
+    r"\s*(?:cat|cd|conda|ls|mamba|mkdir|pip|run|uv) +(?!(?:and|if|in|is|not|or) )[-\w./~].*+\s*"
 )
 _TOKEN = re.compile(r"""\\.?|'''|\"\"\"|['"#()\[\]{}]""")
 

@@ -252,3 +252,15 @@ def test_one_file_can_be_compared_with_a_scan(write):
     write({"a.py": "x = 2"})
     assert file_stamp(root / "a.py") not in (scanned, None)
     assert file_stamp(root / "gone.py") is None
+
+
+@pytest.mark.parametrize("filler", [" ", "[", "[:"])
+def test_a_huge_ignore_line_is_read_in_one_pass(write, filler):
+    """A pattern that backtracks would need hours, and meet the suite's timeout."""
+    root = write({"a.py": "", "b.py": "", ".gitignore": f"x{filler * 1_000_000}\nb.py"})
+    assert list(Discovery(root, 1000).scan().files) == ["a.py"]
+
+
+def test_what_editors_leave_beside_a_file_is_not_source(write):
+    root = write(dict.fromkeys(["a.py", "._a.py", ".#a.py", ".~a.ipynb", ".hidden.py"], ""))
+    assert list(Discovery(root, 1000).scan().files) == [".hidden.py", "a.py"]

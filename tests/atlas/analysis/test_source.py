@@ -1,6 +1,8 @@
 import ast
 import json
 import os
+from contextlib import suppress
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -146,3 +148,28 @@ def test_python_that_looks_like_a_magic_is_left_alone(cell):
 @given(st.lists(st.sampled_from([*"%!?\\\n\n ='\"(#)x", "%%", "time", "'''"])).map("".join))
 def test_any_cell_keeps_its_number_of_lines(cell):
     assert plain_python(cell).count("\n") == cell.count("\n")
+
+
+@pytest.mark.parametrize("start", ["", "ls a", "a=", "%timeit", "a?"])
+@pytest.mark.parametrize("filler", [" ", "a", "-n "])
+def test_a_line_of_a_million_characters_is_read_in_one_pass(start, filler):
+    """A pattern that backtracks would need hours, and meet the suite's timeout."""
+    assert plain_python(f"{start}{filler * (1_000_000 // len(filler))}.\nx").endswith("\nx")
+
+
+FIELDS = st.sampled_from(["source", "cell_type", "kernelspec", "language", "language_info", "name"])
+JSON = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["code", "python", "\ud800"]) | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(FIELDS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(st.lists(JSON, max_size=3), JSON, st.binary(max_size=40))
+def test_any_content_is_read_or_refused(tmp_path_factory, cells, metadata, noise):
+    folder = tmp_path_factory.mktemp("fuzzed")
+    contents = (notebook(*cells), notebook("x", metadata=metadata), noise, b"# coding: " + noise)
+    for file, content in product((folder / "a.py", folder / "a.ipynb"), contents):
+        file.write_bytes(content)
+        with suppress(UnreadableError):
+            assert b"\r" not in read_source(file, LIMIT).text.encode()

@@ -184,6 +184,7 @@ def test_a_note_finds_its_entity_even_when_the_code_is_gone(town, write, open_at
 def test_an_edit_changes_what_is_found(write, open_atlas):
     write({"a.py": "def f(): return walrus"})
     atlas = open_atlas()
+    assert ids(atlas.search("walrus")) == ["a.py::f"]
     write({"a.py": "def f(): return narwhals"})
     assert (ids(atlas.search("walrus")), ids(atlas.search("narwhal"))) == ([], ["a.py::f"])
 

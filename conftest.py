@@ -5,7 +5,10 @@ import socket
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
+
+from tests.support import needs
 
 pytest_plugins = ["tests.support.real_ollama", "tests.support.scripted_ollama"]
 
@@ -38,3 +41,9 @@ def pytest_configure(config):
     empty_home = tempfile.TemporaryDirectory(prefix="dirt-home-", ignore_cleanup_errors=True)
     config.add_cleanup(empty_home.cleanup)
     os.environ["HOME"] = os.environ["USERPROFILE"] = empty_home.name
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.path.suffix == ".ipynb" and "%%atlas js" in item.path.read_text("utf-8"):
+        needs.program("node")

@@ -46,5 +46,9 @@ class UnknownModelError(ModelError, UnknownNameError):
     """The backend has no model of this name."""
 
 
+class ContextError(ModelError, ArgumentError):
+    """A question cannot fit the model's context."""
+
+
 class ReplayError(DirtError):
     """A recording cannot be read, or the run differs from it."""

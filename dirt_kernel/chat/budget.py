@@ -12,12 +12,15 @@ IMAGE_TOKENS = 800
 # One match is about one token. It errs high, since Ollama cuts what overflows without a word.
 _TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|\s+|[!-/:-@\[-`{-~]{1,2}|.")
 _MOST_CHARS_IN_A_TOKEN = 8
+_MOST_CHARS_COUNTED = 100_000  # the rest is taken to be like them
 _MOST_CHARS_PARSED = 2_000_000
 
 
 def tokens(content: Any) -> int:
     """An estimate for text, or for data as JSON."""
     text = content if isinstance(content, str) else _compact(content)
+    if len(text) > _MOST_CHARS_COUNTED:
+        return tokens(text[:_MOST_CHARS_COUNTED]) * len(text) // _MOST_CHARS_COUNTED
     beyond_ascii = len(text.encode(errors="replace")) - len(text)
     return len(_TOKEN.findall(text)) + beyond_ascii // 2
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +21,7 @@ MAX_FILE_BYTES = 200_000_000
 _LIST_END = b"\n ]\n}\n"
 _LAST_ITEM_END = b"}" + _LIST_END
 _SECRET_KEY = re.compile(r"(password|passwd|secret|token|api_?key|authorization)$", re.IGNORECASE)
+_adapters: dict[type, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,11 @@ class FileFormat:
 
 def stored(kind: type[T], data: Any) -> T:
     """A dataclass from a file's data. Raises ValueError if a field is missing or of the wrong type."""
-    checked: T = _adapter(kind).validate_python(data)
+    from pydantic import TypeAdapter
+
+    if kind not in _adapters:
+        _adapters[kind] = TypeAdapter(kind)
+    checked: T = _adapters[kind].validate_python(data)
     return checked
 
 
@@ -80,13 +84,6 @@ def stored_result(wire: Any) -> ToolResult:
 
     CallToolResult.model_validate(wire)
     return ToolResult.from_wire(wire)
-
-
-@cache
-def _adapter(kind: type) -> Any:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(kind)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -15,7 +15,7 @@ from dirt_kernel.chat.conversation import Turn
 from dirt_kernel.chat.events import Called, Returned, Text, ToolCall
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.toolbox import DISPATCHER, Toolbox
-from dirt_kernel.errors import ModelError
+from dirt_kernel.errors import ContextError
 
 # Shares of the context.
 ANSWER_SHARE = 0.2
@@ -114,7 +114,7 @@ class Prompter:
         while _size(messages := list(self._messages(turn, most, images))) > room:
             if most <= FEWEST_RESULT_TOKENS and not images:
                 what = "question and its tool calls" if turn.calls else "question"
-                raise ModelError(
+                raise ContextError(
                     f"The {what}, at about {_size(messages):,} tokens, cannot fit beside the system prompt "
                     f"and tools in a context of {self.context_size:,}. "
                     "Shorten it, or raise ChatSettings.context_size."

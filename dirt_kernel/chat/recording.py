@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from dirt_kernel.chat.backends import ModelInfo
 from dirt_kernel.chat.conversation import Turn
 from dirt_kernel.chat.files import FileFormat, masked, stored, stored_result
-from dirt_kernel.errors import DirtError, ReplayError, UnknownModelError
+from dirt_kernel.errors import DirtError, ModelError, ReplayError
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult
 
 T = TypeVar("T")
@@ -188,7 +188,9 @@ def _contrast(key: str, now: str, then: str) -> str:
 
 
 def _error(step: Step) -> DirtError:
-    kinds = {kind.__name__: kind for kind in (*DirtError.__subclasses__(), UnknownModelError)}
+    kinds: dict[str, type[DirtError]] = {
+        kind.__name__: kind for kind in (*DirtError.__subclasses__(), *ModelError.__subclasses__())
+    }
     return kinds.get(step["error"]["type"], DirtError)(f"{step['error']['message']} (replayed)")
 
 

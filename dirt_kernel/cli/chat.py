@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dirt_kernel.cli.session import Session
-from dirt_kernel.cli.terminal import can_ask, emit, note, one_line, show
+from dirt_kernel.cli.terminal import can_ask, emit, note, one_line, show, user
 from dirt_kernel.cli.trust import offer_trust
 from dirt_kernel.errors import ArgumentError, DirtError, UnknownNameError
 
@@ -121,12 +121,11 @@ def _obey(session: Session, line: str) -> None:
 
 
 def _answer(session: Session, take_turn: Callable[..., "Answer"]) -> None:
-    from dirt_kernel.cli import questions
-
-    printer = _EventPrinter()
-    asking = {"approve": questions.approve, "on_elicit": questions.elicit} if can_ask() else {}
+    printer, asker = _EventPrinter(), user()
     try:
-        answer = take_turn(on_event=None if session.as_json else printer, **asking)
+        answer = take_turn(
+            on_event=None if session.as_json else printer, approve=asker.approve, on_elicit=asker.elicit
+        )
     finally:
         printer.end_line()
     if session.as_json:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.terminal import warn
 from dirt_kernel.errors import ConfigError
 
 _FOLDER = "dirt-tour"
@@ -46,6 +47,9 @@ def lab(
     search_path = [str(Path(sys.prefix, "share", "jupyter")), os.environ.get("JUPYTER_PATH")]
     os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, search_path))
     start = [f"--ServerApp.root_dir={project}", f"--LabApp.default_url=/lab/tree/{_FOLDER}/{_NOTEBOOK}"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in a container, where JupyterLab would refuse
+        warn("You are root, so every notebook and server will run as root.")
+        start.append("--allow-root")
     LabApp.launch_instance([*start, *options])  # type: ignore[no-untyped-call]
 
 

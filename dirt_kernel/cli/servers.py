@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dirt_kernel.cli.session import Session
-from dirt_kernel.cli.terminal import can_ask, note, warn
+from dirt_kernel.cli.terminal import can_ask, note, user, warn
 from dirt_kernel.cli.trust import offer_trust
 from dirt_kernel.errors import DirtError, ServerError, UnknownNameError
 
@@ -173,13 +173,12 @@ def _ready_to_run(session: Session, server: str | None) -> "RemoteBench | Workbe
 
 def _call_attended(bench: "Workbench", server: str, tool: str, arguments: dict[str, Any]) -> "ToolResult":
     from dirt_kernel.cli.progress import ProgressBar
-    from dirt_kernel.cli.questions import elicit
 
     with closing(ProgressBar()) as bar:
 
         def put_question(question: "Elicitation") -> dict[str, Any] | None:
             bar.close()  # or it would draw over what the user types
-            return elicit(question)
+            return user().elicit(question)
 
         return bench.call(server, tool, arguments, on_progress=bar.update, on_elicit=put_question)
 

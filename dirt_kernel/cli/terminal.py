@@ -3,8 +3,12 @@
 import json
 import re
 import sys
+from typing import TYPE_CHECKING
 
 import typer
+
+if TYPE_CHECKING:
+    from dirt_kernel.workbench.asking import Asker
 
 # Control characters except tab and line feed, and those that reorder the text around them.
 _STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -43,11 +47,15 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def prompt(question: str) -> str:
-    """One line from the user; empty at the end of input. The question stays out of a piped stdout."""
-    typer.secho(plain(question), bold=True, nl=False, err=True)
+def user() -> "Asker":
+    """The person at the terminal, if there is one."""
+    from dirt_kernel.workbench.asking import Asker
+
+    return Asker(_prompt)
+
+
+def _prompt(question: str) -> str | None:
+    if not can_ask():
+        return None
+    typer.secho(plain(question), bold=True, nl=False, err=True)  # which stays out of a piped stdout
     return sys.stdin.readline().strip()
-
-
-def confirm(question: str) -> bool:
-    return prompt(f"{question} [y/N] ").lower() in ("y", "yes")

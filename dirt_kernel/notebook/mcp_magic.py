@@ -8,7 +8,6 @@ from dirt_kernel.chat.backends import ModelInfo
 from dirt_kernel.chat.events import Answer
 from dirt_kernel.config import ServerConfig
 from dirt_kernel.errors import ArgumentError, ConfigError, DirtError, ModelError
-from dirt_kernel.notebook import asking
 from dirt_kernel.notebook.cells import RunningCell
 from dirt_kernel.notebook.progress import ProgressBar, can_redraw
 from dirt_kernel.notebook.turn_view import CellView, History, TerminalView
@@ -16,11 +15,23 @@ from dirt_kernel.notebook.verbs import Command, JsonObject, Magic, Pair, Prose, 
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult
 from dirt_kernel.views import Listing, Message, Table
 from dirt_kernel.workbench import Workbench, get_workbench, tables
+from dirt_kernel.workbench.asking import Asker
 
 if TYPE_CHECKING:
     from dirt_kernel.notebook.widgets.chat import ChatWidget
     from dirt_kernel.notebook.widgets.form import ToolForm
     from dirt_kernel.notebook.widgets.panel import ServerPanel
+
+
+def _input(prompt: str) -> str | None:
+    """A running cell gets no widget clicks, but it can ask this way."""
+    try:
+        return input(prompt).strip()
+    except (EOFError, NotImplementedError, OSError):  # nbval, nbconvert and pipes have nobody to ask
+        return None
+
+
+_user = Asker(_input)
 
 
 class McpMagic(Magic):
@@ -53,7 +64,7 @@ class McpMagic(Magic):
         bench.load_config()
         if not bench.untrusted:
             return Message("Nothing waits for trust.")
-        if not yes and asking.confirm_servers(bench.untrusted) is False:
+        if not yes and _user.trust(bench.untrusted) is False:
             raise ConfigError("Nothing was trusted.")
         return Message("\n".join(f"Trusted {server.name}: {server.describe()}" for server in bench.trust()))
 
@@ -101,7 +112,7 @@ class McpMagic(Magic):
         arguments = {**json_object(body or {}), **(args or {}), **dict(pairs)}
         with ProgressBar() as bar:
             return self._using(server).call(
-                server, tool, arguments, convert=True, on_progress=bar.update, on_elicit=asking.elicit
+                server, tool, arguments, convert=True, on_progress=bar.update, on_elicit=_user.elicit
             )
 
     def ask(
@@ -129,8 +140,8 @@ class McpMagic(Magic):
             schema=json_object(schema) if isinstance(schema, str) and schema.startswith("{") else schema,
             key=self._cell.next_turn_key(),
             on_event=view,
-            approve=asking.approve,
-            on_elicit=asking.elicit,
+            approve=_user.approve,
+            on_elicit=_user.elicit,
         )
         if into:
             self._user_variables[into] = answer
@@ -228,7 +239,7 @@ class McpMagic(Magic):
             names.intersection(server.name for server in waiting) if names else waiting != self._declined
         )
         if waiting and is_needed:
-            if asking.confirm_servers(waiting):
+            if _user.trust(waiting):
                 bench.trust()
             self._declined = bench.untrusted
         return bench

@@ -72,7 +72,7 @@ class GarbledCallError(ModelError):
 class UnsupportedError(ModelError):
     """The model turned out to lack a feature that its backend could not tell us about."""
 
-    def __init__(self, message: str, feature: Feature) -> None:
+    def __init__(self, message: str, feature: Feature = "tools") -> None:
         super().__init__(message)
         self.feature = feature
 

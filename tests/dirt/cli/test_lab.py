@@ -59,7 +59,7 @@ def test_jupyterlab_opens_on_the_tour_with_our_own_kernel(tmp_path):
     foreign.write_text(json.dumps({"argv": ["elsewhere"], "display_name": "Foreign", "language": "python"}))
     token = secrets.token_hex()
     settings = {"JUPYTER_DATA_DIR": str(data), "JUPYTER_PREFER_ENV_PATH": "0", "JUPYTER_TOKEN": token}
-    command = [*DIRT, "lab", project, "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    command = [*DIRT, "lab", project, "--no-browser", "--ip=127.0.0.1", "--port=0"]
     command.append("--LabApp.extension_manager=readonly")  # the default one talks to a package index
 
     def get(path):

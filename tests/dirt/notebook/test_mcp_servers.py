@@ -101,9 +101,8 @@ def test_a_call_can_be_awaited(notebook):
 
 
 def test_a_servers_question_is_put_to_the_user(notebook):
-    cell = notebook.run("%mcp call toy greet", replies=["", "", "Ada"])
+    cell = notebook.run("%mcp call toy greet", replies=["y", "Ada"])
     assert "What is your name?" in cell.prompts[0]
-    assert "required" in cell.prompts[2]
     assert cell.text == "Hello, Ada!"
     assert notebook.run("%mcp call toy greet").text == "Hello, stranger!"
 

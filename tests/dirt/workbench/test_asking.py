@@ -1,10 +1,7 @@
-import io
-import sys
-
 import pytest
 
-from dirt_kernel.cli.questions import elicit
 from dirt_kernel.servers.results import Elicitation
+from dirt_kernel.workbench.asking import Asker
 
 TRIP = {
     "properties": {
@@ -26,6 +23,6 @@ TRIP = {
         ("\n3\n", None),
     ],
 )
-def test_a_servers_question_is_answered_in_its_own_types_or_declined(monkeypatch, typed, answer):
-    monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-    assert elicit(Elicitation("toy", "Where to?", TRIP)) == answer
+def test_a_servers_question_is_answered_in_its_own_types_or_declined(typed, answer):
+    lines = iter(typed.splitlines())
+    assert Asker(lambda _: next(lines, None)).elicit(Elicitation("toy", "Where to?", TRIP)) == answer

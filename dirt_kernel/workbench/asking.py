@@ -1,0 +1,68 @@
+"""Putting questions to the user one line at a time, in a terminal or from a running cell."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dirt_kernel.chat.arguments import Unquoted, faults, read_typed
+from dirt_kernel.chat.events import Decision, ToolCall
+from dirt_kernel.chat.schemas import Schema, self_contained, type_name
+from dirt_kernel.config import ServerConfig
+from dirt_kernel.servers.results import Elicitation
+
+_YES = ("y", "yes")
+_DECISIONS: dict[str, Decision] = {
+    **dict.fromkeys(("o", "once", *_YES), "once"),
+    **dict.fromkeys(("a", "always"), "always"),
+}
+
+
+def demands(servers: Sequence[ServerConfig]) -> str:
+    """What a project's file asks to run, under the names that the servers get once they are trusted."""
+    lines = (f"  {(server.claim or server).name}: {server.summary}" for server in servers)
+    return "\n".join([f"{servers[0].source} asks to run:", *lines])
+
+
+class Asker:
+    """`read` shows a prompt and gives the user's line, or None if there is nobody to ask."""
+
+    def __init__(self, read: Callable[[str], str | None]) -> None:
+        self._read = read
+
+    def approve(self, call: ToolCall) -> Decision | None:
+        # Never shortened: the user is agreeing to all of it.
+        reply = self._read(f"Run {call} on {call.server}? [o]nce, [a]lways, [N]o: ")
+        return None if reply is None else _DECISIONS.get(reply.lower(), "no")
+
+    def trust(self, servers: Sequence[ServerConfig]) -> bool | None:
+        """Whether the commands that came with a project may run."""
+        return self._confirm(f"{demands(servers)}\nAllow them to run?")
+
+    def elicit(self, question: Elicitation) -> dict[str, Any] | None:
+        """The answer to a server's question. Leaving a required field empty declines it."""
+        if not self._confirm(f"{question.server} asks: {question.message}\nAnswer?"):
+            return None
+        schema = self_contained(question.schema)
+        answer: dict[str, Any] = {}
+        for name, field in schema["properties"].items():
+            if (value := self._field(name, field)) is not None:
+                answer[name] = value
+            elif name in schema.get("required", []):
+                return None
+        return answer
+
+    def _field(self, name: str, field: Schema) -> Any:
+        hints = "; ".join(map(str, filter(None, [field.get("description"), type_name(field)])))
+        default = f" [{field['default']}]" if "default" in field else ""
+        fault = ""
+        while typed := self._read(f"{fault}  {name} ({hints}){default}: "):
+            value = read_typed({name: Unquoted(typed)}, {"properties": {name: field}, "required": [name]})[
+                name
+            ]
+            if not (found := faults(value, field)):
+                return value
+            fault = f"{found[0]}\n"
+        return field.get("default")
+
+    def _confirm(self, question: str) -> bool | None:
+        reply = self._read(f"{question} [y/N] ")
+        return None if reply is None else reply.lower() in _YES

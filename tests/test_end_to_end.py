@@ -1,0 +1,65 @@
+"""A real kernel, real servers and a real model, on Flask."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pydantic
+import pytest
+
+from dirt_kernel import Workbench
+from tests.support.kernel import Kernel
+
+pytestmark = pytest.mark.model
+
+WSGI_APP = "flask/app.py::Flask.wsgi_app"
+
+
+@pytest.fixture
+def flask(flask_project, project):
+    shutil.copytree(flask_project / "flask", project / "flask")
+    return project
+
+
+def test_a_model_answers_from_the_code_and_a_note_outlives_the_kernel(ollama, flask):
+    with Kernel(flask) as kernel:
+        kernel.run("%load_ext dirt_kernel")
+        cell = kernel.run("answer = %mcp ask Where is wsgi_app defined?")
+        assert kernel.value("answer.tool_calls[0].server") == "atlas-memory"
+        assert WSGI_APP in kernel.value("answer.tool_calls[0].result.text")
+        assert "app.py" in kernel.value("answer.text")
+        assert "<details" in cell.html
+
+        kernel.run("graph = %atlas graph")
+        assert kernel.value(f"'calls' in graph[{WSGI_APP!r}]['flask/app.py::Flask.full_dispatch_request']")
+
+        kernel.run("%atlas note Flask.wsgi_app Middleware wraps this.")
+        kernel.restart()
+        assert "Middleware wraps this." in kernel.run("%load_ext dirt_kernel\n%atlas notes wsgi_app").text
+
+
+def test_the_command_line_answers_with_a_tool_call(ollama, flask):
+    command = [sys.executable, "-m", "dirt_kernel", "ask", "--json", "Who calls find_best_app?"]
+    answer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert "locate_app" in json.dumps(answer["tool_calls"][0]["result"])
+
+
+class Height(pydantic.BaseModel):
+    metres: int
+
+
+@pytest.mark.parametrize("backend", ["ollama", "openai"])
+def test_each_backend_calls_a_function_and_fills_a_schema(ollama, project, backend):
+    def mountain_height(name: str) -> int:
+        """The height of a mountain in metres."""
+        return 4321
+
+    with Workbench() as bench:
+        bench.settings.muted_servers = {"atlas-memory"}
+        bench.settings.base_url = f"http://{ollama}/v1" if backend == "openai" else None
+        bench.add_tool(mountain_height)
+        answer = bench.ask("Look up the height of the mountain Zorbo.", schema=Height)
+    assert answer.tool_calls[0].arguments == {"name": "Zorbo"}
+    assert answer.data == Height(metres=4321)
+    assert answer.output_tokens > 0

@@ -209,7 +209,7 @@ def test_a_jupyterlab_without_the_front_end_shows_the_transcript_and_what_to_ins
     model.say("Still readable.")
     chat.notebook.value("chat.send('Anyone there?').result().text")
     cell = chat.notebook.run(WITH_NO_FRONT_END)
-    expect(cell).to_contain_text("Failed to load")  # JupyterLab's own words
+    expect(cell).to_contain_text("javascript error")  # JupyterLab's own words
     expect(cell.get_by_text("Still readable.")).to_be_visible()
     expect(cell.get_by_text("pip install anywidget")).to_be_visible()
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dirt_kernel.notebook.widgets.fields import Form
@@ -144,6 +144,24 @@ def test_a_schema_that_contains_itself_gives_a_form_that_ends():
     form = Form({"type": "object", "properties": {"name": {"type": "string"}, "parent": {"$ref": "#"}}})
     assert '"json"' in json.dumps(form.root.to_json())
     assert form.read({"parent": {"name": "a"}}) == ({"parent": {"name": "a"}}, {})
+
+
+KEYWORDS = [
+    *("type", "enum", "enumNames", "const", "title", "default", "format"),
+    *("properties", "required", "items", "anyOf", "oneOf", "x"),
+]
+ODD_SCHEMAS = st.recursive(
+    st.sampled_from([None, True, 1, "x", "string", "boolean", "array", "object", "null"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYWORDS), inner, max_size=4),
+)
+
+
+@settings(max_examples=300)
+@given(ODD_SCHEMAS, st.booleans())
+def test_any_schema_gives_a_form_that_can_be_drawn_and_sent_blank(schema, required):
+    form = form_of(schema, required)
+    assert json.loads(json.dumps(form.root.to_json()))["children"][0]["name"] == "x"
+    assert not all(form.read({}))  # arguments or faults, never both
 
 
 @given(st.sampled_from(["string", "integer", "number", "object"]), st.text())

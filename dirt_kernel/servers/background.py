@@ -28,7 +28,7 @@ Errand = tuple[Future[Any], Callable[[], Any]]
 Inbox = SimpleQueue[Errand | None]  # what a blocked thread is asked to run; None when its job has ended
 
 WIND_DOWN_SECONDS = 5.0  # how long an interrupted job may take to tidy up
-_SIGNAL_POLL_SECONDS = 0.2  # on Windows, a wait without a timeout cannot be interrupted
+_POLL_SECONDS = 0.2  # for what ends no wait: an interrupt on Windows, the closing of a loop
 
 _blocked_caller: ContextVar[Inbox | None] = ContextVar("blocked_caller", default=None)
 
@@ -72,7 +72,7 @@ class BackgroundLoop:
         future = self.submit(job, inbox)
         try:
             with _interruptible():
-                while _serve(inbox, _SIGNAL_POLL_SECONDS) is not False:
+                while _serve(inbox, _POLL_SECONDS) is not False:
                     pass
         except BaseException:
             if future.cancel():
@@ -137,9 +137,24 @@ def for_caller(callback: Callable[..., Any], *, slow: bool = False) -> Callable[
                 return await to_thread.run_sync(errand, abandon_on_cancel=True)
         if asyncio.get_running_loop() is home:
             return await invoke(errand)
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(invoke(errand), home))
+        return await _run_on(home, invoke(errand))
 
     return relay
+
+
+async def _run_on(home: asyncio.AbstractEventLoop, errand: Coroutine[Any, Any, T]) -> T | None:
+    """None if that loop closes first: its caller has left, and a job that is tidying up must not wait."""
+    try:
+        done = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(errand, home))
+    except RuntimeError:
+        errand.close()
+        return None
+    try:
+        while not (done.done() or home.is_closed()):
+            await asyncio.wait([done], timeout=_POLL_SECONDS)
+        return done.result() if done.done() and not done.cancelled() else None
+    finally:
+        errand.close() if home.is_closed() else done.cancel()
 
 
 def _serve(inbox: Inbox, timeout: float) -> bool | None:

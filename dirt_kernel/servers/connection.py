@@ -17,6 +17,7 @@ from dirt_kernel.servers.session import Session
 from dirt_kernel.servers.stdio import stdio_transport
 
 START_TIMEOUT_SECONDS = 60.0
+_UNEXPLAINED = "closed the connection"  # all that a request learns, often before the transport says why
 _SESSION_OVER = {400, 401, 403, 410}  # HTTP statuses. The SDK itself reports a session's 404
 
 # Each way is tried only if the server turned the last one down. The handshake comes first, because
@@ -87,9 +88,9 @@ class Connection:
     def close(self) -> None:
         self._life.cancel()
 
-    def lose(self, cause: str) -> None:
+    def lose(self, cause: str = _UNEXPLAINED) -> None:
         """Ends the connection as a failure. The first cause stands, since the others follow from it."""
-        if not self.is_over:
+        if not self.is_over or self._cause == _UNEXPLAINED:
             self._cause = one_line(self.log.hide(cause))
             self._last_words = self.log.tail(self._log_start) if self.config.command else ""
             self.close()

@@ -18,6 +18,8 @@ def describe(error: BaseException) -> str:
     match cause := innermost(error):
         case httpx2.HTTPStatusError(response=response):
             return describe_status(response)
+        case httpx2.SSEError():
+            return f"sent a stream that cannot be read: {cause}"
         case httpx2.TransportError():
             return f"cannot be reached: {str(cause) or type(cause).__name__}"
         case MCPError():

@@ -173,7 +173,7 @@ class Session:
             raise SessionExpiredError(connection.obituary()) from None
         except Exception as error:
             if isinstance(error, ConnectionClosedError) or connection.is_over:
-                connection.lose("closed the connection")
+                connection.lose()
                 await connection.ended.wait()
                 raise ServerError(
                     connection.obituary(f"No answer came to {what}; it was not repeated.")
@@ -194,8 +194,6 @@ class Session:
         elif isinstance(message, types.LoggingMessageNotification):
             said = message.params
             self._log.note(said.level, (f"{said.logger}: " if said.logger else "") + _as_text(said.data))
-        elif isinstance(message, Exception):
-            self._log.note("dirt", f"a message could not be read: {one_line(self._log.hide(str(message)))}")
 
     async def _list_roots(self, context: ClientRequestContext) -> types.ListRootsResult:
         project = self._connection.launcher.project.absolute()

@@ -135,6 +135,19 @@ async def test_cancelling_an_await_cancels_the_job(loop, events):
     await until(lambda: "tidied" in events)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_callback_for_a_loop_that_closes_is_dropped_and_holds_up_nothing(loop):
+    async def bind():
+        return for_caller(lambda: "ran")
+
+    home = asyncio.new_event_loop()
+    callback = home.run_until_complete(bind())
+    in_time = loop.submit(callback())
+    loop.run(thread())  # by now the first waits in the queue of a loop that no longer runs
+    home.close()
+    assert (in_time.result(PATIENCE_SECONDS), loop.run(callback())) == (None, None)
+
+
 def test_a_job_may_await_the_loop_but_not_block_it(loop):
     async def block():
         loop.run(thread())

@@ -74,9 +74,8 @@ async def test_a_remote_result_past_the_limit_fails_its_call_and_the_next_one_wo
     async with pool_of(all=everything) as pool:
         call = pool.call("all", "echo", {"message": "x" * 60_000})
         if everything["url"].endswith("/sse"):  # its one stream carries every answer, and is lost
-            with pytest.raises(ServerError, match="not repeated"):
+            with pytest.raises(ServerError, match="50000 byte limit"):
                 await call
-            assert "50000 byte limit" in pool.logs("all")
         else:
             assert "50000 byte limit" in (await call).text
         assert (await pool.call("all", "echo", {"message": "hi"})).text == "Echo: hi"

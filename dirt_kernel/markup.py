@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 MUTED = "color:var(--jp-content-font-color2,#777)"
 ALARM = "color:var(--jp-error-color1,#c62828)"
 _CODE = "white-space:pre-wrap;overflow-wrap:anywhere;margin:4px 0;max-height:28em;overflow:auto"
-_CELL = "text-align:left;vertical-align:top;max-width:48em;overflow-wrap:anywhere"
+_CELL = "text-align:left;vertical-align:top;max-width:56em;overflow-wrap:break-word"
+_LONG_CELL_CHARS = 60
 # Jupyter typesets whatever stands between dollar signs, except under these classes.
 _NO_MATH = "tex2jax_ignore mathjax_ignore"
 
@@ -41,8 +42,7 @@ def folded(summary: str, body_html: str, style: str = "", *, is_open: bool = Fal
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     def row(tag: str, values: Sequence[Any]) -> str:
-        cells = (f'<{tag} style="{_CELL}">{_cell(value)}</{tag}>' for value in values)
-        return f"<tr>{''.join(cells)}</tr>"
+        return f"<tr>{''.join(_cell(tag, value) for value in values)}</tr>"
 
     body = "".join(row("td", values) for values in rows)
     return (
@@ -51,8 +51,11 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     )
 
 
-def _cell(value: Any) -> str:
-    return code(value) if isinstance(value, Code) else escape("" if value is None else str(value))
+def _cell(tag: str, value: Any) -> str:
+    text = "" if value is None else str(value)
+    # Ids cannot wrap, and would squeeze prose into a word a line.
+    style = f"{_CELL};min-width:18em" if len(text) > _LONG_CELL_CHARS else _CELL
+    return f'<{tag} style="{style}">{code(text) if isinstance(value, Code) else escape(text)}</{tag}>'
 
 
 def highlighted(source: str, language: str) -> str:
@@ -70,7 +73,8 @@ def highlighted(source: str, language: str) -> str:
 
 
 def markdown(text: str) -> str:
-    return f'<div class="highlight">{_markdown_parser().render(text)}</div>'
+    html = _markdown_parser().render(text)
+    return f'<div class="highlight {_NO_MATH}" style="background:none">{html}</div>'
 
 
 @cache

@@ -96,10 +96,8 @@ def traced(report: "TraceReport") -> Record:
 
 
 def status(facts: dict[str, Any]) -> Record:
-    rows = [(name, value) for name, value in facts.items() if not isinstance(value, dict | list)]
-    rows += [
-        (f"embeddings: {name}", value) for name, value in facts["embeddings"].items() if value is not None
-    ]
+    flat = {**facts, **facts["embeddings"]}.items()
+    rows = [(name, value) for name, value in flat if not isinstance(value, dict | list | None)]
     remarks = [*facts["notices"], *(f"{path}: {problem}" for path, problem in facts["problems"].items())]
     return Record(
         facts,

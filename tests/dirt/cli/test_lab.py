@@ -40,7 +40,8 @@ def test_an_edited_tour_is_kept_and_a_deleted_file_comes_back(dirt, project, lau
 def test_the_project_may_stand_anywhere_among_jupyterlabs_options(dirt, project, launches, line):
     (project / "sub").mkdir()
     assert dirt("lab", *line.split(), "--json").json["project"] == str(project / "sub")
-    assert launches[0][2:] == [word for word in line.split() if word != "sub"]
+    options = [word for word in line.split() if word != "sub"]
+    assert launches[0][-len(options) :] == options
     assert os.environ["PROJECT_ROOT"] == str(project / "sub")
 
 
@@ -73,6 +74,7 @@ def test_jupyterlab_opens_on_the_tour_with_our_own_kernel(tmp_path):
         try:
             wait_until(lambda: lab.poll() is not None or "Control-C" in log.read_text())
             assert lab.poll() is None, log.read_text()
+            wait_until(lambda: any(file.read_text() for file in data.glob("runtime/jpserver-*.json")))
             [state] = data.glob("runtime/jpserver-*.json")
             port = json.loads(state.read_text())["port"]
             assert get("/").startswith("/lab/tree/dirt-tour/01_tour.ipynb")

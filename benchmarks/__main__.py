@@ -1,4 +1,4 @@
-"""Every benchmark, one after the other: `python -m benchmarks`. Each also runs alone, as `benchmarks.NAME`."""
+"""Every benchmark in turn: `python -m benchmarks`. Each also runs alone, as `benchmarks.NAME`."""
 
 import compileall
 import subprocess

@@ -70,7 +70,7 @@ def for_model(schema: Schema) -> Schema:
 def types_of(schema: Schema) -> list[str]:
     """The JSON types that a self-contained schema admits; empty if it does not say."""
     declared = schema.get("type", [])
-    own = [declared] if isinstance(declared, str) else _listed(declared)
+    own = [kind for kind in _listed(declared) or [declared] if isinstance(kind, str)]
     return own + [kind for choice in schema.get("anyOf", []) for kind in types_of(choice)]
 
 

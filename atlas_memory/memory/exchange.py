@@ -110,10 +110,9 @@ def _parse(line: str) -> dict[str, Any]:
     if not isinstance(parsed, dict):
         raise ValueError("each line must be one JSON object")
     record = {name: value for name, value in parsed.items() if value is not None}
-    if record.get("version", VERSION) != VERSION:
-        raise ValueError(
-            f"its format is {record['version']!r}, and this Atlas reads {VERSION}; upgrade Atlas"
-        )
+    if (version := record.get("version", VERSION)) != VERSION:
+        advice = "upgrade Atlas" if isinstance(version, int) else "version must be a whole number"
+        raise ValueError(f"its format is {version!r}, and this Atlas reads {VERSION}; {advice}")
     for name, (kind, meaning) in _FIELDS.items():
         value: Any = record.get(name, kind())
         if type(value) is not kind or (isinstance(value, int) and not 0 <= value < LATEST_TIME):

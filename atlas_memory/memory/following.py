@@ -35,28 +35,40 @@ class Follower:
 
     def sight(self, entity: Entity) -> Sighting:
         shape = self.shape(entity.id)
-        rivals = {_hash(other.id) for other in self._lookalikes(entity.id, entity.type, shape)}
-        return Sighting(entity.id, shape, _pack(self._sketch(entity)), _pack(rivals - {_hash(entity.id)}))
+        ids = {other.id for other in self._lookalikes(entity.id, entity.type, shape)}
+        # A rival is known by its id, or after a rename of its own by its code.
+        rivals = {*ids, *map(self.shape, ids)} - {entity.id, shape}
+        return Sighting(entity.id, shape, _pack(self._sketch(entity)), _pack(set(map(_hash, rivals))))
 
     def locate(self, trail: list[Sighting], type: EntityType) -> Entity | None:
         """Where an entity is now, given its sightings, newest first. None when it is gone."""
-        for seen in trail:
-            if self.shape(seen.entity_id) == seen.shape and (entity := self._index.get(seen.entity_id)):
-                return entity
-        for seen in trail:
-            if entity := self._index.get(seen.entity_id) or self._successor(seen, type):
-                return entity
-        return None
+        present = {id: entity for id in {seen.entity_id for seen in trail} if (entity := self._index.get(id))}
+        if len(present) > 1:
+            # The original is back, as after an undo or a merge, unless other code has taken its id.
+            for seen in reversed(trail):
+                if (entity := present.get(seen.entity_id)) and (
+                    self.shape(entity.id) == seen.shape
+                    or self._is_edit_of(seen.entity_id, _unpack(seen.sketch), entity)
+                ):
+                    return entity
+        if present:
+            return next(present[seen.entity_id] for seen in trail if seen.entity_id in present)
+        rivals = {rival for seen in trail for rival in _unpack(seen.rivals)}  # they get new ids too
+        return next(filter(None, (self._successor(seen, type, rivals) for seen in trail)), None)
 
-    def _successor(self, seen: Sighting, type: EntityType) -> Entity | None:
+    def _successor(self, seen: Sighting, type: EntityType, rivals: set[int]) -> Entity | None:
         """The one newcomer that has the code of a vanished entity, or most of it."""
-        rivals, sketch = _unpack(seen.rivals), _unpack(seen.sketch)
+        sketch = _unpack(seen.sketch)
         lookalikes = self._lookalikes(seen.entity_id, type, seen.shape)
         newcomers = [entity for entity in lookalikes if _hash(entity.id) not in rivals]
         copies = [entity for entity in newcomers if seen.shape and self.shape(entity.id) == seen.shape]
         if copies and len(sketch) < PAIRS_TO_KNOW_A_COPY:
             copies = [entity for entity in copies if any(_kinship(seen.entity_id, entity.id)[:3])]
-        found = copies or [entity for entity in newcomers if self._is_edit_of(seen.entity_id, sketch, entity)]
+        found = copies or [
+            entity
+            for entity in newcomers
+            if _hash(self.shape(entity.id)) not in rivals and self._is_edit_of(seen.entity_id, sketch, entity)
+        ]
         kinships = [_kinship(seen.entity_id, entity.id) for entity in found]
         closest = [
             entity for entity, kinship in zip(found, kinships, strict=True) if kinship == max(kinships)

@@ -69,11 +69,24 @@ class Placement:
         with self._lock:
             revision, generation = self._store.revision("notes"), self._index.generation
             if (revision, generation) != (self._revision, self._generation):
-                view = self._place_all(self._view.by_id if generation == self._generation else {})
+                view = self._place_all(
+                    self._view.by_id if generation == self._generation else self._settled()
+                )
                 if view.texts == self._view.texts:
                     view.texts = self._view.texts  # search keeps its work while this is the same object
                 self._view, self._revision, self._generation = view, revision, generation
             return self._view
+
+    def _settled(self) -> dict[str, PlacedNote]:
+        """The notes whose code has never moved and has not changed now. After an edit that is most."""
+        with self._index.reading():
+            return {
+                note.id: PlacedNote(note, place)
+                for note, place in self._view.notes
+                if place.former_ids <= {place.entity_id, note.legacy_id}
+                and place.shape
+                and place.shape == self._follower.shape(place.entity_id)
+            }
 
     def _place_all(self, known: dict[str, PlacedNote]) -> View:
         notes = self._store.notes()

@@ -78,6 +78,22 @@ def test_a_note_stays_with_the_original_until_only_the_copy_is_left(where, shop)
     assert where() == ("entry.py::login", False)
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_note_returns_from_a_lookalike_when_the_original_is_back(where, shop, edited):
+    variant = LOGIN.replace("def login", "def login_v2").replace("PermissionError", "KeyError")
+    (shop / "auth.py").write_text(AUTH.replace(LOGIN, variant))
+    assert where() == ("auth.py::login_v2", True)
+    (shop / "auth.py").write_text((AUTH.replace("wrong", "bad") if edited else AUTH) + variant)
+    assert where() == ("auth.py::login", edited)
+
+
+def test_a_note_does_not_return_to_other_code_under_its_old_id(where, shop):
+    replace(shop / "auth.py", "def login", "def enter")
+    assert where() == ("auth.py::enter", False)
+    replace(shop / "auth.py", "def enter", "def login(*given):\n    return enter(*given)\n\ndef enter")
+    assert where() == ("auth.py::enter", False)
+
+
 def test_a_note_follows_a_series_of_changes_that_leaves_nothing_of_the_original(atlas, where, shop):
     for old, new in [
         ("def login", "def enter"),
@@ -131,6 +147,23 @@ def test_a_note_does_not_jump_to_a_twin_that_was_always_there(write, open_atlas)
     (root / "a.py").unlink()
     assert place(atlas) == ("a.py::login", True)
     assert atlas.observations("b.py::login") == []
+
+
+def test_a_note_does_not_jump_to_a_twin_that_had_moved_with_it(write, open_atlas):
+    root, atlas = write({"lib/a.py": LOGIN, "lib/b.py": LOGIN}), open_atlas()
+    atlas.observe("lib/a.py::login", "The old one.")
+    (root / "lib").rename(root / "src")
+    assert place(atlas) == ("src/a.py::login", False)
+    (root / "src/a.py").unlink()
+    assert place(atlas) == ("src/a.py::login", True)
+
+
+def test_a_note_does_not_jump_to_a_relative_that_was_itself_moved(write, open_atlas):
+    root, atlas = write({"a.py": LOGIN, "b.py": LOGIN.replace("Permission", "Key")}), open_atlas()
+    atlas.observe("a.py::login", "The old one.")
+    (root / "b.py").rename(root / "c.py")
+    (root / "a.py").unlink()
+    assert place(atlas) == ("a.py::login", True)
 
 
 def test_a_note_does_not_jump_to_unrelated_code_that_took_its_place(where, shop):

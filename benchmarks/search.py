@@ -9,7 +9,8 @@ Scores on the tuning sets flatter the ranking. Quote the held-out one for querie
 
 Three baselines run beside Atlas, over the split name, path and docstring of each function and class:
 FTS5's BM25 with its Porter stemmer, the cosine of the same model's embeddings, and those two fused by
-reciprocal rank. Indexes and vectors are kept between runs, so only the first is slow.
+reciprocal rank. Indexes and vectors are kept between runs, so only the first is slow. After a change to
+what is indexed, delete the `.atlas` folder beside each wheel in the benchmarks' cache.
 """
 
 import argparse

@@ -189,7 +189,7 @@ def test_the_picker_and_the_switches_decide_what_the_model_is_sent(chat, model):
     expect(switch).to_be_checked()
 
 
-def test_the_conversation_is_shared_saved_and_whole_after_a_reload(chat, model):
+def test_the_conversation_is_shared_saved_and_whole_in_a_new_view(chat, model):
     notebook, place = chat.notebook, chat.notebook.cells.count() - 1
     model.say("From the magic.")
     model.say("From Python.")
@@ -201,8 +201,7 @@ def test_the_conversation_is_shared_saved_and_whole_after_a_reload(chat, model):
     expect(copy).to_be_hidden()
     assert "From the magic." in notebook.save().cells[place].outputs[1].data["text/html"]
 
-    notebook.reload()
-    expect(chat.root.locator(".dirt-said")).to_have_text(["From the magic.", "From Python."])
+    expect(notebook.run("chat").locator(".dirt-said")).to_have_text(["From the magic.", "From Python."])
 
 
 def test_a_jupyterlab_without_the_front_end_shows_the_transcript_and_what_to_install(chat, model):

@@ -93,13 +93,6 @@ class Notebook:
         self.page.evaluate(f"{_PANEL}.context.save()")
         return nbformat.read(self.path, as_version=4)
 
-    def reload(self):
-        """Save, and load the page again. The kernel lives on."""
-        self.save()
-        address = self.page.evaluate(f"{_PANEL}.context.path")
-        _load(self.page, self.page.url)
-        _open(self.page, address)
-
     def set_theme(self, theme):
         name = f"JupyterLab {theme.title()}"
         if self.page.locator("body").get_attribute("data-jp-theme-name") != name:

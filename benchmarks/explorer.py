@@ -4,7 +4,8 @@
 
 Graph: `%atlas graph`, timed in the kernel, against networkx copying that same graph.
 Drawn: from running `%atlas explore` to the first frame that has the map, against a cell that shows one
-ipywidgets button. The first run, which also loads the libraries, is given apart from the median of the next.
+ipywidgets button. The first run loads the libraries, reads the graph and lays out the map. Later runs reuse
+all three, so their median is given apart.
 Click: from a click on a card to the first frame that shows that entity, timed in the page, along a seeded
 walk that starts at the most used entity; against a request that the kernel answers with no work.
 WebGL runs in software here, so a desktop draws faster.
@@ -53,7 +54,7 @@ def _drawn(notebook: Notebook) -> None:
         notebook.page.evaluate(_NEXT_FRAME)
 
     def explore() -> None:
-        show("%atlas explore", "canvas.sigma-nodes")
+        show("%atlas explore", ".explorer-labels text >> nth=0")
 
     first = seconds(explore)
     again = median_seconds(explore, RUNS)

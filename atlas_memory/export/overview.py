@@ -102,7 +102,7 @@ def overview(graph: CodeGraph, fold: Fold | None = None, grouping: Grouping = "p
         legend[OTHER] = OTHER_COLOUR
 
     radii = _radii({key: ranks[key] for key in keys})
-    links = list(folded.edges(data="weight"))
+    links = [(source, target, fields["weight"]) for source, target, fields in folded.edges(data=True)]
     places = lay_out(radii, groups, links)
     links.sort(key=lambda link: -link[2] * radii[link[0]] * radii[link[1]])
     spots = {

@@ -40,8 +40,8 @@ def map_svg(view: Overview, *, clickable: bool) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" '
         f'aria-label="Map of the project" font-family="sans-serif" font-size="{_FONT_SIZE}">'
         f'<path d="{lines}" fill="none" stroke="#8a94a0" stroke-opacity=".22" stroke-width=".6"/>'
-        f'{spots}<g fill="currentColor" stroke="#fff" stroke-width="4" stroke-linejoin="round" font-weight="500" '
-        f'paint-order="stroke" text-anchor="middle">{_labels(view, circles)}</g></svg>'
+        f'{spots}<g fill="currentColor" stroke="#fff" stroke-width="4" stroke-linejoin="round" '
+        f'font-weight="500" paint-order="stroke" text-anchor="middle">{_labels(view, circles)}</g></svg>'
     )
 
 

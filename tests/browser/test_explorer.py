@@ -28,6 +28,16 @@ SHOP = {
     "shop/reports.py": "from shop.prices import rate\n"
     + "".join(f"def report{n}(): rate()\n" for n in range(20)),
 }
+# The kernel then asks for a front end that this JupyterLab does not have.
+WITHOUT_SIGMAS_FRONT_END = """
+import traitlets
+from dirt_kernel.notebook.widgets.explorer import project_map
+
+class Absent(project_map.Sigma):
+    _model_module = traitlets.Unicode("absent").tag(sync=True)
+
+project_map.Sigma = Absent
+"""
 
 
 @pytest.fixture
@@ -74,6 +84,8 @@ def test_a_user_clicks_through_the_graph(write, explore):
     card(widget, "rate").click()
     widget.get_by_role("button", name="14 more").click()
     expect(widget.locator('.atlas-card[title*="::report"]')).to_have_count(20)
+    widget.locator(".atlas-diagram").evaluate("view => view.scrollTo(view.scrollLeft, view.scrollHeight)")
+    expect(widget.locator(".atlas-central")).to_be_in_viewport()
     press(widget, "calls")
     expect(card(widget, "tax")).to_have_count(0)
     press(widget, "calls")
@@ -135,8 +147,7 @@ def test_the_map_is_recoloured_folded_and_clicked(write, explore):
     widget.locator(".explorer-top").get_by_role("button", name="Focus").click()
     expect(widget.locator(".atlas-central")).to_contain_text("prices.py")
 
-    # The kernel asks for a front end that this JupyterLab does not have.
-    notebook.run("import ipysigma; ipysigma.Sigma._model_module.default_value = 'absent'")
+    notebook.run(WITHOUT_SIGMAS_FRONT_END)
     cell = notebook.run("%atlas explore")
     expect(cell.locator(".explorer-map")).to_contain_text("pip install ipysigma")
     press(cell, "Focus")

@@ -39,7 +39,7 @@ export function naming({ id, type }) {
   const owners = dotted.split(".");
   const name = owners.pop();
   const where = owners.length && file !== "__init__.py" ? file : [...folders.slice(-1), file].join("/");
-  return { name, holder: [owners.join("."), where].filter(Boolean).join(" · ") };
+  return { name, holder: [owners.at(-1), where].filter(Boolean).join(" · ") };
 }
 
 /** A docstring without the line breaks that only kept its source narrow. Lists and indented lines stay. */
@@ -178,10 +178,15 @@ export function diagram({ onPick, onUnfold }) {
   }
   function drawWires() {
     const seen = new Map();
+    const origin = sheet.getBoundingClientRect();
+    const box = (key) => {
+      const { x, y, width, height } = cards.get(key).getBoundingClientRect();
+      return { x: x - origin.x, y: y - origin.y, width, height };
+    };
     const drawn = scene.edges.map((edge) => {
       const pair = JSON.stringify([edge.source, edge.target]);
       seen.set(pair, (seen.get(pair) ?? -1) + 1);
-      return wire(edge, cards.get(edge.source), cards.get(edge.target), scene.vertical, 5 * seen.get(pair));
+      return wire(edge, box(edge.source), box(edge.target), scene.vertical, 5 * seen.get(pair));
     });
     wires.replaceChildren(...drawn);
   }
@@ -191,17 +196,18 @@ export function diagram({ onPick, onUnfold }) {
     sheet.classList.toggle("atlas-vertical", Boolean(scene.vertical));
     sheet.style.setProperty("--lanes", scene.vertical ? 1 : scene.lanes.length);
     sheet.replaceChildren(wires, ...scene.lanes.map(lane));
-    drawWires();
     const middle = sheet.querySelector(".atlas-central");
     if (hadKeyboard) middle?.focus({ preventScroll: true });
     const place = `${middle?.title} ${scene.lanes.length} ${scene.vertical}`;
     if (middle && place !== centre) {
-      element.scrollLeft = middle.offsetLeft + (middle.offsetWidth - element.clientWidth) / 2;
-      element.scrollTop = middle.offsetTop + (middle.offsetHeight - element.clientHeight) / 2;
+      const { offsetLeft, offsetWidth } = middle.parentElement;
+      element.scrollTo(offsetLeft + (offsetWidth - element.clientWidth) / 2, 0);
     }
     centre = place;
+    drawWires();
   }
   new ResizeObserver(drawWires).observe(sheet);
+  element.onscroll = drawWires; // short lanes stay in sight while a long one scrolls
   return { element, show };
 }
 
@@ -219,9 +225,7 @@ function foldCard({ key, count, where }, onUnfold) {
 
 /** A curve with an arrowhead, from one card's far side to the next one's near side. */
 function wire({ type, confidence }, from, to, vertical, shift) {
-  const [along, length, across, breadth] = vertical
-    ? ["offsetTop", "offsetHeight", "offsetLeft", "offsetWidth"]
-    : ["offsetLeft", "offsetWidth", "offsetTop", "offsetHeight"];
+  const [along, length, across, breadth] = vertical ? ["y", "height", "x", "width"] : ["x", "width", "y", "height"];
   const at = (a, b) => (vertical ? `${b} ${a}` : `${a} ${b}`);
   const [start, tip] = [from[along] + from[length], to[along] - 1];
   const [first, last] = [from, to].map((card) => card[across] + card[breadth] / 2 + shift);

@@ -16,7 +16,7 @@ export function detailsPanel(model, { act, send, select }) {
   note.input.oninput = () => drafts.set(entity().id, note.input.value);
   const question = entry("Your question (optional)", "Ask about this", (text) => {
     send("ask", { entity: entity().id, question: text });
-    question.input.value = "";
+    question.reset("");
   });
   const scroller = h("div", { class: "explorer-scroller" }, about, notes, note.element, code);
   const asking = h("div", { class: "explorer-asking" }, answer, question.element);
@@ -42,7 +42,7 @@ export function detailsPanel(model, { act, send, select }) {
       one.members.length > 0 && [caption("Defines", one.member_count), chips(one.members)],
     );
     const draft = drafts.get(one.id) ?? "";
-    if (note.input.value !== draft) note.input.value = draft;
+    if (note.input.value !== draft) note.reset(draft);
     if (shown !== one.id) scroller.scrollTop = 0;
     shown = one.id;
   }
@@ -87,7 +87,11 @@ function entry(label, action, onSubmit) {
   const submit = button(action, () => onSubmit(input.value));
   const input = h("textarea", { class: "dirt-input dirt-grow", rows: 1, placeholder: label, "aria-label": label });
   sendsOnEnter(input, () => submit.click());
-  return { element: h("div", { class: "explorer-entry" }, input, submit), input, submit };
+  const reset = (text) => {
+    input.value = text;
+    input.style.height = "";
+  };
+  return { element: h("div", { class: "explorer-entry" }, input, submit), input, submit, reset };
 }
 
 function caption(text, count) {

@@ -13,8 +13,9 @@ class Snapshot:
         self.graph = graph
         # A project with no code still holds the notebook that asks.
         self.has_code = any(
-            kind in ("function", "class") or (kind == "file" and not node.endswith(".ipynb"))
-            for node, kind in graph.nodes(data="type")
+            fields["type"] in ("function", "class")
+            or (fields["type"] == "file" and not node.endswith(".ipynb"))
+            for node, fields in graph.nodes(data=True)
         )
         self._overviews: dict[tuple[Fold | None, Grouping], Overview] = {}
 

@@ -49,6 +49,7 @@ NARROW = 24  # value, class or tuple of classes that it is an instance of
 RAISE = 25  # exception
 CONTENTS = 26  # value, of which only the containers count
 FILL_ATTRIBUTE = 27  # object, name, container
+EXCLUDE = 28  # value, class or tuple of classes that it is no instance of
 
 # The ways in which a scope binds a name, with their payloads.
 DEFINED = 0  # id
@@ -79,6 +80,7 @@ class Outline(NamedTuple):
     required: int = 0
     returns: TypeExpr | None = None
     returned_parameters: tuple[str, ...] = ()
+    has_result: bool = False  # whether it returns or yields anything else that may be known
     makes_property: bool = False
 
 

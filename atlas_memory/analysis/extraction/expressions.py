@@ -87,15 +87,17 @@ class ExpressionReader:
                 pending += [(inner, holds != (node.type == "not_operator")) for inner in parts(node)]
             elif node.type == "boolean_operator" and _operator(node) == ("and" if holds else "or"):
                 pending += [(side, holds) for side in parts(node)]
-            elif holds and text_of(node.child_by_field_name("function")) == "isinstance":
+            elif text_of(node.child_by_field_name("function")) == "isinstance":
                 arguments = parts(node.named_children[-1])
                 if len(arguments) == 2:
-                    self.narrow_to(arguments[0], self.read(arguments[1]))
+                    self.narrow_to(
+                        arguments[0], self.read(arguments[1]), facts.NARROW if holds else facts.EXCLUDE
+                    )
 
-    def narrow_to(self, subject: Node, classes: int) -> int:
+    def narrow_to(self, subject: Node, classes: int, kind: int = facts.NARROW) -> int:
         value = self.read(subject)
-        narrowed = self.scope.emit((facts.NARROW, value, classes))
-        if subject.type in ("identifier", "attribute"):
+        narrowed = self.scope.emit((kind, value, classes))
+        if subject.type in ("identifier", "attribute") and (value or kind == facts.NARROW):
             self.scope.set(text_of(subject) if subject.type == "identifier" else value, narrowed)
         return narrowed
 
@@ -220,6 +222,7 @@ class ExpressionReader:
             return
         name = text_of(children[-1])
         scope.wrap(facts.SET_ATTRIBUTE, owner, name, value, node=target)
+        scope.forget_narrowing(owner, name)
         if scope.steps[owner][0] == facts.SELF and (holder := self._enclosing_class()):
             holder.declare(name, facts.ON_SELF)
 
@@ -377,7 +380,7 @@ class ExpressionReader:
         scope, value = self.scope, self._inner(node)
         if node.child_count > 1 and node.children[1].type == "from":
             value = scope.wrap(facts.ITERATE, value, "__iter__", node=node)
-        scope.store(facts.result_cell(scope.id), scope.wrap(facts.SEQUENCE, value))
+        scope.give(scope.wrap(facts.SEQUENCE, value))
         return UNKNOWN
 
 

@@ -55,6 +55,11 @@ class Scope:
         if value:
             self.emit((facts.STORE, cell, value))
 
+    def give(self, result: int) -> None:
+        if result:
+            self.outline["has_result"] = True
+            self.store(facts.result_cell(self.id), result)
+
     def declare(self, name: str, how: int, payload: object = None) -> None:
         self.names.setdefault(name, {})[how, payload] = None
 
@@ -90,6 +95,12 @@ class Scope:
         if self._overwritten:
             self._overwritten[-1].setdefault(key, self.variables.get(key))
         self.variables[key] = value
+
+    def forget_narrowing(self, owner: int, name: str) -> None:
+        """What `isinstance` told of an attribute ends when that is assigned."""
+        position = self._positions.get((facts.ATTRIBUTE, owner, name))
+        if position and position in self.variables:
+            self.set(position, position)
 
     def begin_branch(self) -> None:
         self._overwritten.append({})

@@ -160,7 +160,7 @@ class StatementReader(ExpressionReader):
                 kept.append(each)
             if step[0] == facts.CALL and scope.steps[step[1]] == (facts.GLOBAL, "property"):
                 scope.outline["makes_property"] = True
-        scope.store(facts.result_cell(scope.id), scope.either(kept))
+        scope.give(scope.either(kept))
 
     def _if(self, node: Node) -> None:
         scope, branches = self.scope, list[Variables]()

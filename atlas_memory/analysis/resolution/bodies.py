@@ -40,8 +40,6 @@ from atlas_memory.analysis.resolution.values import (
     union,
 )
 
-HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
-
 
 class Body(Caller):
     def __init__(
@@ -114,25 +112,19 @@ class Body(Caller):
 
     def _attribute(self, step: Step) -> Values:
         _, source, name = step
-        result, is_explained = NONE, False
-        if self._guessed:
+        owners = self.values[source]
+        found = members.attribute(self.program, owners, name)
+        result = self.content(found, owners) if found.cells or found.getters else found.values
+        if found.exists:
             self._guessed.pop(self.position, None)
-        for owner in self.values[source]:
-            if owner.kind in HAS_MEMBERS:
-                found = member(self.program, owner, name)
-                values = self.content(found, owner) if found.cells or found.getters else found.values
-                result = result | values if result else values
-                is_explained = is_explained or found.exists or not owner.likely
-            elif owner.kind == OUTSIDE:
-                result |= {library.simplified(f"{owner.ref}.{name}")} if owner.ref else FOREIGN
-                is_explained = True
-        if is_explained or not members.is_bound(self.program, name):
             return result
-        used = self._attributes_used[source] if source else frozenset((name,))
-        owners = guess(self.program, self.path, _label(self.steps[source]), name, used)
-        if owners and self.load(GUESSING):
-            self._guessed[self.position] = owners
-            result |= union([self.content(member(self.program, owner, name), owner) for owner in owners])
+        if self.position not in self._guessed:
+            used = self._attributes_used[source] if source else frozenset((name,))
+            self._guessed[self.position] = guess(
+                self.program, self.path, _label(self.steps, source), name, used
+            )
+        if (owners := self._guessed[self.position]) and self.load(GUESSING):
+            result |= self.content(members.attribute(self.program, owners, name), owners)
         return result
 
     @cached_property
@@ -171,7 +163,9 @@ class Body(Caller):
         if origin[0] != facts.ATTRIBUTE:
             return self.call(callees, arguments, keywords)
 
-        receivers, name = self._guessed.get(source) or values[origin[1]], origin[2]
+        receivers, name = values[origin[1]], origin[2]
+        if guessed := self._guessed.get(source):
+            receivers |= guessed
         result = self.call(callees, arguments, keywords, receivers) if callees else NONE
         for receiver in receivers:
             if receiver.kind >= SEQUENCE:
@@ -286,12 +280,24 @@ class Body(Caller):
         )
         return fitting if fitting and fitting == values else wanted - FOREIGN
 
+    def _exclude(self, step: Step) -> Values:
+        refused = self.values[step[2]]
+        ids = {each.ref for each in instances(refused) if each.kind == INSTANCE and not each.likely}
+        return frozenset(
+            each
+            for each in self.values[step[1]]
+            if (each.kind != INSTANCE or ids.isdisjoint(classes.mro(self.program, each.ref)))
+            and (each.kind != CLASS or library.TYPE not in refused)
+        )
+
     def _raise(self, step: Step) -> None:
         self.call(frozenset(each for each in self.values[step[1]] if each.kind == CLASS), (), ())
 
 
-def _label(step: Step) -> str:
+def _label(steps: tuple[Step, ...], position: int) -> str:
     """The name of the parameter or attribute that a step reads."""
+    while (step := steps[position])[0] == facts.EXCLUDE:
+        position = step[1]
     return str(step[1] if step[0] == facts.PARAMETER else step[2] if step[0] == facts.ATTRIBUTE else "")
 
 
@@ -327,5 +333,6 @@ Body.handlers = {
     facts.SUBSCRIPT: Body._subscript,
     facts.ENTER: Body._enter,
     facts.NARROW: Body._narrow,
+    facts.EXCLUDE: Body._exclude,
     facts.RAISE: Body._raise,
 }

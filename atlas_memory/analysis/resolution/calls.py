@@ -6,7 +6,7 @@ from atlas_memory.analysis import facts
 from atlas_memory.analysis.resolution import classes, library
 from atlas_memory.analysis.resolution.annotations import filled_in, match, type_arguments
 from atlas_memory.analysis.resolution.arguments import Keywords, by_parameter
-from atlas_memory.analysis.resolution.members import Member, is_bound, member
+from atlas_memory.analysis.resolution.members import Member, member
 from atlas_memory.analysis.resolution.program import Program, query
 from atlas_memory.analysis.resolution.run import Run
 from atlas_memory.analysis.resolution.signatures import Signature, signature
@@ -43,28 +43,26 @@ class Caller(Run):
 
     _indirection = 0
 
-    def content(self, found: Member, owner: Value | None = None) -> Values:
+    def content(self, found: Member, owners: Values = NONE) -> Values:
         values = found.values
         for name, on_class, likely in found.cells:
             if held := self.load(name):
                 if likely:
                     held = as_likely(held)
-                if on_class and owner:
-                    held = union([self._bind(each, owner) for each in held])
+                if on_class and (bindable := _bindable(self.program, held)):
+                    held = held.difference(bindable).union(*[self._bind(each, owners) for each in bindable])
                 values = values | held if values else held
         for getter in found.getters:
-            values |= self.run_function(getter, (), (), (owner,) if owner else ())
+            values |= self.run_function(getter, (), (), owners)
         return values
 
     def special(self, owner: Value, name: str, arguments: Sequence[Values] = ()) -> Values:
         """Run a special method of an instance, if it has one."""
-        if self._indirection >= MAX_INDIRECTION or not is_bound(self.program, name):
-            return NONE
         found = member(self.program, owner, name)
-        if not found.exists:
+        if not found.exists or self._indirection >= MAX_INDIRECTION:
             return NONE
         self._indirection += 1
-        result = self.call(self.content(found, owner) - FOREIGN, arguments, (), (owner,))
+        result = self.call(self.content(found, frozenset({owner})) - FOREIGN, arguments, (), (owner,))
         self._indirection -= 1
         return result
 
@@ -110,7 +108,8 @@ class Caller(Run):
             learnt = self._learn_type_arguments(takes, given, receivers)
             result, is_vague = filled_in(template, learnt), not any(learnt.values())
         if is_vague:
-            result = result | self.load(takes.result_cell) if result else self.load(takes.result_cell)
+            if takes.result_cell and (returned := self.load(takes.result_cell)):
+                result = result | returned if result else returned
             for name in takes.returned_parameters:
                 result |= given.get(name, NONE)
         for value in result:
@@ -132,15 +131,17 @@ class Caller(Run):
                         found |= self.special(iterator, method.replace("iter", "next"))
         return frozenset(found)
 
-    def _bind(self, value: Value, owner: Value) -> Values:
-        """What a value that a class holds becomes when it is read from that class or an instance."""
-        if value.kind == FUNCTION and owner.kind != CLASS:
-            return one(METHOD, value.ref, likely=value.likely)
-        if value.kind == PROPERTY and owner.kind != CLASS:
-            return self.call(value.items[0], (frozenset({owner}),), (), (owner,))
-        if value.kind == INSTANCE and member(self.program, value, "__get__").exists:
+    def _bind(self, value: Value, owners: Values) -> Values:
+        """What a function, property or descriptor becomes when it is read from a class or an instance."""
+        if value.kind == INSTANCE:
             return self.special(value, "__get__")
-        return frozenset({value})
+        objects = frozenset([owner for owner in owners if owner.kind != CLASS])
+        unbound = NONE if objects == owners else frozenset({value})
+        if not objects:
+            return unbound
+        if value.kind == FUNCTION:
+            return unbound | one(METHOD, value.ref, likely=value.likely)
+        return unbound | self.call(value.items[0], (objects,), (), objects)
 
     def _construct(self, made: Value, arguments: Sequence[Values], keywords: Keywords) -> Values:
         self.link(made.ref, made.likely)
@@ -236,6 +237,16 @@ class Caller(Run):
             else:
                 found.add(value._replace(extent=OR_SUBCLASS))
         return frozenset(found)
+
+
+@query
+def _bindable(program: Program, values: Values) -> Values:
+    return frozenset(
+        value
+        for value in values
+        if value.kind in (FUNCTION, PROPERTY)
+        or (value.kind == INSTANCE and member(program, value, "__get__").exists)
+    )
 
 
 @query

@@ -1,5 +1,7 @@
 """Duck typing in reverse: the class of an object that nothing else explains, from its name and its use."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import takewhile
 from operator import eq
 
@@ -7,20 +9,31 @@ from atlas_memory.analysis.resolution import classes
 from atlas_memory.analysis.resolution.library import BUILTIN_ATTRIBUTES, COMMON_ATTRIBUTES
 from atlas_memory.analysis.resolution.modules import file_of, package_of, packages_used
 from atlas_memory.analysis.resolution.program import Program, query
-from atlas_memory.analysis.resolution.values import INSTANCE, NONE, OR_SUBCLASS, Value, Values
+from atlas_memory.analysis.resolution.values import EXACT, INSTANCE, NONE, OR_SUBCLASS, Values, one
 
 MAX_CANDIDATES = 2
+
+ByPackage = dict[str, list[str]]
 
 
 @query
 def guess(program: Program, path: str, label: str, name: str, used: frozenset[str]) -> Values:
-    """The classes that an object probably has, when `name` is one of the attributes `used` on it.
+    """The class that an object probably has, when `name` is one of the attributes `used` on it.
 
     `label` is the parameter or attribute that holds the object. Only classes within the file's reach
     count, and only those that have all of the attributes.
     """
-    found = _by_label(program, path, label, used) or _by_use(program, path, name, used)
-    return frozenset(Value(INSTANCE, id, (), OR_SUBCLASS, True) for id in found) or NONE
+    if label and not used <= BUILTIN_ATTRIBUTES:  # A `config` that only serves `get` may be a dict.
+        fitting = _fitting(program, path, _namesakes(program, plain_name(label)), used)
+        owners = program.owners[name]
+        if id := _nearest(path, [id for id in fitting if not owners.isdisjoint(classes.mro(program, id))]):
+            return one(INSTANCE, id, EXACT, True)  # A name is too little to go on to every override.
+    telling = used - COMMON_ATTRIBUTES
+    if len(telling) > 1 or any(map(_is_distinctive, telling)):
+        fitting = _fitting(program, path, _introducers(program, name), used)
+        if len(fitting) <= MAX_CANDIDATES and (id := _nearest(path, fitting)):
+            return one(INSTANCE, id, OR_SUBCLASS, True)
+    return NONE
 
 
 def plain_name(name: str) -> str:
@@ -28,52 +41,45 @@ def plain_name(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def _by_label(program: Program, path: str, label: str, used: frozenset[str]) -> list[str]:
-    """The nearest class that the object is named after. A `config` that only serves `get` may be a dict."""
-    namesakes = program.namesakes[plain_name(label)]
-    if not namesakes or used <= BUILTIN_ATTRIBUTES:
+def _fitting(program: Program, path: str, candidates: ByPackage, used: frozenset[str]) -> list[str]:
+    if not candidates:
         return []
-    nearness = {id: _shared_parts(path, file_of(id)) for id in _fitting(program, path, namesakes, used)}
-    nearest = [id for id, shared in nearness.items() if shared == max(nearness.values())]
-    return nearest if len(nearest) == 1 else []
-
-
-def _by_use(program: Program, path: str, name: str, used: frozenset[str]) -> list[str]:
-    """The few classes that fit, unless the names are such as any object might have."""
-    telling = used - COMMON_ATTRIBUTES
-    if len(telling) < 2 and not any(map(_is_distinctive, telling)):
-        return []
-    fitting = _fitting(program, path, _introducers(program, name), used)
-    return fitting if len(fitting) <= MAX_CANDIDATES else []
-
-
-def _fitting(program: Program, path: str, candidates: frozenset[str], used: frozenset[str]) -> list[str]:
     owners = [program.owners[name] for name in used if not name.startswith("__")]
     if not all(owners):
         return []
-    reach, fitting = packages_used(program, path), []
-    for id in candidates:
-        package, family = _kin(program, id)
-        if package in reach and not any(map(family.isdisjoint, owners)):
-            fitting.append(id)
-    return fitting
+    within_reach = [id for package in packages_used(program, path) for id in candidates.get(package, ())]
+    return [id for id in within_reach if not any(map(_family(program, id).isdisjoint, owners))]
+
+
+def _nearest(path: str, ids: list[str]) -> str | None:
+    """The class that shares more of its path with a file than any other does."""
+    shared = [sum(takewhile(bool, map(eq, path.split("/"), file_of(id).split("/")))) for id in ids]
+    return ids[shared.index(max(shared))] if ids and shared.count(max(shared)) == 1 else None
 
 
 @query
-def _introducers(program: Program, name: str) -> frozenset[str]:
+def _namesakes(program: Program, plain: str) -> ByPackage:
+    return _by_package(program, program.namesakes[plain])
+
+
+@query
+def _introducers(program: Program, name: str) -> ByPackage:
     """The classes that bind a name without inheriting it."""
     owners = program.owners[name]
-    return frozenset(id for id in owners if owners.isdisjoint(classes.mro(program, id)[1:]))
+    return _by_package(program, [id for id in owners if owners.isdisjoint(classes.mro(program, id)[1:])])
+
+
+def _by_package(program: Program, ids: Iterable[str]) -> ByPackage:
+    grouped: ByPackage = defaultdict(list)
+    for id in ids:
+        grouped[package_of(program, file_of(id))].append(id)
+    return grouped
 
 
 @query
-def _kin(program: Program, id: str) -> tuple[str, frozenset[str]]:
-    """A class's package, and the classes whose attributes one of its instances may have."""
-    return package_of(program, file_of(id)), classes.relatives(program, id).union(classes.mro(program, id))
-
-
-def _shared_parts(path: str, other: str) -> int:
-    return sum(takewhile(bool, map(eq, path.split("/"), other.split("/"))))
+def _family(program: Program, id: str) -> frozenset[str]:
+    """The classes whose attributes an instance of this one may have."""
+    return classes.relatives(program, id).union(classes.mro(program, id))
 
 
 def _is_distinctive(name: str) -> bool:

@@ -50,6 +50,7 @@ MODELLED = frozenset[str]().union(
     SAME_ELEMENTS, ONE_ELEMENT, FIRST_ARGUMENT, MAKES_MAPPING, MAKES_PROPERTY, GIVES_ANYTHING,
     SPECIAL_METHODS, name_set("type enumerate zip map filter itertools.chain collections.defaultdict"),
 )  # fmt: skip
+TYPE = Value(OUTSIDE, "type")
 KEPT_NAMES = MODELLED | {name.rsplit(".", parts)[0] for name in MODELLED for parts in (1, 2)}
 
 # Outside code that is given a function by one of these keywords, or first in one of these methods, calls it.

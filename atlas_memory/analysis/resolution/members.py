@@ -1,7 +1,8 @@
 """What reading a name gives: a global, an import, or an attribute of a module, class or instance."""
 
 import builtins
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.resolution import classes, names
@@ -19,17 +20,24 @@ from atlas_memory.analysis.resolution.values import (
     MODULE,
     NONE,
     OUTSIDE,
+    SEQUENCE,
     SUPER,
     Value,
     Values,
     as_likely,
+    union,
 )
+
+HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
 
 
 class Cell(NamedTuple):
     name: str
     on_class: bool = False  # Functions in it bind, and descriptors apply.
     likely: bool = False
+
+
+Item = TypeVar("Item", Cell, Value)
 
 
 class Member(NamedTuple):
@@ -59,9 +67,27 @@ def imported(program: Program, path: str, module: str, name: str | None) -> tupl
 
 
 @query
-def is_bound(program: Program, name: str) -> bool:
-    """Whether any class binds a name. Asking only this spares a body from running for each new one."""
-    return bool(program.owners[name])
+def attribute(program: Program, owners: Values, name: str) -> Member:
+    """A member of any of these. It does not exist if no owner explains it, though some class has it."""
+    found = []
+    is_explained = not program.owners[name]
+    for owner in owners:
+        if owner.kind in HAS_MEMBERS:
+            found.append(member(program, owner, name))
+            is_explained = is_explained or found[-1].exists or not owner.likely
+        elif owner.kind == OUTSIDE:
+            found.append(Member(frozenset({simplified(f"{owner.ref}.{name}")}) if owner.ref else FOREIGN))
+            is_explained = True
+        elif owner.kind >= SEQUENCE and name in BUILTIN_ATTRIBUTES:
+            is_explained = True
+    if len(found) == 1 and found[0].exists == is_explained:
+        return found[0]
+    values, cells, getters, _ = zip(*found or [Member()], strict=True)
+    return Member(union(values), _distinct(cells), _distinct(getters), is_explained)
+
+
+def _distinct(groups: Iterable[tuple[Item, ...]]) -> tuple[Item, ...]:
+    return tuple(sorted(set().union(*groups)))
 
 
 @query

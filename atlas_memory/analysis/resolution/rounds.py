@@ -32,7 +32,7 @@ class Rounds(Generic[Body]):
         self._start = start
         self._rounds = [Round() for _ in range(ROUNDS)]
         self._rounds[GUESSING_ROUND - 1].changes[GUESSING] = FOREIGN
-        self._readers: dict[str, tuple[str, ...]] = {}  # cell -> the bodies that have ever read it
+        self._readers: dict[str, list[str]] = {}  # cell -> the bodies that have ever read it
         self._written: dict[str, list[tuple[Round, Cells]]] = {}  # by body
 
     def solve(self, changed_bodies: set[str]) -> dict[str, Body]:
@@ -40,15 +40,16 @@ class Rounds(Generic[Body]):
         before: Cells = {}
         cells: Cells = {}
         running: dict[str, Body] = {}
-        readers: Readers = defaultdict(set)
+        readers: Readers = defaultdict(list)
         touched: set[str] = set()
         joining, due = changed_bodies, defaultdict[str, set[int]](set)
         for number, round in enumerate(self._rounds):
-            for body in sorted(joining):  # Neighbours ask the same questions, which suits the CPU's cache.
+            # Sorted, since neighbours ask the same questions, which suits the processor's cache.
+            for body in sorted(joining):
                 touched.update(self._withdraw(body, self._rounds[number:]))
                 running[body] = self._start(body, cells, readers)
                 touched.update(self._record(round, body, running[body].run_all()))
-            for body, positions in due.items():
+            for body, positions in sorted(due.items()):
                 touched.update(self._record(round, body, running[body].run_again(positions)))
 
             before.update(round.changes)
@@ -59,15 +60,15 @@ class Rounds(Generic[Body]):
 
             due.clear()
             for cell in round.changes.keys() & readers.keys():
-                for body, position in readers[cell]:
-                    due[body].add(position)
+                for body in readers[cell]:
+                    due[body].update(running[body].read[cell])
             differing = (cell for cell in revised if cells.get(cell) != before.get(cell))
             joining = {
                 body for cell in differing for body in self._readers.get(cell, ()) if body not in running
             }
 
-        for cell, steps in readers.items():
-            self._readers[cell] = tuple({body for body, _ in steps}.union(self._readers.get(cell, ())))
+        for cell, bodies in readers.items():
+            self._readers[cell] = list({*bodies, *self._readers[cell]}) if cell in self._readers else bodies
         return running
 
     def _record(self, round: Round, body: str, written: Cells) -> Cells:
@@ -80,7 +81,7 @@ class Rounds(Generic[Body]):
     def _withdraw(self, body: str, rounds: list[Round]) -> list[str]:
         """Take back what a body wrote in these last rounds, and give those cells."""
         history = self._written.setdefault(body, [])
-        cells = []
+        cells: list[str] = []
         while history and history[-1][0] in rounds:
             round, written = history.pop()
             for cell in written:

@@ -10,7 +10,7 @@ from atlas_memory.analysis.resolution.program import Program
 from atlas_memory.analysis.resolution.values import MAX_VALUES, NONE, OVERFULL, Values
 
 Cells = dict[str, Values]
-Readers = defaultdict[str, set[tuple[str, int]]]  # cell -> the body and position of each step that read it
+Readers = defaultdict[str, list[str]]  # cell -> the bodies that read it
 Link = tuple[str, str, bool]  # target, type of relation, whether it is only likely
 
 
@@ -28,6 +28,7 @@ class Run:
         self.position = 0  # of the step that is running
         self.values = [NONE] * len(steps)
         self.links: dict[int, list[Link]] = {}  # by position
+        self.read: dict[str, list[int]] = {}  # cell -> the positions of the steps that read it
         self._cells = cells
         self._readers = readers
         self._written: Cells = {}
@@ -62,7 +63,12 @@ class Run:
         return self._written
 
     def load(self, cell: str) -> Values:
-        self._readers[cell].add((self.id, self.position))
+        positions = self.read.get(cell)
+        if positions is None:
+            self.read[cell] = [self.position]
+            self._readers[cell].append(self.id)
+        elif positions[-1] != self.position:
+            positions.append(self.position)
         values = self._cells.get(cell, NONE)
         return NONE if values is OVERFULL else values
 
@@ -105,5 +111,5 @@ _PLAIN_INPUTS = {
     **dict.fromkeys((facts.ANNOTATED, facts.STORE, facts.SET_GLOBAL, facts.SUPER), slice(2, 3)),
     **dict.fromkeys((facts.SET_ATTRIBUTE, facts.FILL_ATTRIBUTE, facts.SUBSCRIPT), slice(1, 4, 2)),
     facts.MAPPING: slice(2, 4),
-    facts.NARROW: slice(1, 3),
+    **dict.fromkeys((facts.NARROW, facts.EXCLUDE), slice(1, 3)),
 }

@@ -20,7 +20,7 @@ class Signature(NamedTuple):
     cells: dict[str, str]  # for the parameters whose annotations leave something to learn
     templates: dict[str, Declared]  # for those whose annotations hold type variables
     returns: Declared
-    result_cell: str
+    result_cell: str | None
     returned_parameters: tuple[str, ...]
     rest: str  # the name of `*args`
     rest_by_name: str  # and of `**kwargs`
@@ -47,7 +47,7 @@ def signature(program: Program, id: str) -> Signature:
         cells,
         templates,
         returns,
-        facts.result_cell(id),
+        facts.result_cell(id) if outline.has_result else None,
         outline.returned_parameters,
         next((name for name in names if name.count("*") == 1), ""),
         next((name for name in names if name.count("*") == 2), ""),

@@ -238,3 +238,45 @@ def test_aliases_that_refer_to_themselves_many_times_resolve_quickly(runs):
     tree = f"Tree = t.Union[A, {', '.join(['list[Tree]'] * 60)}]"
     swaps = "".join(f"x{one} = x{other}\n" for one in range(40) for other in range(40))
     assert runs(f"{tree}\n{swaps}def f(x: Tree, y: x0): x.run()") == {"f -> A.run"}
+
+
+def test_a_failed_isinstance_rules_a_class_out(runs):
+    assert runs("def f(x: A | B):\n if isinstance(x, B): return\n x.run()") == {"f -> A.run"}
+
+
+def test_a_class_that_is_swapped_for_a_function_is_not_called(edges):
+    assert edges("""
+        class A: ...
+        def find(test):
+            if isinstance(test, type):
+                def test(): ...
+            test()
+        find(A)
+    """) == {"m.py -> find", "find -> find.test"}
+
+
+def test_assigning_an_attribute_ends_what_isinstance_told_of_it(runs):
+    assert runs("""
+        class Holder:
+            def f(self):
+                if not isinstance(self.x, A):
+                    self.x = A()
+                    self.x.run()
+    """) == {"Holder.f -> A.run"}
+
+
+def test_of_two_classes_that_fit_a_guess_takes_the_nearer_or_none(edges):
+    model = "class M:\n def load_weights(self): ...\n"
+    user = "def f(x): x.load_weights()"
+    files = {"p/__init__.py": "", "p/a.py": model + user, "p/b.py": model, "p/c.py": user}
+    assert edges(files) == {"p/a.py::f ~> p/a.py::M.load_weights"}
+
+
+def test_a_guess_from_a_name_alone_does_not_reach_overrides(edges):
+    assert edges("""
+        class Node:
+            def text(self): ...
+        class Leaf(Node):
+            def text(self): ...
+        def visit(node): node.text()
+    """) == {"visit ~> Node.text"}

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from atlas_memory.analysis.resolution.resolver import Resolver
 
 FILES_PER_COMMIT = 200
+MANY_OBJECTS = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +94,7 @@ class Indexer:
             if self._checked and not self._resolver and self._index.generation == self._checked[1]:
                 self._resolve(self._checked[0])
                 self._resolved_generation = self._checked[1]
+        gc.collect()  # One full collection is due after so many new objects. Better now than in an answer.
 
     def close(self) -> None:
         """Free the resolver, and make a refresh under way stop at its next file."""
@@ -102,7 +104,8 @@ class Indexer:
     def _refresh(self, on_progress: Progress | None) -> int:
         self._index.reopen_if_replaced()
         scan = self._discovery.scan()
-        if self._checked and self._checked[0] is scan and self._checked[1] == self._index.generation:
+        generation = self._index.generation
+        if self._checked and self._checked[0] is scan and self._checked[1] == generation:
             return 0
         if self._is_current(scan):
             return 0
@@ -115,14 +118,16 @@ class Indexer:
 
         with self._turn_to_write():
             self._index.reopen_if_replaced()
-            scan = self._discovery.scan()  # The wait may have been long.
-            if self._is_current(scan):
-                return 0
+            if self._index.generation != generation:  # Another process had its turn first.
+                scan = self._discovery.scan()
+                if self._is_current(scan):
+                    return 0
             in_step = self._resolved_generation == self._index.generation
             self._resolved_generation = None
-            with self._index.writing() if self._index.complete else nullcontext(), _collector_paused():
+            with self._index.writing() if self._index.complete else nullcontext():
                 changed = self._store_files(scan, report)
-                self._store_edges(scan, in_step, report)
+                with _collector_paused():
+                    self._store_edges(scan, in_step, report)
             self._resolved_generation = self._index.generation
             self._note_current(scan)
         return changed
@@ -232,5 +237,9 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > MANY_OBJECTS:
+            # This moves them to the oldest generation, sparing a walk over them for each younger one.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

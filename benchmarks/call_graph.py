@@ -6,8 +6,14 @@ that ran under the project's own tests (benchmarks/data/calls/).
 Recall is the share of traced pairs that have an edge. Precision is estimated on a seeded sample of the
 edges that leave functions. An edge is right if it ran, or if jedi leads from the callee's name in the
 caller to the callee or to a method that it overrides. It is wrong if jedi leads elsewhere from every such
-name. The rest are undecided and left out, so their share is given too: `--show` prints them with their
-source lines, to be judged by reading.
+name. The rest are undecided and left out, so their share is given too. `--show` prints them with their
+source lines.
+
+benchmarks/data/calls/judged.jsonl holds 50 undecided edges, model-labelled from the source. They were drawn
+at random from those of the four projects that are not held out. One is right if the callee can run at that
+line, or is or overrides the method of the receiver's declared type. The last figure counts every undecided
+edge at the rate of those 50, which for a held-out project is an assumption. A change to resolution calls for
+new labels.
 """
 
 import argparse
@@ -39,8 +45,13 @@ def measure(project: Project, sample: int, show: int, kind: str) -> None:
     verdicts = scoring.Judge(outline, pairs).verdicts(edges, sample)
     right, wrong, undecided = (len(verdicts[verdict]) for verdict in ("right", "wrong", "undecided"))
     if right + wrong:
-        report(f"{title}: precision", f"{right / (right + wrong):.3f}", goals["precision"])
+        report(f"{title}: precision", f"{right / (right + wrong):.3f}")
         report(f"{title}: undecided", f"{undecided / (right + wrong + undecided):.3f}")
+        report(
+            f"{title}: precision, with the undecided",
+            f"{scoring.precision(verdicts):.3f}",
+            goals["precision"],
+        )
 
     missed = [(pair.caller, pair.callee) for pair in scoring.missed(pairs, edges) if pair.kind == kind]
     random.Random(scoring.SEED).shuffle(missed)

@@ -38,6 +38,12 @@ class Project:
         (folder / f"{self.package}.jsonl.gz").write_bytes(gzip.compress(lines.encode(), mtime=0))
 
 
+def judged_right() -> float:
+    """The share of the model-labelled undecided edges that are right."""
+    lines = (DATA / "judged.jsonl").read_text(encoding="utf-8").splitlines()
+    return sum(json.loads(line)["right"] for line in lines) / len(lines)
+
+
 _PYTEST = "pytest==8.4.2"
 _DJANGO_TESTS = (
     "aggregation annotations basic expressions forms_tests generic_views httpwrappers lookup many_to_many "

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import jedi
 
 from benchmarks.calls.outline import Mention, Outline, names_in, path_of, spelling
-from benchmarks.calls.projects import TracedPair
+from benchmarks.calls.projects import TracedPair, judged_right
 
 Edge = tuple[str, str]
 SEED = 1
@@ -30,6 +30,12 @@ def edges_per_pair(pairs: list[TracedPair], edges: set[Edge]) -> float:
     """Counts the edges of callers that ran. It exposes a graph that gains recall by linking everything."""
     callers = {pair.caller for pair in pairs}
     return sum(caller in callers for caller, _ in edges) / len(pairs)
+
+
+def precision(verdicts: dict[str, list[Edge]]) -> float:
+    """With the undecided edges counted at the rate of those that were judged by reading."""
+    right = len(verdicts["right"]) + len(verdicts["undecided"]) * judged_right()
+    return right / sum(map(len, verdicts.values()))
 
 
 class Judge:

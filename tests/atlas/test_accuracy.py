@@ -45,7 +45,6 @@ def test_recall_is_not_bought_by_linking_everything(pairs, edges):
     assert scoring.edges_per_pair(pairs, edges) <= 1.5
 
 
-def test_jedi_disputes_at_most_three_edges_in_a_hundred(root, package, pairs, edges):
+def test_at_most_three_edges_in_a_hundred_are_wrong(root, package, pairs, edges):
     verdicts = scoring.Judge(Outline(root, package), pairs).verdicts(edges, sample=400)
-    right, wrong = verdicts["right"], verdicts["wrong"]
-    assert len(right) / (len(right) + len(wrong)) >= 0.97, wrong
+    assert scoring.precision(verdicts) >= 0.97, verdicts["wrong"]

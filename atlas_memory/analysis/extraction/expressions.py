@@ -217,7 +217,9 @@ class ExpressionReader:
         if target.type == "subscript":
             self.read(children[-1])
             scope.wrap(facts.OPERATOR, owner, "__setitem__", (UNKNOWN, value), node=target)
-            if value:
+            if value and children[-1].type == "slice":
+                self._grow(children[0], scope.emit((facts.CONTENTS, value)))
+            elif value:
                 self._grow(target, value)
             return
         name = text_of(children[-1])

@@ -183,6 +183,8 @@ class Body(Caller):
         result = NONE
         for operand in self.values[source]:
             arguments = [self.values[position] for position in positions]
+            if operand.kind == INSTANCE and operand.likely and method in _REFLECTED:
+                continue  # As a rule, `'id' + x` is given strings, which leave no trace.
             if operand.kind == INSTANCE:
                 name = method
                 if not member(self.program, operand, name).exists:
@@ -237,6 +239,8 @@ class Body(Caller):
         for owner in self.values[source]:
             if owner.kind == INSTANCE:
                 result |= self.special(owner, "__getitem__", (self.values[index],))
+            elif owner.kind == MAPPING and key is ...:
+                result |= {owner}  # a list that was filled by index
             elif owner.kind == MAPPING:
                 result |= mapped((owner,), key if isinstance(key, str) else None)
             elif owner.kind >= SEQUENCE and key is ...:
@@ -301,10 +305,9 @@ def _label(steps: tuple[Step, ...], position: int) -> str:
     return str(step[1] if step[0] == facts.PARAMETER else step[2] if step[0] == facts.ATTRIBUTE else "")
 
 
-_FALLBACKS = {"__ne__": "__eq__"} | {
-    f"__i{name}__": f"__{name}__"
-    for name in library.name_set("add sub mul truediv floordiv mod pow matmul and or xor")
-}
+_ARITHMETIC = library.name_set("add sub mul truediv floordiv mod pow matmul and or xor lshift rshift")
+_FALLBACKS = {"__ne__": "__eq__"} | {f"__i{name}__": f"__{name}__" for name in _ARITHMETIC}
+_REFLECTED = frozenset(f"__r{name}__" for name in _ARITHMETIC)
 Body.handlers = {
     facts.NOTHING: Body._nothing,
     facts.GLOBAL: Body._global,

@@ -280,3 +280,16 @@ def test_a_guess_from_a_name_alone_does_not_reach_overrides(edges):
             def text(self): ...
         def visit(node): node.text()
     """) == {"visit ~> Node.text"}
+
+
+@pytest.mark.parametrize("filling", ["xs[0] = A()", "xs[:] = [A()]"])
+def test_a_slice_is_a_container_and_not_an_element(runs, filling):
+    assert runs(f"def f(xs):\n {filling}\n xs[1:].run()") == set()
+    assert runs(f"def f(xs):\n {filling}\n xs[1:][0].run()") == {"f -> A.run"}
+
+
+def test_a_reflected_operator_needs_a_known_type(edges):
+    assert edges("class A:\n def __radd__(self, x): ...\ndef f(x): 'id' + x\nf(A())") == {
+        "m.py -> A",
+        "m.py -> f",
+    }

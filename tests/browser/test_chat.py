@@ -184,8 +184,9 @@ def test_the_picker_and_the_switches_decide_what_the_model_is_sent(chat, model):
     chat.expect_answer("I have no tools.")
     assert (model.requests[-1]["model"], model.requests[-1].get("tools") or []) == ("second:latest", [])
 
-    chat.notebook.run("bench.settings.model = None\nbench.settings.muted_servers -= {'toy'}")
+    chat.notebook.run("bench.settings.model = None")
     expect(picker).to_have_value("")
+    chat.notebook.run("bench.settings.muted_servers.remove('toy')")
     expect(switch).to_be_checked()
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import traitlets
+from IPython.core.getipython import get_ipython
 
 from dirt_kernel.chat.conversation import Turn
 from dirt_kernel.chat.events import Answer, Decision, ToolCall
@@ -51,7 +52,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         """The call that waits for approval."""
         return self._desk.pending
 
-    def send(self, question: str) -> Future[Answer]:  # type: ignore[override]
+    def send(self, question: str) -> Future[Answer]:
         """Ask, as if the question had been typed."""
         return self._ask(self._bench.ask_async, question)
 
@@ -102,6 +103,9 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         subscriptions.callback(self._bench.settings.unobserve, self._changed)
         self._desk.listeners.append(self._changed)
         subscriptions.callback(self._desk.listeners.remove, self._changed)
+        if shell := get_ipython():  # nothing announces a change in place, such as `muted_servers.add(...)`
+            shell.events.register("post_run_cell", self._changed)
+            subscriptions.callback(shell.events.unregister, "post_run_cell", self._changed)
 
     async def _redraw(self) -> None:
         turns, settings = list(self._bench.conversation.turns), self._bench.settings
@@ -135,7 +139,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         if everything or self._needs_everything:
             self._transcript, self._needs_everything = Transcript(), False
         pending = self.pending
-        if patch := self._transcript.patch(turns, pending and pending.id):
+        if patch := self._transcript.patch(turns, pending.id if pending else None):
             super().send(patch)
 
     def _static_html(self) -> str:

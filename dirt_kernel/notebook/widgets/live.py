@@ -52,7 +52,7 @@ class LiveWidget(BenchWidget):
     def __init__(self, bench: Workbench, interval_seconds: float) -> None:
         super().__init__(bench)
         self._views: int | None = None  # None until a browser has reported one
-        self._changed: Callable[..., object] = lambda *_: None  # asks for a redraw, from any thread
+        self._changed: Callable[..., None] = lambda *_: None  # asks for a redraw, from any thread
         self._start(self._follow(interval_seconds))
 
     def _subscribe(self, subscriptions: ExitStack) -> None:
@@ -64,7 +64,11 @@ class LiveWidget(BenchWidget):
 
     async def _follow(self, interval_seconds: float) -> None:
         loop, stale = asyncio.get_running_loop(), asyncio.Event()
-        self._changed = lambda *_: loop.call_soon_threadsafe(stale.set)
+
+        def changed(*_: object) -> None:
+            loop.call_soon_threadsafe(stale.set)
+
+        self._changed = changed
         with ExitStack() as subscriptions:
             self._subscribe(subscriptions)
             while True:

@@ -40,7 +40,7 @@ def apply(page, patch):
 @given(st.lists(st.sampled_from(BLOCKS), max_size=6))
 def test_markdown_drawn_piece_by_piece_is_the_same_as_drawn_whole(blocks):
     def inner(text):
-        return markup.markdown(text).removeprefix('<div class="highlight">').removesuffix("</div>")
+        return markup.markdown(text).partition(">")[2].removesuffix("</div>")
 
     text = "\n\n".join(blocks)
     assert "".join(map(inner, paragraphs(text))) == inner(text)

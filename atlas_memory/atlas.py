@@ -14,6 +14,7 @@ from atlas_memory.errors import EntityLookupError
 from atlas_memory.freshness import Freshness, open_index
 from atlas_memory.graph import CodeGraph
 from atlas_memory.indexer import IndexReport
+from atlas_memory.memory import spellings
 from atlas_memory.memory.forgetting import ForgetReport, forget, forget_on_timer
 from atlas_memory.memory.notes import Notes, add_note, read_notes
 from atlas_memory.memory.traces import TraceReport
@@ -142,11 +143,15 @@ class Atlas:
         return self._qualified(page(relations, limit, offset), notices)
 
     def observations(
-        self, entity: str | None = None, *, limit: int | None = 10, offset: int = 0
+        self, entity: str | None = None, *, limit: int | None = 10, offset: int = 0, within: bool = False
     ) -> Page[Observation]:
-        """The notes on an entity, or all notes, newest first. Reading a note restarts its age."""
+        """The notes on an entity, or all notes, newest first. Reading a note restarts its age.
+
+        `within` adds the notes on what a package, file, class or function holds.
+        """
         with self._answering() as notices:
-            notes = read_notes(self._memory, None if entity is None else self._use(entity), limit, offset)
+            found = None if entity is None else self._use(entity)
+            notes = read_notes(self._memory, found, limit, offset, within=within)
         return self._qualified(notes, notices)
 
     def observe(self, entity: str, content: str, source: NoteSource = "user") -> Observation:
@@ -248,6 +253,10 @@ class Atlas:
     def _qualified(self, rows: Page[Row], notices: list[str]) -> Page[Row]:
         rows.notices[:0] = filter(None, [*notices, self._memory.problem()])
         return rows
+
+    def _completions(self, start: str) -> list[str]:
+        """Names for Tab, from the index as it stands."""
+        return spellings.completions(self._index, start)
 
     def _use(self, id_or_name: str) -> Entity:
         entity = self._queries.find(id_or_name)

@@ -72,6 +72,11 @@ def highlighted(source: str, language: str) -> str:
     return highlight(source, lexer, HtmlFormatter(nowrap=True))
 
 
+def python(source: str) -> str:
+    spans = highlighted(source, "python")
+    return f'<div class="highlight" style="background:none"><pre style="{_CODE}">{spans}</pre></div>'
+
+
 def markdown(text: str) -> str:
     html = _markdown_parser().render(text)
     return f'<div class="highlight {_NO_MATH}" style="background:none">{html}</div>'

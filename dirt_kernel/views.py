@@ -32,6 +32,28 @@ class Listing(markup.Code):
         return markup.code(self)
 
 
+class Source(Listing):
+    """Python code, in colour."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        return markup.python(self)
+
+
+class Stack:
+    """Views, one below the other."""
+
+    def __init__(self, *views: Any) -> None:
+        self._views = views
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self._views))
+
+    def _repr_html_(self) -> str:
+        return "".join(view._repr_html_() for view in self._views)
+
+
 class Record(dict[str, Any]):
     """Facts by name, as keys or attributes, that show as `view` does."""
 

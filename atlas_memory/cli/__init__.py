@@ -1,5 +1,7 @@
 """The `atlas` command. It exits with 0, with 1 after a failure, or with 2 when it was used wrongly."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +17,7 @@ FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if argv is None else argv)
+    atexit.register(gc.freeze)  # or Python's exit walks the millions of objects that indexing leaves
     try:
         from atlas_memory.cli.commands import run
 

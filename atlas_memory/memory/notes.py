@@ -45,10 +45,13 @@ class Notes:
         limit: int | None = None,
         offset: int = 0,
     ) -> Page[Observation]:
-        """The live notes, or the archived ones, that hold every word of the query. None counts as read."""
+        """The live notes, or the archived ones, that hold every word of the query. None counts as read.
+
+        An entity stands for all that is defined within it too.
+        """
         check_paging(limit, offset)
         view, wanted = self._view(), terms(query).split()
-        notes = view.notes if entity is None else view.by_entity.get(lookup.find(self._memory, entity).id, [])
+        notes = view.notes if entity is None else _within(view, lookup.find(self._memory, entity))
         found = [
             note
             for note in (_observation(self._memory, placed) for placed in notes)
@@ -68,6 +71,10 @@ class Notes:
         """Replace a note's text. It then describes the code as it is now, so it is no longer stale."""
         content, (note, place) = _checked_content(content), self._get(id)
         return self._change(id, content=content, shape=note.shape if place.gone else place.shape)
+
+    def confirm(self, id: str) -> Observation:
+        """Say that a stale note holds for the code as it is now."""
+        return self.edit(id, self._get(id).note.content)
 
     def archive(self, id: str) -> Observation:
         return self._change(id, archived=True)
@@ -161,15 +168,29 @@ def add_note(memory: Memory, entity: Entity, content: str, source: NoteSource) -
     return _observation(memory, PlacedNote(note, Place(entity.id, seen.shape, frozenset())))
 
 
-def read_notes(memory: Memory, entity: Entity | None, limit: int | None, offset: int) -> Page[Observation]:
+def read_notes(
+    memory: Memory, entity: Entity | None, limit: int | None, offset: int, *, within: bool
+) -> Page[Observation]:
     """The live notes of an entity, or of all. Those that are given count as read."""
     check_paging(limit, offset)
     view = memory.placement.view()
-    notes = view.notes if entity is None else view.by_entity.get(entity.id, [])
+    notes = view.notes
+    if entity:
+        notes = _within(view, entity) if within else view.by_entity.get(entity.id, [])
     live = page([placed for placed in notes if not placed.note.archived], limit, offset)
     observations = Page([_observation(memory, placed) for placed in live], live.more)
     memory.use.record(note_ids=[observation.id for observation in observations])
     return observations
+
+
+def _within(view: View, entity: Entity) -> list[PlacedNote]:
+    """The notes on an entity and on what it holds."""
+    prefix = entity.id if entity.id.endswith("/") else entity.id + ("." if "::" in entity.id else "::")
+    return [
+        placed
+        for placed in view.notes
+        if placed.place.entity_id == entity.id or placed.place.entity_id.startswith(prefix)
+    ]
 
 
 def _observation(memory: Memory, placed: PlacedNote) -> Observation:

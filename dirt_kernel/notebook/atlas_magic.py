@@ -1,12 +1,14 @@
 """The verbs of `%atlas`. They use Atlas in the kernel, on the same files as the built-in server."""
 
 import ast
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 
+from atlas_memory.errors import EntityLookupError
 from atlas_memory.model import (
     Direction,
     Entity,
@@ -22,8 +24,9 @@ from dirt_kernel.errors import ArgumentError, DirtError
 from dirt_kernel.notebook import atlas_views
 from dirt_kernel.notebook.lines import words
 from dirt_kernel.notebook.progress import ProgressBar
-from dirt_kernel.notebook.verbs import Magic, Prose
-from dirt_kernel.views import Listing, Record, Table
+from dirt_kernel.notebook.references import name_of, unaliased
+from dirt_kernel.notebook.verbs import Magic, Prose, Reference
+from dirt_kernel.views import Listing, Message, Record, Table
 from dirt_kernel.workbench import get_workbench
 
 if TYPE_CHECKING:
@@ -38,6 +41,17 @@ class AtlasMagic(Magic):
     """Index, search and explore Python code, and keep notes on it."""
 
     name, default_verb = "atlas", "status"
+    guesses: ClassVar[dict[str, str]] = {
+        "callers": "%atlas relations ENTITY --direction in --type calls",
+        "callees": "%atlas relations ENTITY --direction out --type calls",
+        "impact": "%atlas relations ENTITY --direction in --depth 3",
+        **dict.fromkeys(("find", "grep", "query", "list"), "%atlas search WORDS"),
+        **dict.fromkeys(("source", "view", "get", "info"), "%atlas show ENTITY"),
+        **dict.fromkeys(("ask", "who", "what", "why", "how", "where"), "%mcp ask QUESTION"),
+        **dict.fromkeys(("delete", "remove", "forget"), "%atlas archive-note ID"),
+        "edit": "%atlas edit-note ID TEXT",
+        "export": "!atlas export FILE",
+    }
 
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__()
@@ -79,9 +93,16 @@ class AtlasMagic(Magic):
         )
         return atlas_views.entities(found, offset, with_source=source)
 
+    def show(self, entity: Reference) -> Record:
+        """An entity's source, with the notes on it and within it."""
+        atlas, found = self._atlas(), self._id(entity)
+        return atlas_views.shown(
+            atlas.entity(found, include_source=True), atlas.observations(found, limit=None, within=True)
+        )
+
     def relations(
         self,
-        entity: str,
+        entity: Reference,
         *,
         direction: Direction = "both",
         type: RelationType | None = None,
@@ -91,24 +112,54 @@ class AtlasMagic(Magic):
     ) -> Table[Relation]:
         """What an entity calls, imports or extends, and what does so to it."""
         found = self._atlas().relations(
-            entity, direction=direction, relation_type=type, depth=depth, limit=limit, offset=offset
+            self._id(entity), direction=direction, relation_type=type, depth=depth, limit=limit, offset=offset
         )
         return atlas_views.relations(found, offset)
 
     def note(
-        self, entity: str, text: Prose | None = None, *, source: NoteSource = "user", body: str = ""
+        self, entity: Reference, text: Prose | None = None, *, source: NoteSource = "user", body: str = ""
     ) -> Record:
         """Save a note on an entity. With %%atlas, the cell's body is the note."""
-        line = text or ""
-        if (first := next(words(line), None)) and first.quoted and not first.key and first.end == len(line):
-            line = first.value
-        return atlas_views.saved(
-            self._atlas().observe(entity, f"{self.scope.prose(line)}\n{body}".strip(), source)
-        )
+        atlas, found, content = self._atlas(), self._id(entity), self._text(text, body)
+        # Cells are run again and again, which must not pile up copies or undo an archiving.
+        for note in (*atlas.notes.search(entity=found), *atlas.notes.search(entity=found, archived=True)):
+            if (note.entity_id, note.content, note.source) == (found, content, source):
+                return atlas_views.already_saved(note)
+        return atlas_views.saved(atlas.observe(found, content, source))
 
-    def notes(self, entity: str | None = None, *, limit: int = 10, offset: int = 0) -> Table[Observation]:
-        """The notes on an entity, or all notes, newest first."""
-        return atlas_views.notes(self._atlas().observations(entity, limit=limit, offset=offset), offset)
+    def notes(
+        self,
+        entity: Reference | None = None,
+        *,
+        search: str = "",
+        stale: bool = False,
+        archived: bool = False,
+        limit: int = 10,
+        offset: int = 0,
+    ) -> Table[Observation]:
+        """The notes on an entity and within it, or all notes, newest first."""
+        atlas, found = self._atlas(), None if entity is None else self._id(entity)
+        if is_filtered := bool(search or stale or archived):
+            page = atlas.notes.search(
+                search, entity=found, stale=stale, archived=archived, limit=limit, offset=offset
+            )
+        else:
+            page = atlas.observations(found, limit=limit, offset=offset, within=True)
+        return atlas_views.notes(page, offset, is_filtered=is_filtered)
+
+    def edit_note(self, id: str, text: Prose | None = None, *, body: str = "") -> Record:
+        """Replace a note's text. Without a text, say that a stale note still holds."""
+        notes, content = self._atlas().notes, self._text(text, body)
+        return atlas_views.saved(notes.edit(id, content) if content else notes.confirm(id))
+
+    def archive_note(self, id: str) -> Message:
+        """Put a note away. It is not deleted."""
+        note = self._atlas().notes.archive(id)
+        return Message(f"Archived the note on {note.entity_id}. `%atlas restore-note {id}` brings it back.")
+
+    def restore_note(self, id: str) -> Message:
+        """Bring an archived note back."""
+        return Message(f"Restored the note on {self._atlas().notes.restore(id).entity_id}.")
 
     def js(self, *, body: str) -> Record:
         """Run JavaScript over the whole database, which it sees as `mem`."""
@@ -119,15 +170,16 @@ class AtlasMagic(Magic):
             raise DirtError(" ".join(f"{answer['error']} {answer['hint']}".split()))
         return atlas_views.script_answer(answer)
 
-    def graph(self, entity: str | None = None, *, depth: int = 1) -> "CodeGraph":
+    def graph(self, entity: Reference | None = None, *, depth: int = 1) -> "CodeGraph":
         """A networkx.MultiDiGraph of everything, or of what lies near an entity."""
-        return atlas_views.displayable(self._atlas().graph(entity, depth=depth))
+        found = None if entity is None else self._id(entity)
+        return atlas_views.displayable(self._atlas().graph(found, depth=depth))
 
-    def explore(self, entity: str | None = None) -> "Explorer":
+    def explore(self, entity: Reference | None = None) -> "Explorer":
         """The explorer: a map of the code, and a view of one entity's callers and callees."""
         from dirt_kernel.notebook.widgets.explorer import Explorer
 
-        return Explorer(self._atlas(), get_workbench(), entity)
+        return Explorer(self._atlas(), get_workbench(), None if entity is None else self._id(entity))
 
     def trace(self, *, body: str) -> Record:
         """Run the cell, and add the calls that it makes to the graph."""
@@ -147,6 +199,27 @@ class AtlasMagic(Magic):
     def status(self) -> Record:
         """What is indexed and what was left out, what is remembered, and where code is sent."""
         return atlas_views.status(self._atlas().status())
+
+    def _id(self, entity: Reference) -> str:
+        """What the index calls so comes first, and then what the notebook does."""
+        atlas, name = self._atlas(), name_of(entity)
+        try:
+            return atlas.entity(name).id
+        except EntityLookupError:
+            with suppress(EntityLookupError):
+                return atlas.entity(unaliased(name, self.scope.variables)).id
+            raise
+
+    def _references(self, start: str) -> list[str]:
+        # Only from an index that is open: Tab must not set off a first indexing.
+        atlas = self._opened.get(self._target or (get_workbench().project, None))
+        return atlas._completions(start) if atlas else []
+
+    def _text(self, text: Prose | None, body: str) -> str:
+        line = text or ""
+        if (first := next(words(line), None)) and first.quoted and not first.key and first.end == len(line):
+            line = first.value
+        return f"{self.scope.prose(line)}\n{body}".strip()
 
     def _atlas(self) -> "Atlas":
         target = self._target or (get_workbench().project, None)

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from atlas_memory.model import Entity, Observation, Page, Relation
 from dirt_kernel.servers.results import ToolResult
-from dirt_kernel.views import Listing, Message, Record, Table, brief
+from dirt_kernel.views import Listing, Message, Record, Source, Stack, Table, brief
 
 if TYPE_CHECKING:
     from atlas_memory.graph import CodeGraph
     from atlas_memory.indexer import IndexReport
     from atlas_memory.memory.traces import TraceReport
+
+_NOTE_STATES = ("stale", "pinned", "archived")
+_STALE = "A stale note's code has changed. `%atlas edit-note ID [TEXT]` confirms or rewrites it."
 
 
 def indexed(report: "IndexReport", what: str, *, server_follows: bool) -> Record:
@@ -62,23 +65,44 @@ def relations(page: Page[Relation], offset: int) -> Table[Relation]:
     )
 
 
-def notes(page: Page[Observation], offset: int) -> Table[Observation]:
+def shown(entity: Entity, its_notes: Page[Observation]) -> Record:
+    place = f"cell {entity.cell}, " if entity.cell else ""
+    place += f"lines {entity.line_start} to {entity.line_end}" if entity.line_start else ""
+    title = ", ".join(filter(None, [entity.id, entity.type, "its code is gone" if entity.gone else place]))
+    parts = [
+        Message(title),
+        Source(entity.source or entity.docstring or ""),
+        its_notes and notes(its_notes, 0),
+    ]
+    return Record({**asdict(entity), "notes": its_notes}, Stack(*filter(None, parts)))
+
+
+def notes(page: Page[Observation], offset: int, *, is_filtered: bool = False) -> Table[Observation]:
+    remarks = [*_remarks(page, offset)]
+    if any(note.stale for note in page):
+        remarks.append(_STALE)
     return Table(
         page,
         {
+            "id": lambda note: note.id,
             "entity": lambda note: note.entity_id,
             "note": lambda note: note.content,
             "by": lambda note: note.source,
             "date": lambda note: time.strftime("%Y-%m-%d", time.localtime(note.created_at)),
-            "state": lambda note: ", ".join(flag for flag in ("stale", "pinned") if getattr(note, flag)),
+            "state": lambda note: ", ".join(flag for flag in _NOTE_STATES if getattr(note, flag)),
         },
-        empty="No notes. Add one with `%atlas note ENTITY TEXT`.",
-        notes=_remarks(page, offset),
+        empty="No such notes." if is_filtered else "No notes. Add one with `%atlas note ENTITY TEXT`.",
+        notes=remarks,
     )
 
 
 def saved(note: Observation) -> Record:
     return Record(asdict(note), Message(f"Saved a note on {note.entity_id}."))
+
+
+def already_saved(note: Observation) -> Record:
+    state = ", archived" if note.archived else ", and is stale" if note.stale else ""
+    return Record(asdict(note), Message(f"This note is already on {note.entity_id}, as {note.id}{state}."))
 
 
 def script_answer(answer: dict[str, Any]) -> Record:

@@ -1,4 +1,4 @@
-"""Tab completion of verbs, options, servers, tools and their arguments."""
+"""Tab completion of verbs, options, entities, servers, tools and their arguments."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,10 +7,11 @@ from typing import Any
 
 from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
 
+from atlas_memory.errors import AtlasError
 from dirt_kernel.chat.schemas import for_model, self_contained
 from dirt_kernel.errors import DirtError
 from dirt_kernel.notebook.lines import words
-from dirt_kernel.notebook.verbs import Magic, Pair, Slot, Verb
+from dirt_kernel.notebook.verbs import Magic, Pair, Reference, Slot, Verb
 from dirt_kernel.workbench import get_workbench
 
 _MAGIC_LINE = re.compile(r"(?:^|=)\s*%%?(\w+)\s(.*)")
@@ -22,7 +23,7 @@ def matcher_for(magics: Sequence[Magic]) -> Any:
         line = _MAGIC_LINE.search(context.text_until_cursor)
         for magic in magics:
             if line and line[1] == magic.name:
-                with suppress(DirtError):  # a server that cannot start has nothing to offer
+                with suppress(DirtError, AtlasError):  # a server that cannot start has nothing to offer
                     found = [text for text in _candidates(magic, line[2]) if text.startswith(context.token)]
         # With nothing from us, IPython goes on to complete paths and variables.
         return {"completions": [SimpleCompletion(text, type="param") for text in found], "suppress": True}
@@ -42,6 +43,8 @@ def _candidates(magic: Magic, line: str) -> Iterable[str]:
         option = verb.options.get(current.partition("=")[0]) if "=" in current else None
         return option.choices if option else verb.options
     slot = awaited or verb.slot_at(len(values))
+    if slot and slot.kind is Reference:
+        return magic._references(current)
     return _fillers(slot, values, current) if slot else verb.options
 
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from dirt_kernel.chat.written_calls import bracket_end
 
-_KEY = re.compile(r"[\w.-]+=")
+_KEY = re.compile(r"[\N{EN DASH}\N{EM DASH}]?[\w.-]+=")
 # A quote counts only around a whole value, so an apostrophe needs no care. Backslashes stay, for the
 # sake of Windows paths and regular expressions, except before the closing kind of quote.
 _QUOTED = re.compile(r"""(["'])((?:\\\1|.)*?)\1(?!\S)|[“‘](.*?)[”’](?!\S)""", re.DOTALL)  # noqa: RUF001
+_QUOTED_THEN_COMMA = re.compile(r"""(["'])((?:(?!\1)[^\\])*)\1,(?!\S)""")  # a="x", b=1, as in Python
 _PLAIN = re.compile(r"[^\s{\[]*")
 _WORD_START = re.compile(r"\S")
 _NEEDS_NO_QUOTES = re.compile(r"\w[\w.:/@+-]*")
@@ -36,7 +37,7 @@ def words(line: str) -> Iterator[Word]:
     while first := _WORD_START.search(line, end):
         key = found[0] if (found := _KEY.match(line, first.start())) else ""
         start = first.start() + len(key)
-        if quoted := _QUOTED.match(line, start):
+        if quoted := (key and _QUOTED_THEN_COMMA.match(line, start)) or _QUOTED.match(line, start):
             quote, end = quoted[1], quoted.end()
             value = quoted[2].replace(f"\\{quote}", quote) if quote else quoted[3]
         else:

@@ -2,7 +2,7 @@
 
 import keyword
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from dirt_kernel.chat.backends import ModelInfo
 from dirt_kernel.chat.events import Answer
@@ -38,6 +38,12 @@ class McpMagic(Magic):
     """Start MCP servers, call their tools, and chat with a model that uses them."""
 
     name, default_verb = "mcp", "list"
+    guesses: ClassVar[dict[str, str]] = {
+        **{verb: f"%atlas {verb}" for verb in ("index", "search", "relations", "note", "notes", "graph")},
+        **dict.fromkeys(("who", "what", "why", "how", "where", "which", "explain"), "%mcp ask QUESTION"),
+        **dict.fromkeys(("status", "servers", "ls"), "%mcp list"),
+        **dict.fromkeys(("reset", "new"), "%mcp clear"),
+    }
 
     def __init__(self, cell: RunningCell, user_variables: dict[str, Any]) -> None:
         super().__init__()

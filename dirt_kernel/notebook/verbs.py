@@ -23,9 +23,11 @@ Prose = NewType("Prose", str)  # the rest of the line as typed, not yet expanded
 Pair = NewType("Pair", tuple[str, Any])  # key=value
 JsonObject = NewType("JsonObject", dict[str, Any])
 Command = NewType("Command", str)  # words among which nothing is an option of ours
+Reference = NewType("Reference", object)  # a word, or the object that `$name` or `{expression}` gives
 
 MAX_LINE_CHARS = 100_000
 _HELP = ("help", "--help", "-h")
+_DASHES = "-\N{EN DASH}\N{EM DASH}"  # editors and chat programs make one long dash of two short ones
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,9 @@ class Verb:
         remaining, options_ended = words(line), False
         for word in remaining:
             slot = self.slot_at(len(values))
-            if _is_option(word) and not options_ended:
+            if _starts_comment(word, slot):
+                break
+            if not options_ended and self._means_option(word, slot):
                 if word.text == "--":
                     options_ended = True
                 else:
@@ -104,15 +108,42 @@ class Verb:
             elif slot is None:
                 raise self._misuse(f"{word.text!r} is one word too many")
             elif slot.kind is Prose:
+                if not options_ended:
+                    self._refuse_late_option(list(remaining))
                 return [*values, line[word.start :].rstrip()], options
+            elif slot.kind is Pair and not word.key and word.value.startswith(("{", "$")):
+                options["args"] = self._value(self.options["--args"], word, scope)
             else:
                 options_ended = options_ended or slot.kind is Command
                 values.append(self._value(slot, word, scope))
         return values, options
 
+    def _means_option(self, word: Word, slot: Slot | None) -> bool:
+        """Besides `--limit`, people type `-limit`, `limit=3` and `-n`. None is a word to search for."""
+        if _is_option(word):
+            return True
+        if word.quoted and not word.key:
+            return False
+        takes_any_word = slot is not None and slot.kind in (Prose, Pair, Command)
+        if word.text.startswith(tuple(_DASHES)):
+            is_short = re.fullmatch("-[a-zA-Z]", word.text) is not None
+            return _option_name(word) in self.options or (is_short and not takes_any_word)
+        return bool(word.key) and _option_name(word) in self.options and not takes_any_word
+
+    def _refuse_late_option(self, rest: list[Word]) -> None:
+        """An option that ends a question or a note would become part of it, unnoticed."""
+        if rest and rest[-1].text.endswith(tuple(".?!")):  # a sentence that speaks of an option
+            return
+        for words_after, word in enumerate(reversed(rest[-2:])):
+            option = self.options.get(_option_name(word)) if _is_option(word) else None
+            if option and words_after == (option.kind is not bool and not word.key):
+                raise self._misuse(f"Put {_option_name(word)} before the text, or in backticks if it is text")
+
     def _option(self, word: Word, remaining: Iterator[Word], scope: Scope) -> dict[str, Any]:
-        name = word.key.removesuffix("=") or word.value
+        name = _option_name(word)
         if name not in self.options:
+            if any(slot.kind is Pair for slot in self.positional):
+                raise self._misuse(f"{name} is no option. Write an argument as {name[2:]}=VALUE")
             raise UnknownNameError.among(f"option of {self.title}", name, self.options)
         slot = self.options[name]
         if slot.kind is bool:
@@ -132,6 +163,8 @@ class Verb:
         if slot.kind is JsonObject:
             return json_object(_argument(word._replace(key="", value=word.text, quoted=False), scope))
         value = scope.value(word.text)
+        if slot.kind is Reference:
+            return value
         if slot.kind is object:
             return scope.variables.get(value, value) if isinstance(value, str) else value
         if slot.choices and value not in slot.choices:
@@ -147,6 +180,7 @@ class Verb:
 class Magic:
     name: ClassVar[str]
     default_verb: ClassVar[str]
+    guesses: ClassVar[dict[str, str]] = {}  # verbs that people try, and the line that does it
 
     def __init__(self) -> None:
         own = (name for name, member in vars(type(self)).items() if inspect.isfunction(member))
@@ -174,9 +208,16 @@ class Magic:
         verbs = [self._verb(name)] if name else self.verbs.values()
         return Table(verbs, {"usage": lambda verb: verb.usage, "what it does": lambda verb: verb.summary})
 
+    def _references(self, start: str) -> list[str]:
+        """What Tab offers for a `Reference` that starts so."""
+        return []
+
     def _verb(self, name: str) -> Verb:
         if name not in self.verbs:
-            raise UnknownNameError.among(f"verb of %{self.name}", name, self.verbs)
+            if line := self.guesses.get(name.lower()):
+                raise UnknownNameError(f"No verb of %{self.name} named {name!r}. Use `{line}`.")
+            error = UnknownNameError.among(f"verb of %{self.name}", name, self.verbs)
+            raise UnknownNameError(f"{error} `%{self.name} help` explains each.")
         return self.verbs[name]
 
 
@@ -203,6 +244,16 @@ def _argument(word: Word, scope: Scope) -> Any:
 
 def _is_option(word: Word) -> bool:
     return word.text.startswith("--") and (bool(word.key) or not word.quoted)
+
+
+def _option_name(word: Word) -> str:
+    return "--" + word.text.partition("=")[0].lstrip(_DASHES).replace("_", "-")
+
+
+def _starts_comment(word: Word, slot: Slot | None) -> bool:
+    if word.quoted or (slot and slot.kind is Prose):
+        return False
+    return word.text == "#" or (word.text.startswith("#") and (slot is None or slot.kind is Pair))
 
 
 def _without_none(annotation: Any) -> Any:

@@ -28,6 +28,7 @@ def shop(notebook):
     [
         ("%atlas search a shopper's basket --type function", "shop.py::total"),
         ("%atlas search taxed --source --limit 1", "return price * 1.2"),
+        ("%atlas show taxed", "lines 6 to 7"),
         ("%atlas search --limit 1", "--offset 1"),
         ("%atlas relations taxed --direction in --type calls", "shop.py::total"),
         ("%atlas graph total --depth 1", "1 calls"),
@@ -58,6 +59,41 @@ def test_notes_are_kept_as_typed_and_shared_with_the_server(shop):
     assert "In quotes" in shop.run("%mcp call atlas-memory list_observations entity_id=taxed").text
 
 
+def test_a_note_is_kept_once_and_looked_after_from_the_notebook(shop):
+    (shop.root / "fee.py").write_text("def fee():\n    return 1\n")
+    shop.run("note = %atlas note fee Flat.")
+    assert "already" in shop.run("%atlas note fee Flat.").text
+    (shop.root / "fee.py").write_text("def fee():\n    return 1 + 1\n")
+    assert shop.value("note.id") in shop.run("%atlas notes --stale").text
+    assert "No such notes" in shop.run("%atlas edit-note $note.id\n%atlas notes --stale").text
+    shop.run("%atlas archive-note $note.id")
+    assert "archived" in shop.run("%atlas note fee Flat.").text
+    assert "No notes" in shop.run("%atlas notes fee").text
+    shown = shop.run(
+        "%atlas restore-note $note.id\n%atlas edit-note $note.id Doubled.\n%atlas show fee.py"
+    ).text
+    assert "return 1 + 1" in shown
+    assert "Doubled." in shown
+    (shop.root / "fee.py").unlink()
+    assert "its code is gone" in shop.run("%atlas show fee").text
+
+
+@pytest.mark.parametrize("typed", ["{hits[0]}", "$levy", "levy", "s.taxed", "{s.taxed}"])
+def test_an_entity_is_named_by_what_the_notebook_holds(shop, typed):
+    shop.run("import shop as s\nlevy = s.taxed\nhits = %atlas search taxed")
+    assert shop.run(f"%atlas show {typed}").text.startswith("shop.py::taxed")
+
+
+def test_the_index_comes_before_a_variable_of_the_same_name(shop):
+    assert shop.run("total = print\n%atlas show total").text.startswith("shop.py::total")
+
+
+def test_tab_completes_an_entity(shop):
+    shop.run("%atlas")
+    assert shop.complete("%atlas relations tax") == ["taxed"]
+    assert shop.complete("%atlas show shop.disp") == ["shop.dispatch"]
+
+
 def test_a_script_shows_its_rows_or_its_fault(shop):
     needs.program("node")
     assert "<td" in shop.run("%%atlas js\nreturn mem.query('taxed').map(e => ({name: e.name}))").html
@@ -81,6 +117,8 @@ def test_a_traced_cell_adds_what_reading_cannot_see(shop):
         ("%atlas index nowhere", "--package"),
         ("%atlas index --package nothing_like_it", "No package"),
         ("%atlas note total", "empty"),
+        ("%atlas callers total", "--direction in"),
+        ("%atlas show {1 + 1}", "no entity"),
         ("%atlas js", "%%atlas js"),
     ],
 )

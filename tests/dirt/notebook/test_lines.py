@@ -32,6 +32,7 @@ SCOPE = Scope(VARIABLES)
 
 class Toy(Magic):
     name, default_verb = "toy", "show"
+    guesses = {"view": "%toy show NAME"}  # noqa: RUF012
 
     def show(self, *names: str, mode: Literal["fast", "slow"] = "fast", limit: int = 1, deep: bool = False):
         return names, mode, limit, deep
@@ -103,6 +104,8 @@ def test_only_marked_names_outside_code_and_formulas_are_mentions():
         ('--args {"q": "I $name", "k": {n}, "l": $items}', {"q": 'I say "hi" now', "k": 2, "l": [1, 2]}),
         ("""--args '{"q": "a b"}' r=1""", {"q": "a b", "r": 1}),
         ("--args {dict(q=x)}", {"q": 3}),
+        ('q="a b", r="c", s=1  # as in Python', {"q": "a b", "r": "c", "s": 1}),
+        ('{"q": "a b"} r=#fff args=1 #why', {"q": "a b", "r": "#fff", "args": 1}),
         ("q=NaN", {"q": "NaN"}),
     ],
 )
@@ -115,6 +118,21 @@ def test_options_stand_anywhere_among_words():
     assert run("") == ((), "fast", 1, False)
 
 
+@pytest.mark.parametrize(
+    "typed",
+    ["limit=5", "-limit 5", "\u2014limit 5", "\u2013limit=5", "--limit 5  # not --deep", "--limit='5'"],
+)
+def test_a_mistyped_option_or_a_comment_is_no_word(typed):
+    assert run(f"show a {typed}") == (("a",), "fast", 5, False)
+
+
+def test_what_only_looks_like_an_option_or_a_comment_stays():
+    assert run("show 'limit=5' '#' #12 -1 a=b '-n'")[0] == ("limit=5", "#", "#12", "-1", "a=b", "-n")
+    assert run("add s npx -y limit=5") == ("npx", "-y", "limit=5")
+    for question in ("model=a # why", "-v or `--model m`", "Why --model?"):
+        assert run(f"ask {question}") == (question, None)
+
+
 def test_options_stand_only_before_a_question_or_command():
     assert run("ask --model m What  does --model do? ") == ("What  does --model do?", "m")
     assert run("add s -- npx --yes 'a b'") == run("add s npx --yes 'a b'") == ("npx", "--yes", "a b")
@@ -124,6 +142,11 @@ def test_options_stand_only_before_a_question_or_command():
     ("line", "message"),
     [
         ("shwo", "Did you mean 'show'"),
+        ("View", "Use `%toy show NAME`"),
+        ("show -n 2", "No option of %toy show"),
+        ("ask Why? --model m", "Put --model before the text"),
+        ("ask Why? --model=m", "Put --model before the text"),
+        ("call s t --query x", "Write an argument as query=VALUE"),
         ("show --limti 2", "Did you mean '--limit'"),
         ("show --mode slwo", "Did you mean 'slow'"),
         ("show --limit many", "whole number"),

@@ -1,0 +1,68 @@
+"""Entities as people name them: copied from an editor, a traceback or a model's answer."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from atlas_memory.errors import EntityLookupError
+from atlas_memory.model import Entity
+from atlas_memory.storage.index import Index
+
+_LINE = re.compile(r"(.+\.py)(?::|#L)(\d{1,9})(?::\d+)?")
+_ONE_COLON = re.compile(r"(\.py|\.ipynb):(?=[^\W\d])")
+
+
+def tidied(text: str, root: Path) -> str:
+    """Without the marks that prose puts around a name, and with a path written as ids have it."""
+    text = text.lstrip("`'\"").rstrip("`'\":,;?").replace("\\", "/")
+    path, colons, name = _ONE_COLON.sub(r"\1::", text).partition("::")
+    return path.removeprefix(f"{root.as_posix()}/") + colons + name.replace("::", ".")
+
+
+def at_line(index: Index, text: str) -> Entity | None:
+    """For `app.py:120`, the innermost function or class around that line, or else the file."""
+    if not (place := _LINE.fullmatch(text)):
+        return None
+    entity, line = index.find(place[1]), int(place[2])
+    while True:
+        held = (index.get(relation.from_id) for relation in index.relations(entity.id, "in", "depends_on"))
+        around = [each for each in held if each and (each.line_start or 0) <= line <= (each.line_end or 0)]
+        if not around:
+            return entity
+        entity = around[0]
+
+
+def inherited(index: Index, text: str) -> Entity | None:
+    """For `Child.method`, the method of a base class, unless several bases compete."""
+    owner, _, member = text.removesuffix("()").rpartition(".")
+    with suppress(EntityLookupError):
+        bases = _bases(index, index.find(owner).id)
+        members = {base: found for base in bases if (found := index.get(f"{base}.{member}"))}
+        overridden = {hidden for base in members for hidden in _bases(index, base)}
+        if len(nearest := members.keys() - overridden) == 1:
+            return members[nearest.pop()]
+    return None
+
+
+def completions(index: Index, start: str) -> list[str]:
+    """The ways to finish the last part of a dotted name."""
+    owner, dot, last = start.rpartition(".")
+    if not last and not owner:
+        return []
+    with index.reading() as connection:
+        query = (
+            "SELECT id, name FROM entities WHERE name >= ?1 AND name < ?1 || char(1114111) AND id LIKE '%::%'"
+        )
+        rows = connection.execute(query, [last]).fetchall()
+    dotted = ((re.sub(r"(\.py|\.ipynb)?::|/", ".", f"/{id}"), name) for id, name in rows)
+    return sorted({owner + dot + name for path, name in dotted if path.endswith(f"{dot}{owner}.{name}")})
+
+
+def _bases(index: Index, class_id: str) -> set[str]:
+    found, waiting = set[str](), [class_id]
+    while waiting:
+        relations = index.relations(waiting.pop(), "out")
+        new = {each.to_id for each in relations if each.type in ("extends", "implements")} - found
+        found |= new
+        waiting += new
+    return found

@@ -1,0 +1,70 @@
+import pytest
+
+from atlas_memory.errors import EntityLookupError
+
+SHAPES = """\
+class Shape:
+    def area(self):
+        return 0
+
+    def name(self):
+        return "shape"
+
+class Round(Shape):
+    def area(self):
+        return 3
+
+class Solid(Shape):
+    def roll(self): ...
+
+class Wheeled:
+    def roll(self): ...
+
+class Ball(Solid, Round): ...
+
+class Cart(Solid, Wheeled): ...
+"""
+
+
+@pytest.fixture
+def shapes(write, open_atlas):
+    write({"geo/__init__.py": "", "geo/shapes.py": SHAPES})
+    return open_atlas()
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("`Round.area`", "::Round.area"),
+        ("`Round.area()`:", "::Round.area"),
+        ("geo/shapes.py:Round.area", "::Round.area"),
+        ("geo/shapes.py::Round::area", "::Round.area"),
+        ("geo\\shapes.py::Round", "::Round"),
+        ("ROOT/geo/shapes.py", ""),
+        ("ROOT/geo/shapes.py:3", "::Shape.area"),
+        ("shapes.py:4", "::Shape"),
+        ("shapes.py:7", ""),
+        ("geo/shapes.py:10:9", "::Round.area"),
+        ("geo/shapes.py#L6", "::Shape.name"),
+        ("Ball.name", "::Shape.name"),
+        ("geo.shapes.Ball.area()", "::Round.area"),
+    ],
+)
+def test_an_entity_is_found_as_people_name_it(shapes, typed, meant):
+    typed = typed.replace("ROOT", str(shapes.settings.source_root))
+    assert shapes.entity(typed).id == f"geo/shapes.py{meant}"
+
+
+@pytest.mark.parametrize("typed", ["Cart.roll", "Ball.nothing", "area", "nowhere.py:3", "``", "."])
+def test_nothing_is_guessed(shapes, typed):
+    with pytest.raises(EntityLookupError):
+        shapes.entity(typed)
+
+
+def test_a_container_stands_for_the_notes_within_it(shapes):
+    for entity in ("Shape", "Shape.area", "Solid", "geo/"):
+        shapes.observe(entity, "Looked at.")
+    for entity, count in {"Shape": 2, "Round": 0, "geo/shapes.py": 3, "geo/": 4}.items():
+        assert len(shapes.observations(entity, within=True)) == count
+        assert len(shapes.notes.search(entity=entity)) == count
+    assert len(shapes.observations("Shape")) == 1

@@ -5,13 +5,14 @@ A turn starts with `Asked` and ends with `Finished`, also when it is interrupted
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal
 
 from dirt_kernel import markup
 from dirt_kernel.servers.results import ToolResult
 
 Decision = Literal["once", "always", "no"]
+Status = Literal["running", "done", "failed", "denied", "stopped"]
 Emit = Callable[["Event"], Awaitable[None]]
 
 
@@ -25,6 +26,14 @@ class ToolCall:
     arguments: dict[str, Any]
     result: ToolResult | None = None
     seconds: float = 0.0
+    status: Status = "running"
+
+    def answered(self, result: ToolResult, seconds: float = 0.0) -> "ToolCall":
+        return replace(self, result=result, seconds=seconds, status="failed" if result.is_error else "done")
+
+    def cut_off(self, status: Status, reason: str) -> "ToolCall":
+        """The call without an answer from its tool. The model is told `reason` in place of one."""
+        return replace(self, result=ToolResult.of_text(reason, is_error=True), status=status)
 
     def __str__(self) -> str:
         shown = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in self.arguments.items())

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import anyio
@@ -78,9 +78,7 @@ class Executor:
             started = time.perf_counter()
             result = await self._result(call, tool)
             done[position].set()
-            await emit(
-                Returned(replace(call, result=result, seconds=round(time.perf_counter() - started, 3)))
-            )
+            await emit(Returned(call.answered(result, round(time.perf_counter() - started, 3))))
 
         try:
             async with anyio.create_task_group() as group:

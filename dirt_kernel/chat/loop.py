@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import replace
 from typing import Any
 
 import anyio
@@ -19,7 +18,6 @@ from dirt_kernel.chat.structured import Shape
 from dirt_kernel.chat.toolbox import Attempt, Toolbox
 from dirt_kernel.chat.written_calls import WrittenCall
 from dirt_kernel.errors import ModelError
-from dirt_kernel.servers.results import ToolResult
 
 MAX_CALLS_IN_A_ROUND = 16
 MAX_RETRIES = 2  # of replies that are empty, garbled, or unlike the schema
@@ -51,6 +49,9 @@ class ToolLoop:
         self._retries = 0
 
     async def run(self, shape: Shape | None = None) -> None:
+        remark = self._prompter.remark_on_tools
+        if remark and not any(Notice(remark) in turn.events for turn in self._opened.history):
+            await self._tell(remark)
         if shape is None or self._toolbox.listed:
             await self._converse()
         if shape:
@@ -163,12 +164,11 @@ class ToolLoop:
             await self._emit(Called(calls[-1]))
         approved = []
         for call, attempt in zip(calls, attempts, strict=True):
-            objection = attempt.complaint or (
-                attempt.tool and await self._executor.refusal(call, attempt.tool)
-            )
-            if objection:
-                await self._emit(Returned(replace(call, result=ToolResult.of_text(objection, is_error=True))))
-            elif attempt.tool:
+            if attempt.complaint or not attempt.tool:
+                await self._emit(Returned(call.cut_off("failed", attempt.complaint or "")))
+            elif refusal := await self._executor.refusal(call, attempt.tool):
+                await self._emit(Returned(call.cut_off("denied", refusal)))
+            else:
                 approved.append((call, attempt.tool))
         await self._executor.run(approved, self._emit)
 

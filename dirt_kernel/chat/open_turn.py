@@ -6,7 +6,6 @@ from typing import Any
 
 from dirt_kernel.chat.conversation import Turn
 from dirt_kernel.chat.events import Emit, Event, Finished, Returned
-from dirt_kernel.servers.results import ToolResult
 
 
 @dataclass
@@ -52,6 +51,5 @@ class OpenTurn:
     async def close(self) -> None:
         for call in self.turn.calls:
             if call.result is None:
-                unfinished = ToolResult.of_text("The call was interrupted.", is_error=True)
-                await self.emit(Returned(replace(call, result=unfinished)))
+                await self.emit(Returned(call.cut_off("stopped", "The call was interrupted.")))
         await self._tell(Finished(self.turn.answer or self.turn.finish(**self.facts())))

@@ -54,6 +54,7 @@ class Prompter:
         wanted = settings.context_size or model.context_size
         self.context_size = min(wanted, model.max_context_size or wanted)
         self.notices: list[str] = []
+        self.remark_on_tools = ""  # holds for the whole conversation, so it is worth telling once
         self._offering = self._offer()
         self._results: dict[tuple[int, int], tuple[str, bool]] = {}
 
@@ -93,7 +94,7 @@ class Prompter:
             functions = self._toolbox.functions()
             if mode == "native" or tokens(functions) <= room:
                 return _Offering(functions)
-            self.notices.append(
+            self.remark_on_tools = (
                 f"The schemas of {len(functions)} tools do not fit the context, so the model gets a list."
             )
         for listing in self._toolbox.listings():
@@ -102,7 +103,7 @@ class Prompter:
         else:
             listing = beginning(listing, room).rpartition("\n")[0]
             shown = listing.count("\n- ")
-            self.notices.append(
+            self.remark_on_tools = (
                 f"Only {shown} tool names fit the context. Set `tools` for servers with many."
             )
         if self._model.tools:

@@ -145,9 +145,11 @@ def _card(call: ToolCall) -> Bundle:
     style = "font-family:var(--jp-code-font-family,monospace);font-size:var(--jp-code-font-size,13px)"
     if call.result is None:
         return _line(f"{brief(title, _SUMMARY_CHARS)} …", f"{style};{markup.MUTED}")
-    outcome = "failed" if call.result.is_error else f"{call.seconds:.2f} s"
+    outcome = f"{call.seconds:.2f} s" if call.status == "done" else call.status
     summary = f"{brief(title, _SUMMARY_CHARS)} · {outcome}"
-    body = (markup.code(title) if len(title) > _SUMMARY_CHARS else "") + call.result._repr_html_()
+    body = (markup.code(title) if len(title) > _SUMMARY_CHARS else "") + (
+        call.result._repr_html_() if call.status in ("done", "failed") else markup.line(call.result.text)
+    )
     colour = markup.ALARM if call.result.is_error else markup.MUTED
     # A failure's reason may be one that the user has to act on, such as a setting to change.
     html = markup.folded(summary, body, f"{style};{colour}", is_open=call.result.is_error)

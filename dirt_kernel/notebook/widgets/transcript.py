@@ -19,7 +19,7 @@ _CONTINUES_A_BLOCK = re.compile(r"\s|[-+*]\s|\d+[.)]\s")
 @dataclass(frozen=True)
 class Card:
     call: ToolCall
-    state: str  # "asking", "running", "denied", "stopped", "failed" or "done"
+    state: str  # the call's status, or "asking" while it waits for approval
 
 
 Part = Asked | Text | Thinking | Notice | Card | Answer
@@ -89,16 +89,9 @@ def parts_of(turn: Turn, asking: str | None) -> Iterator[tuple[str, Part]]:
 
 
 def _state(call: ToolCall, turn: Turn, asking: str | None) -> str:
-    if call.result is None:
-        return "stopped" if turn.answer else "asking" if call.id == asking else "running"
-    if not call.result.is_error:
-        return "done"
-    if not call.seconds:  # no tool gave this error: it is what the model is told in place of a result
-        if call.result.text.startswith("Denied"):
-            return "denied"
-        if call.result.text == "The call was interrupted.":
-            return "stopped"
-    return "failed"
+    if call.status != "running":
+        return call.status
+    return "stopped" if turn.answer else "asking" if call.id == asking else "running"
 
 
 def _drawn(part: Part) -> dict[str, Any]:

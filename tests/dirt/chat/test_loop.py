@@ -180,6 +180,9 @@ def test_a_catalog_that_does_not_fit_becomes_one_function(bench, scripted):
     scripted.say("3.")
     assert bench.ask("1 + 2?").tool_calls[0].result.data == 3
     assert list(offered(scripted)) == ["call_mcp_tool"]
+    scripted.say("Welcome.")
+    assert "do not fit" in bench.conversation.turns[0].answer.notices[-1]
+    assert not bench.ask("Thanks").notices
 
 
 def test_a_large_result_is_cut_for_the_model_alone(bench, scripted):

@@ -16,7 +16,7 @@ def finished(count):
 @pytest.mark.parametrize(("later_turns", "copies"), [(0, 9), (FORMATTED_TURNS, 8)])  # the ninth is the footer
 def test_every_part_is_saved_as_text(later_turns, copies):
     tag = "<img src=x>"
-    call = ToolCall("1.1", tag, tag, {"a": tag}, ToolResult.of_text(tag))
+    call = ToolCall("1.1", tag, tag, {"a": tag}).answered(ToolResult.of_text(tag))
     turn = Turn(tag, [Thinking(tag), Called(call), Returned(call), Notice(tag), Text(tag)])
     turn.finish(error=tag, model=tag)
     html = static_transcript([turn, *finished(later_turns)])

@@ -180,17 +180,10 @@ class Body(Caller):
 
     def _operator(self, step: Step) -> Values:
         _, source, method, positions = step
-        result = NONE
-        for operand in self.values[source]:
-            arguments = [self.values[position] for position in positions]
-            if operand.kind == INSTANCE and operand.likely and method in _REFLECTED:
-                continue  # As a rule, `'id' + x` is given strings, which leave no trace.
-            if operand.kind == INSTANCE:
-                name = method
-                if not member(self.program, operand, name).exists:
-                    name = _FALLBACKS.get(method, "")
-                result |= self.special(operand, name, arguments)
-            elif operand.kind >= SEQUENCE and method in ("__add__", "__radd__", "__or__", "__ror__"):
+        operands, arguments = self.values[source], [self.values[position] for position in positions]
+        result = self.special(operands, method, arguments)
+        for operand in operands:
+            if operand.kind >= SEQUENCE and method in ("__add__", "__radd__", "__or__", "__ror__"):
                 result |= {operand, *(each for each in arguments[0] if each.kind >= SEQUENCE)}
             elif operand.kind == OUTSIDE and method in ("__truediv__", "__mul__", "__matmul__", "__sub__"):
                 result |= FOREIGN
@@ -223,11 +216,13 @@ class Body(Caller):
         return iterables and self.iterate(iterables, step[2])
 
     def _unpack(self, step: Step) -> Values:
-        return union([self._item(each, step[2]) for each in self.values[step[1]]])
+        values = self.values[step[1]]
+        tuples = [each for each in values if each.kind == TUPLE]
+        return self.iterate(values.difference(tuples)).union(*[self._item(each, step[2]) for each in tuples])
 
     def _item(self, container: Value, position: int) -> Values:
         if container.kind != TUPLE:
-            return self.iterate(frozenset({container}))
+            return elements(container)
         found = (
             container.items[position] if -len(container.items) <= position < len(container.items) else NONE
         )
@@ -235,11 +230,9 @@ class Body(Caller):
 
     def _subscript(self, step: Step) -> Values:
         _, source, key, index = step
-        result = NONE
+        result = self.special(self.values[source], "__getitem__", (self.values[index],))
         for owner in self.values[source]:
-            if owner.kind == INSTANCE:
-                result |= self.special(owner, "__getitem__", (self.values[index],))
-            elif owner.kind == MAPPING and key is ...:
+            if owner.kind == MAPPING and key is ...:
                 result |= {owner}  # a list that was filled by index
             elif owner.kind == MAPPING:
                 result |= mapped((owner,), key if isinstance(key, str) else None)
@@ -252,13 +245,13 @@ class Body(Caller):
         return result
 
     def _enter(self, step: Step) -> Values:
-        result, prefix = NONE, "__a" if step[2] else "__"
-        for manager in self.values[step[1]]:
-            if manager.kind == INSTANCE:
-                # With no `__enter__` in the project, it is inherited, and most give the object itself.
-                enters = member(self.program, manager, f"{prefix}enter__").exists
-                result |= self.special(manager, f"{prefix}enter__") if enters else {manager}
-                self.special(manager, f"{prefix}exit__")
+        managers, prefix = self.values[step[1]], "__a" if step[2] else "__"
+        result = self.special(managers, f"{prefix}enter__")
+        self.special(managers, f"{prefix}exit__")
+        for manager in managers:
+            # With no `__enter__` in the project, it is inherited, and most give the object itself.
+            if manager.kind == INSTANCE and not member(self.program, manager, f"{prefix}enter__").exists:
+                result |= {manager}
             elif manager.kind == SEQUENCE:
                 result |= elements(manager)
             elif manager.kind == OUTSIDE:
@@ -305,9 +298,6 @@ def _label(steps: tuple[Step, ...], position: int) -> str:
     return str(step[1] if step[0] == facts.PARAMETER else step[2] if step[0] == facts.ATTRIBUTE else "")
 
 
-_ARITHMETIC = library.name_set("add sub mul truediv floordiv mod pow matmul and or xor lshift rshift")
-_FALLBACKS = {"__ne__": "__eq__"} | {f"__i{name}__": f"__{name}__" for name in _ARITHMETIC}
-_REFLECTED = frozenset(f"__r{name}__" for name in _ARITHMETIC)
 Body.handlers = {
     facts.NOTHING: Body._nothing,
     facts.GLOBAL: Body._global,

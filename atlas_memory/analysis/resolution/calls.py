@@ -6,7 +6,7 @@ from atlas_memory.analysis import facts
 from atlas_memory.analysis.resolution import classes, library
 from atlas_memory.analysis.resolution.annotations import filled_in, match, type_arguments
 from atlas_memory.analysis.resolution.arguments import Keywords, by_parameter
-from atlas_memory.analysis.resolution.members import Member, member
+from atlas_memory.analysis.resolution.members import Member, member, special_method
 from atlas_memory.analysis.resolution.program import Program, query
 from atlas_memory.analysis.resolution.run import Run
 from atlas_memory.analysis.resolution.signatures import Signature, signature
@@ -56,13 +56,15 @@ class Caller(Run):
             values |= self.run_function(getter, (), (), owners)
         return values
 
-    def special(self, owner: Value, name: str, arguments: Sequence[Values] = ()) -> Values:
-        """Run a special method of an instance, if it has one."""
-        found = member(self.program, owner, name)
-        if not found.exists or self._indirection >= MAX_INDIRECTION:
+    def special(self, operands: Values, name: str, arguments: Sequence[Values] = ()) -> Values:
+        """Run a special method of the instances that have it."""
+        if not operands or self._indirection >= MAX_INDIRECTION:
+            return NONE
+        found = special_method(self.program, operands, name)
+        if not found.exists:
             return NONE
         self._indirection += 1
-        result = self.call(self.content(found, frozenset({owner})) - FOREIGN, arguments, (), (owner,))
+        result = self.call(self.content(found, operands) - FOREIGN, arguments, (), operands)
         self._indirection -= 1
         return result
 
@@ -119,22 +121,14 @@ class Caller(Run):
         return as_likely(result) if function.likely and result else result
 
     def iterate(self, iterables: Values, method: str = "__iter__") -> Values:
-        found: set[Value] = set()
-        for iterable in iterables:
-            if iterable.kind >= SEQUENCE:
-                found |= elements(iterable)
-            elif iterable.kind == INSTANCE:
-                for iterator in self.special(iterable, method):
-                    if iterator.kind >= SEQUENCE:
-                        found |= elements(iterator)
-                    elif iterator.kind == INSTANCE:
-                        found |= self.special(iterator, method.replace("iter", "next"))
-        return frozenset(found)
+        if iterators := self.special(iterables, method):
+            return _elements(iterables | iterators) | self.special(iterators, method.replace("iter", "next"))
+        return _elements(iterables)
 
     def _bind(self, value: Value, owners: Values) -> Values:
         """What a function, property or descriptor becomes when it is read from a class or an instance."""
         if value.kind == INSTANCE:
-            return self.special(value, "__get__")
+            return self.special(frozenset({value}), "__get__")
         objects = frozenset([owner for owner in owners if owner.kind != CLASS])
         unbound = NONE if objects == owners else frozenset({value})
         if not objects:
@@ -158,8 +152,8 @@ class Caller(Run):
 
     def _call_instance(self, instance: Value, arguments: Sequence[Values]) -> Values:
         if hook := _call_hook(self.program, instance.ref):
-            return self.special(instance._replace(likely=True), hook, arguments)
-        return self.special(instance, "__call__", arguments)
+            return self.special(as_likely(frozenset({instance})), hook, arguments)
+        return self.special(frozenset({instance}), "__call__", arguments)
 
     def _call_outside(self, name: str, arguments: Sequence[Values], keywords: Keywords) -> Values:
         for keyword, values in keywords:
@@ -169,10 +163,8 @@ class Caller(Run):
             return FOREIGN
         first = arguments[0] if arguments else NONE
         if name in library.SPECIAL_METHODS:
-            method = library.SPECIAL_METHODS[name]
-            result = union([self.special(each, method) for each in first if each.kind == INSTANCE])
-            held = [elements(each) for each in first if each.kind >= SEQUENCE]
-            return union([result, *held, *arguments[1:]]) if name == "next" else NONE
+            result = self.special(first, library.SPECIAL_METHODS[name])
+            return union([result, _elements(first), *arguments[1:]]) if name == "next" else NONE
         if name in library.FIRST_ARGUMENT:
             if name == "functools.partial":
                 self.call_back(first, arguments[1:], keywords)
@@ -237,6 +229,10 @@ class Caller(Run):
             else:
                 found.add(value._replace(extent=OR_SUBCLASS))
         return frozenset(found)
+
+
+def _elements(values: Values) -> Values:
+    return union([elements(each) for each in values if each.kind >= SEQUENCE])
 
 
 @query

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.resolution.names import dotted
 from atlas_memory.analysis.resolution.program import Program, query
-from atlas_memory.analysis.resolution.values import CLASS, OUTSIDE, Value
+from atlas_memory.analysis.resolution.values import CLASS, MAX_VALUES, OUTSIDE, Value
 
 MAX_ANCESTORS = 100
 MARKER_BASES = frozenset({"object", "abc.ABC", "typing.Generic", "typing.Protocol"})
@@ -72,10 +72,13 @@ def relatives(program: Program, id: str) -> frozenset[str]:
 
 
 def overriders(program: Program, id: str, name: str) -> list[str]:
-    """The other classes whose binding of a name an instance of some subclass would find first."""
+    """The other classes whose binding of a name an instance of some subclass would find first.
+
+    None count when there are too many to say anything of a call.
+    """
     owners = program.owners[name]
     candidates = owners & relatives(program, id)
-    if not candidates:
+    if not candidates or len(candidates) > MAX_VALUES:
         return []
     below = descendants(program, id)
     found = set(candidates & below)
@@ -91,7 +94,8 @@ def overriders(program: Program, id: str, name: str) -> list[str]:
 def orders_after(program: Program, id: str) -> frozenset[tuple[str, ...]]:
     """What follows a class in the resolution order of each subclass with several bases."""
     orders = [mro(program, each) for each in descendants(program, id) if len(bases(program, each)) > 1]
-    return frozenset(order[order.index(id) + 1 :] for order in orders if id in order)
+    following = frozenset(order[order.index(id) + 1 :] for order in orders if id in order)
+    return following if len(following) <= MAX_VALUES else frozenset()
 
 
 def is_protocol(program: Program, id: str) -> bool:

@@ -2,20 +2,29 @@
 
 import builtins
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.resolution import classes, names
 from atlas_memory.analysis.resolution.annotations import Declared, declared, filled_in, type_arguments
-from atlas_memory.analysis.resolution.library import BUILTIN_ATTRIBUTES, simplified
+from atlas_memory.analysis.resolution.library import (
+    BUILTIN_ATTRIBUTES,
+    FALLBACKS,
+    OPERATORS,
+    REFLECTED,
+    simplified,
+)
 from atlas_memory.analysis.resolution.modules import find_module, submodule
 from atlas_memory.analysis.resolution.program import Program, query
 from atlas_memory.analysis.resolution.signatures import method_kind
 from atlas_memory.analysis.resolution.values import (
     CLASS,
+    EXACT,
     FOREIGN,
     FUNCTION,
     INSTANCE,
+    MAX_VALUES,
     METHOD,
     MODULE,
     NONE,
@@ -28,6 +37,7 @@ from atlas_memory.analysis.resolution.values import (
     union,
 )
 
+MAX_SPECIAL_METHODS = 6
 HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
 
 
@@ -80,10 +90,46 @@ def attribute(program: Program, owners: Values, name: str) -> Member:
             is_explained = True
         elif owner.kind >= SEQUENCE and name in BUILTIN_ATTRIBUTES:
             is_explained = True
-    if len(found) == 1 and found[0].exists == is_explained:
-        return found[0]
-    values, cells, getters, _ = zip(*found or [Member()], strict=True)
-    return Member(union(values), _distinct(cells), _distinct(getters), is_explained)
+    return _any_of(found, is_explained, MAX_VALUES)
+
+
+@query
+def special_method(program: Program, operands: Values, name: str) -> Member:
+    """What syntax runs on any of these. Symbolic code has an operator on each line, so the limit is low."""
+    found = []
+    for operand in operands:
+        if operand.kind != INSTANCE:
+            continue
+        if operand.likely and name in OPERATORS:
+            # Numbers and strings leave no trace, and are what such an operand is as often as not.
+            if name in REFLECTED:
+                continue
+            operand = operand._replace(extent=EXACT)
+        methods = (member(program, operand, each) for each in (name, FALLBACKS.get(name)) if each)
+        found += islice((method for method in methods if method.exists), 1)
+    return _any_of(found, bool(found), MAX_SPECIAL_METHODS)
+
+
+def _any_of(found: list[Member], exists: bool, limit: int) -> Member:
+    """Past the limit only what is certain is kept, and if that is too much, nothing."""
+    if len(found) == 1:
+        values, cells, getters, _ = found[0]
+    else:
+        all_values, all_cells, all_getters, _ = zip(*found or [Member()], strict=True)
+        values, cells, getters = union(all_values), _distinct(all_cells), _distinct(all_getters)
+    if len(values) > limit:
+        values = frozenset(_certain(values, limit))
+    if len(cells) > limit:
+        cells = _certain(cells, limit)
+    if len(getters) > limit:
+        getters = _certain(getters, limit)
+    merged = Member(values, cells, getters, exists)
+    return found[0] if found and merged == found[0] else merged
+
+
+def _certain(items: Iterable[Item], limit: int) -> tuple[Item, ...]:
+    kept = tuple(item for item in items if not item.likely)
+    return kept if len(kept) <= limit else ()
 
 
 def _distinct(groups: Iterable[tuple[Item, ...]]) -> tuple[Item, ...]:

@@ -202,3 +202,26 @@ def test_a_hierarchy_that_python_would_refuse_still_resolves(edges):
 def test_a_class_may_extend_the_import_that_it_replaces(edges):
     user = "from a import A\nclass A(A):\n def g(self): self.f()"
     assert edges({"a.py": "class A:\n def f(self): ...", "m.py": user}) == {"A.g -> a.py::A.f"}
+
+
+@pytest.mark.parametrize(("method", "use", "most"), [("__add__", "x + 1", 5), ("run", "x.run()", 47)])
+def test_overrides_are_left_out_when_there_are_too_many_to_mean_anything(edges, method, use, most):
+    def reached(overrides):
+        heads = ["A", *(f"B{number}(A)" for number in range(overrides))]
+        classes = "".join(f"class {head}:\n def {method}(self): ...\n" for head in heads)
+        return edges(f"{classes}def f(x: A): {use}")
+
+    assert len(reached(most)) == most + 1
+    assert reached(most + 1) == reached(200) == {f"f -> A.{method}"}
+
+
+def test_an_operator_on_an_argument_does_not_reach_overrides(edges):
+    found = edges("""
+        class A:
+            def __add__(self, other): ...
+            def use(self): double(self)
+        class B(A):
+            def __add__(self, other): ...
+        def double(x): x + x
+    """)
+    assert found == {"A.use -> double", "double ~> A.__add__"}

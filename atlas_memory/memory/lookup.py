@@ -5,7 +5,7 @@ from atlas_memory.errors import EntityLookupError
 from atlas_memory.memory import legacy, spellings
 from atlas_memory.memory.following import name_of
 from atlas_memory.memory.memory import Memory
-from atlas_memory.memory.placement import PlacedNote
+from atlas_memory.memory.placement import Place, PlacedNote, View
 from atlas_memory.model import Entity
 
 
@@ -19,20 +19,32 @@ def find(memory: Memory, id_or_name: str) -> Entity:
         return entity
     view = memory.view()
     if place := view.by_former_id.get(text):
-        return memory.index.get(place.entity_id) or _gone(view.by_entity[place.entity_id][0])
+        return _entity_at(memory, view, place)
     if entity := legacy.resolve(text, memory.index, memory.root):
         return entity
     try:
         return memory.index.find(text)
     except EntityLookupError:
-        gone = {_gone(placed) for placed in view.orphans}
-        named = [entity for entity in gone if entity.id.endswith((f"::{text}", f".{text}", f"/{text}"))]
-        # A name that living code still bears was refused for being ambiguous.
-        if len(named) == 1 and not memory.index.named(text):
-            return named[0]
+        if entity := _once_named(memory, view, text):
+            return entity
         if "." in text and (entity := spellings.inherited(memory.index, text)):
             return entity
         raise
+
+
+def _once_named(memory: Memory, view: View, name: str) -> Entity | None:
+    """The one entity with notes that had this name before it was renamed or deleted."""
+    endings = (f"::{name}", f".{name}", f"/{name}")
+    living = (*memory.index.named(name), *memory.index.named(name.rpartition(".")[2]))
+    if any(entity.id.endswith(endings) for entity in living):
+        return None  # it was refused for being ambiguous
+    past = view.by_former_id | {placed.place.entity_id: placed.place for placed in view.orphans}
+    places = {place.entity_id: place for id, place in past.items() if id.endswith(endings)}
+    return _entity_at(memory, view, places.popitem()[1]) if len(places) == 1 else None
+
+
+def _entity_at(memory: Memory, view: View, place: Place) -> Entity:
+    return memory.index.get(place.entity_id) or _gone(view.by_entity[place.entity_id][0])
 
 
 def _gone(placed: PlacedNote) -> Entity:

@@ -169,7 +169,7 @@ def add_note(memory: Memory, entity: Entity, content: str, source: NoteSource) -
 
 
 def read_notes(
-    memory: Memory, entity: Entity | None, limit: int | None, offset: int, *, within: bool
+    memory: Memory, entity: Entity | None, limit: int | None, offset: int, *, within: bool = False
 ) -> Page[Observation]:
     """The live notes of an entity, or of all. Those that are given count as read."""
     check_paging(limit, offset)

@@ -1,6 +1,7 @@
 """The verbs of `%atlas`. They use Atlas in the kernel, on the same files as the built-in server."""
 
 import ast
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 
-from atlas_memory.errors import EntityLookupError
+from atlas_memory.errors import EntityLookupError, StorageError
 from atlas_memory.model import (
     Direction,
     Entity,
@@ -76,7 +77,8 @@ class AtlasMagic(Magic):
         is_builtin = bench.configs[ATLAS_SERVER].builtin
         if is_builtin:
             bench.configure([atlas_server(*target)])
-        return atlas_views.indexed(report, package or path or "the project", server_follows=is_builtin)
+        what, is_part = package or path or "the project", bench.project in target[0].parents
+        return atlas_views.indexed(report, what, server_follows=is_builtin, is_part=is_part)
 
     def search(
         self,
@@ -172,8 +174,8 @@ class AtlasMagic(Magic):
 
     def graph(self, entity: Reference | None = None, *, depth: int = 1) -> "CodeGraph":
         """A networkx.MultiDiGraph of everything, or of what lies near an entity."""
-        found = None if entity is None else self._id(entity)
-        return atlas_views.displayable(self._atlas().graph(found, depth=depth))
+        atlas, found = self._atlas(), None if entity is None else self._id(entity)
+        return atlas_views.displayable(atlas.graph(found, depth=depth))
 
     def explore(self, entity: Reference | None = None) -> "Explorer":
         """The explorer: a map of the code, and a view of one entity's callers and callees."""
@@ -202,17 +204,18 @@ class AtlasMagic(Magic):
 
     def _id(self, entity: Reference) -> str:
         """What the index calls so comes first, and then what the notebook does."""
-        atlas, name = self._atlas(), name_of(entity)
+        atlas, name = self._open(self._current), name_of(entity)
         try:
             return atlas.entity(name).id
         except EntityLookupError:
-            with suppress(EntityLookupError):
-                return atlas.entity(unaliased(name, self.scope.variables)).id
+            for other in (unaliased(name, self.scope.variables), os.path.abspath(name)):  # noqa: PTH100
+                with suppress(EntityLookupError):
+                    return atlas.entity(other).id
             raise
 
     def _references(self, start: str) -> list[str]:
         # Only from an index that is open: Tab must not set off a first indexing.
-        atlas = self._opened.get(self._target or (get_workbench().project, None))
+        atlas = self._opened.get(self._current)
         return atlas._completions(start) if atlas else []
 
     def _text(self, text: Prose | None, body: str) -> str:
@@ -221,12 +224,15 @@ class AtlasMagic(Magic):
             line = first.value
         return f"{self.scope.prose(line)}\n{body}".strip()
 
+    @property
+    def _current(self) -> Target:
+        return self._target or (get_workbench().project, None)
+
     def _atlas(self) -> "Atlas":
-        target = self._target or (get_workbench().project, None)
-        is_new = target not in self._opened
-        atlas = self._open(target)
-        if is_new and atlas.settings.indexes_unasked:
-            with ProgressBar() as bar:  # the verb would do it anyway, but in silence
+        atlas = self._open(self._current)
+        if atlas.settings.indexes_unasked:
+            # The verb would do this anyway, but in silence. It also words a fault of the disk.
+            with ProgressBar() as bar, suppress(StorageError):
                 atlas.index(bar.count)
         return atlas
 

@@ -21,7 +21,7 @@ _NOTE_STATES = ("stale", "pinned", "archived")
 _STALE = "A stale note's code has changed. `%atlas edit-note ID [TEXT]` confirms or rewrites it."
 
 
-def indexed(report: "IndexReport", what: str, *, server_follows: bool) -> Record:
+def indexed(report: "IndexReport", what: str, *, server_follows: bool, is_part: bool) -> Record:
     lines = [
         f"Indexed {what} in {report.seconds:.1f} s: {report.files:,} files ({report.changed:,} changed), "
         f"{report.entities:,} entities, {report.relations:,} relations."
@@ -34,6 +34,8 @@ def indexed(report: "IndexReport", what: str, *, server_follows: bool) -> Record
         lines.append(f"%atlas and the server atlas-memory now work on {what}.")
     else:
         lines.append(f"%atlas now works on {what}. The server atlas-memory stays as your settings have it.")
+    if is_part:
+        lines.append("This folder keeps notes apart from the project's. `%atlas index` goes back to those.")
     return Record(asdict(report), Message("\n".join(lines)))
 
 
@@ -41,7 +43,7 @@ def entities(page: Page[Entity], offset: int, *, with_source: bool) -> Table[Ent
     columns: dict[str, Callable[[Entity], Any]] = {
         "id": lambda entity: entity.id,
         "type": lambda entity: f"{entity.type} (gone)" if entity.gone else entity.type,
-        "line": lambda e: f"cell {e.cell}, {e.line_start}" if e.cell else e.line_start,
+        "line": lambda e: f"{e.line_start} in cell {e.cell}" if e.cell else e.line_start,
     }
     if with_source:
         columns["source"] = lambda entity: Listing(entity.source or "")
@@ -71,7 +73,7 @@ def shown(entity: Entity, its_notes: Page[Observation]) -> Record:
     title = ", ".join(filter(None, [entity.id, entity.type, "its code is gone" if entity.gone else place]))
     parts = [
         Message(title),
-        Source(entity.source or entity.docstring or ""),
+        Source(entity.source) if entity.source else Listing(entity.docstring or ""),
         its_notes and notes(its_notes, 0),
     ]
     return Record({**asdict(entity), "notes": its_notes}, Stack(*filter(None, parts)))

@@ -61,6 +61,15 @@ def test_nothing_is_guessed(shapes, typed):
         shapes.entity(typed)
 
 
+def test_a_renamed_entity_with_notes_answers_to_its_old_name(shapes, write):
+    shapes.observe("Shape.name", "For legends.")
+    write({"geo/shapes.py": SHAPES.replace("def name", "def label")})
+    assert shapes.entity("name").id == shapes.entity("Shape.name").id == "geo/shapes.py::Shape.label"
+    write({"geo/a.py": "def name(): return 1", "geo/b.py": "def name(): return 2"})
+    with pytest.raises(EntityLookupError, match="fits 2"):
+        shapes.entity("name")
+
+
 def test_a_container_stands_for_the_notes_within_it(shapes):
     for entity in ("Shape", "Shape.area", "Solid", "geo/"):
         shapes.observe(entity, "Looked at.")

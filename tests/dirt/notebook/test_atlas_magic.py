@@ -88,6 +88,27 @@ def test_the_index_comes_before_a_variable_of_the_same_name(shop):
     assert shop.run("total = print\n%atlas show total").text.startswith("shop.py::total")
 
 
+def test_a_path_may_start_at_the_notebook(shop):
+    (shop.root / "lab").mkdir(exist_ok=True)
+    cell = shop.attempt("%cd -q lab\n%atlas show ../shop.py:7")
+    shop.run("%cd -q ..")
+    assert cell.text.startswith("shop.py::taxed")
+
+
+def test_indexing_after_an_edit_shows_progress_too(shop):
+    shop.run("%atlas\nfrom dirt_kernel.notebook import progress\nprogress.SECONDS_BETWEEN_DRAWS = 0")
+    (shop.root / "late.py").write_text("def late(): ...\n")
+    cell = shop.run("hits = %atlas search late")
+    shop.run("progress.SECONDS_BETWEEN_DRAWS = 0.1")
+    assert any("%" in frame for frame in cell.frames)
+
+
+def test_indexing_a_part_of_the_project_says_where_the_notes_are(shop):
+    (shop.root / "lab").mkdir(exist_ok=True)
+    assert "notes apart" in shop.run("%atlas index lab").text
+    assert "notes apart" not in shop.run("%atlas index").text
+
+
 def test_tab_completes_an_entity(shop):
     shop.run("%atlas")
     assert shop.complete("%atlas relations tax") == ["taxed"]

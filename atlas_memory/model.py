@@ -43,6 +43,7 @@ class Relation:
     type: RelationType
     confidence: Confidence
     line: int | None = None
+    cell: int | None = None  # in a notebook: the cell, from 1, within which `line` counts
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,7 @@ def relation_record(relation: Relation) -> Record:
         type=relation.type,
         confidence=relation.confidence,
         line=relation.line,
+        cell=relation.cell,
     )
 
 

@@ -173,8 +173,9 @@ def _entity_text(entity: Entity) -> str:
 
 
 def _relation_text(relation: Relation) -> str:
+    cell = f", cell {relation.cell}" if relation.cell else ""
     line = f", line {relation.line}" if relation.line else ""
-    return f"{relation.from_id}  {relation.type}  {relation.to_id}  ({relation.confidence}{line})"
+    return f"{relation.from_id}  {relation.type}  {relation.to_id}  ({relation.confidence}{cell}{line})"
 
 
 def _note_text(note: Observation) -> str:

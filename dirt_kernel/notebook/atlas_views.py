@@ -43,7 +43,7 @@ def entities(page: Page[Entity], offset: int, *, with_source: bool) -> Table[Ent
     columns: dict[str, Callable[[Entity], Any]] = {
         "id": lambda entity: entity.id,
         "type": lambda entity: f"{entity.type} (gone)" if entity.gone else entity.type,
-        "line": lambda e: f"{e.line_start} in cell {e.cell}" if e.cell else e.line_start,
+        "line": lambda entity: _place(entity.line_start, entity.cell),
     }
     if with_source:
         columns["source"] = lambda entity: Listing(entity.source or "")
@@ -60,7 +60,7 @@ def relations(page: Page[Relation], offset: int) -> Table[Relation]:
             "type": lambda relation: relation.type,
             "to": lambda relation: relation.to_id,
             "confidence": lambda relation: relation.confidence,
-            "line": lambda relation: relation.line,
+            "line": lambda relation: _place(relation.line, relation.cell),
         },
         empty="No relations.",
         notes=_remarks(page, offset),
@@ -147,6 +147,10 @@ def _graph_summary(graph: "CodeGraph", **_: object) -> dict[str, str]:
 def _tally(counts: Counter[Any], noun: str) -> str:
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
     return f"{counts.total():,} {noun}: {kinds}" if kinds else f"no {noun}"
+
+
+def _place(line: int | None, cell: int | None) -> str | int | None:
+    return f"{line} in cell {cell}" if line and cell else line
 
 
 def _remarks(page: Page[Any], offset: int) -> Iterable[str]:

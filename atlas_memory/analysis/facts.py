@@ -89,6 +89,7 @@ class Definition(NamedTuple):
     steps: tuple[Step, ...]
     lines: tuple[int, ...]
     variables: tuple[str, ...]  # the ids of those that are entities
+    cells: tuple[tuple[int, int], ...] = ()  # of a notebook, as in its Source
 
 
 Facts = dict[str, Definition]  # by id

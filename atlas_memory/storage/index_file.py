@@ -13,7 +13,7 @@ from atlas_memory.errors import StorageError
 from atlas_memory.storage import keywords, vector_cache
 
 # Raise it with any change to the facts or to how they resolve. A change of schema is noticed by itself.
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 BUSY_SECONDS = 60
 DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -56,6 +56,7 @@ CREATE TABLE relations (
     type TEXT NOT NULL,
     confidence TEXT NOT NULL,
     line INTEGER,
+    cell INTEGER,
     PRIMARY KEY (from_key, to_key, type)
 ) WITHOUT ROWID;
 CREATE INDEX relations_by_target ON relations (to_key);

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from atlas_memory.storage import keywords
 
 Document = tuple[str, ...]
-Edges = Mapping[tuple[str, str, str], tuple[str, int | None]]  # (from, to, type) -> (confidence, line)
+Edges = Mapping[tuple[str, str, str], tuple[str, int | None, int | None]]  # the fields of a relation's row
 
 
 class EntityRow(NamedTuple):
@@ -66,7 +66,7 @@ class IndexWriter:
         stored = set(run(query, (path,)))
         outdated = [row[:3] for row in stored - wanted]
         run_many("DELETE FROM relations WHERE from_key = ? AND to_key = ? AND type = ?", outdated)
-        run_many("INSERT INTO relations VALUES (?, ?, ?, ?, ?)", wanted - stored)
+        run_many("INSERT INTO relations VALUES (?, ?, ?, ?, ?, ?)", wanted - stored)
         run("UPDATE files SET unresolved = ? WHERE path = ?", (unresolved, path))
 
     def add_outside_modules(self, modules: Iterable[tuple[str, Document]]) -> None:

@@ -274,3 +274,11 @@ def test_an_index_that_is_deleted_while_in_use_comes_back(write, project, tmp_pa
         file.unlink()
     subject.refresh()
     assert contents(index) == fresh_contents(project)
+
+
+def test_the_index_of_the_first_release_opens(write, project, tmp_path, open_indexer, request):
+    shutil.copy(request.config.rootpath / "tests/formats/index-v6.db", tmp_path / "index.db")
+    write({"a.py": CALLER, "c.py": CALLEE})
+    index, subject = open_indexer()
+    subject.refresh()
+    assert contents(index) == fresh_contents(project)

@@ -1,35 +1,27 @@
 """Expressions as steps. Reading one gives the position of the step that stands for its value."""
 
-from collections.abc import Callable
-from types import EllipsisType
-
 from tree_sitter import Node
 
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.extraction.annotations import annotation
+from atlas_memory.analysis.extraction.reader import STARRED, Reader
 from atlas_memory.analysis.extraction.scope import Scope
-from atlas_memory.analysis.extraction.syntax import MAX_NESTING, TooDeepError, parts, text_of
+from atlas_memory.analysis.extraction.syntax import literal, operator_of, parts, text_of
 from atlas_memory.analysis.facts import UNKNOWN
 
 MAX_DISTINCT_ITEMS = 12  # A longer tuple or dict is one kind of thing, whatever the index.
-LITERALS = frozenset({"integer", "float", "true", "false", "none", "comment", "ellipsis", "string_content"})
-PATTERNS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"})
-STARRED = frozenset({"list_splat", "list_splat_pattern", "parenthesized_list_splat"})
 OPERATORS = {
     "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow",
     "@": "matmul", "&": "and", "|": "or", "^": "xor", "<<": "lshift", ">>": "rshift",
     "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
 }  # fmt: skip
 UNARY_OPERATORS = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}
-ADDS_ELEMENT = frozenset({"append", "appendleft", "add", "insert", "put", "put_nowait"})
-ADDS_CONTENTS = frozenset({"extend", "update"})
 
 
-class ExpressionReader:
+class ExpressionReader(Reader):
     def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-        self.depth = 0
-        self._readers: dict[str, Callable[[Node], int]] = {
+        super().__init__(scope)
+        self._readers = {
             "attribute": self._attribute,
             "call": self._call,
             "subscript": self._subscript,
@@ -49,70 +41,10 @@ class ExpressionReader:
             "yield": self._yield,
         }
 
-    def read(self, node: Node | None) -> int:
-        if node is None or (kind := node.type) in LITERALS:
-            return UNKNOWN
-        if kind == "identifier":
-            return self.scope.read(text_of(node))
-        self.depth += 1
-        if self.depth > MAX_NESTING:
-            raise TooDeepError
-        value = self._readers.get(kind, self._children)(node)
-        self.depth -= 1
-        return value
-
-    def field(self, node: Node, name: str) -> int:
-        return self.read(node.child_by_field_name(name))
-
-    def assign(self, target: Node | None, value: int, bind: Callable[[Node, int], None]) -> None:
-        """Give a value to a target of any shape. `bind` takes each plain name within it."""
-        pending = [(target, value)] if target else []
-        while pending:
-            target, value = pending.pop()
-            if (kind := target.type) == "identifier":
-                bind(target, value)
-            elif kind in PATTERNS:
-                pending += reversed(self._unpack(target, value))
-            elif kind in ("attribute", "subscript"):
-                self._assign_into(target, value)
-            else:
-                pending += [(inner, value) for inner in parts(target)]
-
-    def narrow(self, condition: Node | None, holds: bool) -> None:
-        """Apply what `isinstance` tells where the condition is known to hold, or not to."""
-        pending = [(condition, holds)] if condition and b"isinstance" in (condition.text or b"") else []
-        while pending:
-            node, holds = pending.pop()
-            if node.type in ("not_operator", "parenthesized_expression"):
-                pending += [(inner, holds != (node.type == "not_operator")) for inner in parts(node)]
-            elif node.type == "boolean_operator" and _operator(node) == ("and" if holds else "or"):
-                pending += [(side, holds) for side in parts(node)]
-            elif text_of(node.child_by_field_name("function")) == "isinstance":
-                arguments = parts(node.named_children[-1])
-                if len(arguments) == 2:
-                    self.narrow_to(
-                        arguments[0], self.read(arguments[1]), facts.NARROW if holds else facts.EXCLUDE
-                    )
-
-    def narrow_to(self, subject: Node, classes: int, kind: int = facts.NARROW) -> int:
-        value = self.read(subject)
-        narrowed = self.scope.emit((kind, value, classes))
-        if subject.type in ("identifier", "attribute") and (value or kind == facts.NARROW):
-            self.scope.set(text_of(subject) if subject.type == "identifier" else value, narrowed)
-        return narrowed
-
     def iterate(self, loop: Node) -> int:
         method = "__aiter__" if loop.children[0].type == "async" else "__iter__"
         iterable = loop.child_by_field_name("right")
         return self.scope.wrap(facts.ITERATE, self.read(iterable), method, node=iterable)
-
-    def _children(self, node: Node) -> int:
-        for child in node.named_children:
-            self.read(child)
-        return UNKNOWN
-
-    def _inner(self, node: Node) -> int:
-        return self.scope.either([self.read(child) for child in node.named_children])
 
     def _string(self, node: Node) -> int:
         if node.named_child_count > 2 and b"{" in (node.text or b""):
@@ -132,13 +64,13 @@ class ExpressionReader:
         function, given = children[0], children[-1]
         arguments = [given] if given.type == "generator_expression" else parts(given)
         name = text_of(function) if function.type == "identifier" else ""
-        if name == "super" and (owner := self._enclosing_class()):
+        if name == "super" and (owner := self.scope.enclosing_class()):
             is_own = not arguments or owner.id.endswith(
                 (f"::{text_of(arguments[0])}", f".{text_of(arguments[0])}")
             )
             return self.scope.emit((facts.SUPER, owner.id, UNKNOWN if is_own else self.read(arguments[0])))
         callee = self.read(function)
-        if name == "getattr" and len(arguments) > 1 and isinstance(key := _literal(arguments[1]), str):
+        if name == "getattr" and len(arguments) > 1 and isinstance(key := literal(arguments[1]), str):
             found = self.scope.emit((facts.ATTRIBUTE, self.read(arguments[0]), key), node)
             return self.scope.either([found, *map(self.read, arguments[2:])])
         step = self.scope.steps[callee]
@@ -178,83 +110,19 @@ class ExpressionReader:
         bindings = scope.names[head] if scope else {}
         return any(how == facts.IMPORTED and what[0].startswith("typing") for how, what in bindings)
 
-    def _enclosing_class(self) -> Scope | None:
-        scope = self.scope.parent
-        while scope and scope.kind != "class":
-            scope = scope.parent
-        return scope
-
-    def _note_mutation(self, container: Node, method: str, arguments: tuple[int, ...]) -> None:
-        if method in ADDS_ELEMENT:
-            self._grow(container, self.scope.emit((facts.SEQUENCE, arguments[-1])))
-        elif method in ADDS_CONTENTS:
-            self._grow(container, self.scope.emit((facts.CONTENTS, arguments[-1])))
-        elif method == "setdefault" and len(arguments) == 2:
-            self._grow(container, self.scope.emit((facts.MAPPING, "", UNKNOWN, arguments[1])))
-
-    def _grow(self, container: Node, contents: int) -> None:
-        """Filling a container counts as assigning a filled one to wherever it is kept."""
-        scope = self.scope
-        while container.type in ("subscript", "call"):
-            inner, key = container.named_children[0], None
-            if container.type == "subscript":
-                key = _literal(container.named_children[-1])
-            elif text_of(inner.child_by_field_name("attribute")) in ("setdefault", "get"):
-                inner = inner.named_children[0]
-            else:
-                return
-            contents = scope.emit((facts.MAPPING, key if isinstance(key, str) else "", UNKNOWN, contents))
-            container = inner
-        if container.type == "identifier":
-            scope.grow(text_of(container), contents)
-        elif container.type == "attribute":
-            owner, name = self.field(container, "object"), text_of(container.named_children[-1])
-            scope.wrap(facts.FILL_ATTRIBUTE, owner, name, contents)
-
-    def _assign_into(self, target: Node, value: int) -> None:
-        scope, children = self.scope, target.named_children
-        owner = self.read(children[0])
-        if target.type == "subscript":
-            self.read(children[-1])
-            scope.wrap(facts.OPERATOR, owner, "__setitem__", (UNKNOWN, value), node=target)
-            if value and children[-1].type == "slice":
-                self._grow(children[0], scope.emit((facts.CONTENTS, value)))
-            elif value:
-                self._grow(target, value)
-            return
-        name = text_of(children[-1])
-        scope.wrap(facts.SET_ATTRIBUTE, owner, name, value, node=target)
-        scope.forget_narrowing(owner, name)
-        if scope.steps[owner][0] == facts.SELF and (holder := self._enclosing_class()):
-            holder.declare(name, facts.ON_SELF)
-
-    def _unpack(self, pattern: Node, value: int) -> list[tuple[Node, int]]:
-        scope, targets, position = self.scope, parts(pattern), 0
-        if len(targets) == 1 and pattern.type == "tuple_pattern" and pattern.child_count == 3:
-            return [(targets[0], value)]  # `(a) = b`
-        unpacked = []
-        for target in targets:
-            if target.type in STARRED:
-                unpacked.append((target, scope.wrap(facts.SUBSCRIPT, value, ..., UNKNOWN)))
-                position -= len(targets)
-            else:
-                unpacked.append((target, scope.wrap(facts.UNPACK, value, position, node=pattern)))
-            position += 1
-        return unpacked
-
     def _subscript(self, node: Node) -> int:
         container, *indexes = node.named_children
         owner, index = self.read(container), UNKNOWN
         for each in indexes:
             index = self.read(each)
-        key = _literal(indexes[0]) if len(indexes) == 1 else None
+        key = literal(indexes[0]) if len(indexes) == 1 else None
         return self.scope.wrap(facts.SUBSCRIPT, owner, key, index, node=node)
 
     def _arithmetic(self, node: Node) -> int:
         chain = _left_chain(node)
         value = self.field(chain[0], "left")
         for link in chain:
-            value = self.operate(value, _operator(link), self.field(link, "right"), link)
+            value = self.operate(value, operator_of(link), self.field(link, "right"), link)
         return value
 
     def operate(self, left: int, operator: str, right: int, node: Node) -> int:
@@ -267,7 +135,7 @@ class ExpressionReader:
         return UNKNOWN
 
     def _unary(self, node: Node) -> int:
-        method = UNARY_OPERATORS.get(_operator(node), "")
+        method = UNARY_OPERATORS.get(operator_of(node), "")
         return self.scope.wrap(facts.OPERATOR, self.field(node, "argument"), method, (), node=node)
 
     def _comparison(self, node: Node) -> int:
@@ -283,9 +151,9 @@ class ExpressionReader:
         values = [self.read(previous)]
         for link in chain:
             operand = link.child_by_field_name("right")
-            if _operator(link) == "and":
+            if operator_of(link) == "and":
                 values.clear()
-            values.append(self._given(previous, _operator(link) == "and", operand))
+            values.append(self._given(previous, operator_of(link) == "and", operand))
             previous = operand if len(chain) > MAX_DISTINCT_ITEMS else link
         return self.scope.either(values)
 
@@ -355,8 +223,8 @@ class ExpressionReader:
     def _entry(self, key_node: Node | None, key: int, value: int) -> int:
         if not (key or value):
             return UNKNOWN
-        literal = key_node and _literal(key_node)
-        return self.scope.emit((facts.MAPPING, literal if isinstance(literal, str) else "", key, value))
+        text = key_node and literal(key_node)
+        return self.scope.emit((facts.MAPPING, text if isinstance(text, str) else "", key, value))
 
     def _comprehension(self, node: Node) -> int:
         scope = self.scope
@@ -386,26 +254,9 @@ class ExpressionReader:
         return UNKNOWN
 
 
-def _operator(node: Node) -> str:
-    operator = node.child_by_field_name("operator")
-    return operator.type if operator else ""
-
-
 def _left_chain(node: Node) -> list[Node]:
     """The operations of `a + b + c`, innermost first. A long sum is not deep nesting."""
     chain = [node]
     while (left := chain[-1].child_by_field_name("left")) and left.type == node.type:
         chain.append(left)
     return chain[::-1]
-
-
-def _literal(node: Node) -> int | str | EllipsisType | None:
-    """A small index, a plain string's text, or `...` for a slice."""
-    kind = node.type
-    if kind == "string" and node.named_child_count == 3:
-        content = node.named_children[1]
-        return text_of(content) if content.type == "string_content" else None
-    if kind in ("integer", "unary_operator"):
-        text = text_of(node)
-        return int(text) if len(text) < 4 and text.removeprefix("-").isdecimal() else None
-    return ... if kind == "slice" else None

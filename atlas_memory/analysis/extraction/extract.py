@@ -19,10 +19,8 @@ def extract(path: str, source: Source) -> Extraction:
     """Raises TooDeepError for nesting past the limit."""
     root, error_line = parse(source.text)
     reader = FileReader(path, root)
-    facts = {}
-    for id, scope in reader.scopes.items():
-        lines = [line and source.locate(line)[1] for line in scope.lines] if source.cells else scope.lines
-        facts[id] = scope.finish(lines, reader.variables_of(scope))
+    facts = {id: scope.finish(reader.variables_of(scope)) for id, scope in reader.scopes.items()}
+    facts[path] = facts[path]._replace(cells=source.cells)
     problem = None
     if error_line:
         cell, line = source.locate(error_line)

@@ -125,10 +125,16 @@ class Scope:
                 values.append(self.variables.get(key, key if isinstance(key, int) else UNKNOWN))
             self.set(key, self.either(values))
 
-    def finish(self, lines: Iterable[int], variables: Iterable[str]) -> Definition:
+    def enclosing_class(self) -> "Scope | None":
+        scope = self.parent
+        while scope and scope.kind != "class":
+            scope = scope.parent
+        return scope
+
+    def finish(self, variables: Iterable[str]) -> Definition:
         names = {name: tuple(bindings) for name, bindings in self.names.items()}
         outline = Outline(self.kind, self.parent.id if self.parent else None, names, **self.outline)
-        return Definition(outline, tuple(self.steps), tuple(lines), tuple(variables))
+        return Definition(outline, tuple(self.steps), tuple(self.lines), tuple(variables))
 
     def _closure_of(self, name: str) -> "Scope | None":
         scope = None if self.shared.get(name) == "global" else self.parent

@@ -7,6 +7,7 @@ from tree_sitter import Node
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.extraction.annotations import annotation
 from atlas_memory.analysis.extraction.expressions import OPERATORS, ExpressionReader
+from atlas_memory.analysis.extraction.imports import export, read_import, read_import_from
 from atlas_memory.analysis.extraction.scope import Scope, Variables
 from atlas_memory.analysis.extraction.syntax import MAX_NESTING, TooDeepError, parts, text_of
 from atlas_memory.analysis.facts import UNKNOWN, member_id
@@ -31,8 +32,8 @@ class StatementReader(ExpressionReader):
             "raise_statement": self._raise,
             "assert_statement": self._assert,
             "delete_statement": self._delete,
-            "import_statement": self._import,
-            "import_from_statement": self._import_from,
+            "import_statement": lambda node: read_import(self.scope, node),
+            "import_from_statement": lambda node: read_import_from(self.scope, node),
             "future_import_statement": lambda node: None,
             "global_statement": self._share,
             "nonlocal_statement": self._share,
@@ -75,7 +76,7 @@ class StatementReader(ExpressionReader):
             else:
                 self.read(child)
                 if self.scope.kind == "file" and text_of(child).startswith("__all__."):
-                    self._export(child)
+                    export(self.scope, child)
 
     def _assignment(self, node: Node) -> None:
         scope, targets = self.scope, [node.child_by_field_name("left")]
@@ -102,12 +103,12 @@ class StatementReader(ExpressionReader):
         for target in targets:
             self.assign(target, value, self.bind if scope.kind == "function" else bind_variable)
         if scope.kind == "file" and right and text_of(targets[0]) == "__all__":
-            self._export(right)
+            export(self.scope, right)
 
     def _declare_type(self, target: Node | None, declared: facts.TypeExpr) -> None:
         if target and target.type == "attribute":
             step = self.scope.steps[self.field(target, "object")]
-            if step[0] == facts.SELF and (holder := self._enclosing_class()):
+            if step[0] == facts.SELF and (holder := self.scope.enclosing_class()):
                 holder.declare(text_of(target.named_children[-1]), facts.DECLARED, declared)
         elif self.scope.kind != "function":
             self.scope.declare(text_of(target), facts.DECLARED, declared)
@@ -120,22 +121,7 @@ class StatementReader(ExpressionReader):
         added = self.scope.wrap(facts.CONTENTS, value)
         self.assign(target, self.scope.either((before, result, added)), self.bind)
         if self.scope.kind == "file" and text_of(target) == "__all__":
-            self._export(right)
-
-    def _export(self, node: Node) -> None:
-        """Add the strings within a node to `__all__`. A name in their place makes it a computed one."""
-        outline, pending = self.scope.outline, [node]
-        names = dict.fromkeys(outline.get("exports", ()))
-        while pending:
-            node = pending.pop()
-            if node.type == "string_content":
-                names[text_of(node)] = None
-            elif node.type in ("identifier", "attribute"):
-                if not text_of(node).startswith("__all__"):
-                    names["*"] = None
-            else:
-                pending += node.named_children
-        outline["exports"] = tuple(names)
+            export(self.scope, right)
 
     def _type_alias(self, node: Node) -> None:
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
@@ -294,26 +280,6 @@ class StatementReader(ExpressionReader):
                 else:
                     self.read(target)
 
-    def _import(self, node: Node) -> None:
-        for module, alias in _imported_names(node):
-            self.scope.emit((facts.IMPORT, module, None, True), node)
-            top = module.partition(".")[0]
-            self._bind_import(
-                alias or top, module if alias else top, None, node, "." not in module or bool(alias)
-            )
-
-    def _import_from(self, node: Node) -> None:
-        module = "".join(text_of(node.child_by_field_name("module_name")).split())
-        if node.named_children[-1].type == "wildcard_import":
-            self.scope.emit((facts.IMPORT, module, None, True), node)
-            self.scope.outline["star_imports"] = (*self.scope.outline.get("star_imports", ()), module)
-        for name, alias in _imported_names(node):
-            self._bind_import(alias or name, module, name, node, True)
-
-    def _bind_import(self, alias: str, module: str, name: str | None, node: Node, is_edge: bool) -> None:
-        self.scope.declare(alias, facts.IMPORTED, (module, name))
-        self.scope.assign(alias, self.scope.emit((facts.IMPORT, module, name, is_edge), node))
-
     def _share(self, node: Node) -> None:
         if self.scope.kind != "function":
             return
@@ -324,13 +290,6 @@ class StatementReader(ExpressionReader):
             self.scope.shared[name] = node.children[0].type
             if node.type == "global_statement":
                 file.declare(name, facts.ASSIGNED)
-
-
-def _imported_names(node: Node) -> list[tuple[str, str]]:
-    return [
-        (text_of(each.child_by_field_name("name") or each), text_of(each.child_by_field_name("alias")))
-        for each in node.children_by_field_name("name")
-    ]
 
 
 def _binding(value: Node | None, assignment: Node) -> tuple[int, facts.TypeExpr | None]:

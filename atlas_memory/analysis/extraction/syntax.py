@@ -5,6 +5,7 @@ import re
 import sys
 import warnings
 from itertools import pairwise
+from types import EllipsisType
 from typing import Any
 
 import tree_sitter_python
@@ -34,6 +35,23 @@ def text_of(node: Node | None) -> str:
 def parts(node: Node) -> list[Node]:
     """The named children, without comments."""
     return [child for child in node.named_children if not child.is_extra]
+
+
+def operator_of(node: Node) -> str:
+    operator = node.child_by_field_name("operator")
+    return operator.type if operator else ""
+
+
+def literal(node: Node) -> int | str | EllipsisType | None:
+    """A small index, a plain string's text, or `...` for a slice."""
+    kind = node.type
+    if kind == "string" and node.named_child_count == 3:
+        content = node.named_children[1]
+        return text_of(content) if content.type == "string_content" else None
+    if kind in ("integer", "unary_operator"):
+        text = text_of(node)
+        return int(text) if len(text) < 4 and text.removeprefix("-").isdecimal() else None
+    return ... if kind == "slice" else None
 
 
 def parse(text: str) -> tuple[Node, int | None]:

@@ -11,6 +11,7 @@ from atlas_memory.analysis.resolution.calls import Caller
 from atlas_memory.analysis.resolution.guesses import guess
 from atlas_memory.analysis.resolution.members import member
 from atlas_memory.analysis.resolution.modules import file_of, folder_of, is_package
+from atlas_memory.analysis.resolution.narrowing import failing, passing
 from atlas_memory.analysis.resolution.program import Program
 from atlas_memory.analysis.resolution.rounds import GUESSING
 from atlas_memory.analysis.resolution.run import Cells, Readers
@@ -34,7 +35,6 @@ from atlas_memory.analysis.resolution.values import (
     as_likely,
     elements,
     holding,
-    instances,
     mapped,
     one,
     union,
@@ -259,33 +259,10 @@ class Body(Caller):
         return result
 
     def _narrow(self, step: Step) -> Values:
-        values, wanted = self.values[step[1]], instances(self.values[step[2]])
-        ids = {each.ref for each in wanted if each.kind == INSTANCE}
-        if not ids:
-            # An outside class: ours pass only if they derive from one.
-            return frozenset(
-                each
-                for each in values
-                if each.kind != INSTANCE or not wanted or classes.outside_bases(self.program, each.ref)
-            )
-        fitting = frozenset(
-            each
-            for each in values
-            if each.kind == INSTANCE
-            and not each.likely
-            and ids.intersection(classes.mro(self.program, each.ref))
-        )
-        return fitting if fitting and fitting == values else wanted - FOREIGN
+        return passing(self.program, self.values[step[1]], self.values[step[2]])
 
     def _exclude(self, step: Step) -> Values:
-        refused = self.values[step[2]]
-        ids = {each.ref for each in instances(refused) if each.kind == INSTANCE and not each.likely}
-        return frozenset(
-            each
-            for each in self.values[step[1]]
-            if (each.kind != INSTANCE or ids.isdisjoint(classes.mro(self.program, each.ref)))
-            and (each.kind != CLASS or library.TYPE not in refused)
-        )
+        return failing(self.program, self.values[step[1]], self.values[step[2]])
 
     def _raise(self, step: Step) -> None:
         self.call(frozenset(each for each in self.values[step[1]] if each.kind == CLASS), (), ())

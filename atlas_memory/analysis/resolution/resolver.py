@@ -12,14 +12,17 @@ from atlas_memory.analysis.resolution.modules import file_of, folder_of
 from atlas_memory.analysis.resolution.program import Program, Table
 from atlas_memory.analysis.resolution.rounds import Rounds
 from atlas_memory.analysis.resolution.run import Cells, Link, Readers
+from atlas_memory.analysis.source import Source
 
 UPDATES_PER_COMPACTION = 200
+
+Edge = tuple[str, str, str]  # from, to, type
 
 
 class Links(NamedTuple):
     """The edges that start in one file, and how many of its calls could not be placed."""
 
-    edges: dict[tuple[str, str, str], tuple[str, int | None]]  # (from, to, type) -> (confidence, line)
+    edges: dict[Edge, tuple[str, int | None, int | None]]  # the confidence, line and cell of each
     unresolved: int
     outside_modules: set[str]  # those that it imports
 
@@ -72,21 +75,28 @@ class Resolver:
         return {path for path in (*files, *map(file_of, ran)) if path in self._files}
 
     def links(self, path: str) -> Links:
-        edges: dict[tuple[str, str, str], tuple[str, int | None]] = {}
+        edges: dict[Edge, tuple[str, int | None, int | None]] = {}
         unresolved = 0
         for id, definition in self._files[path].items():
             found, count = self._found[id]
             unresolved += count
             if parent := definition.outline.parent:
-                edges[id, parent, "depends_on"] = ("resolved", None)
+                edges[id, parent, "depends_on"] = ("resolved", None, None)
             for variable in definition.variables:
-                edges[variable, id, "depends_on"] = ("resolved", None)
+                edges[variable, id, "depends_on"] = ("resolved", None, None)
             for position, links in found.items():
                 line = definition.lines[position]
                 for target, type, likely in links:
                     key = (path if type == "imports" else id, target, type)
-                    confidence, first = edges.get(key) or ("inferred", line)
-                    edges[key] = (confidence if likely else "resolved", min(line, first or line) or None)
+                    confidence, first, _ = edges.get(key) or ("inferred", line, None)
+                    edges[key] = (
+                        confidence if likely else "resolved",
+                        min(line, first or line) or None,
+                        None,
+                    )
+        if cells := self._files[path][path].cells:
+            locate = Source("", cells).locate
+            edges |= {edge: (sure, *locate(line)[::-1]) for edge, (sure, line, _) in edges.items() if line}
         outside = {target for _, target, type in edges if type == "imports" and target not in self._files}
         return Links(edges, unresolved, outside)
 

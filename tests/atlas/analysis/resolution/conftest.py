@@ -22,7 +22,7 @@ def edges():
         return {
             f"{start} {'->' if confidence == 'resolved' else '~>'} {end}".replace("m.py::", "")
             for path in files
-            for (start, end, kind), (confidence, _) in resolver.links(path).edges.items()
+            for (start, end, kind), (confidence, *_) in resolver.links(path).edges.items()
             if kind == type
         }
 

@@ -12,10 +12,10 @@ from atlas_memory.storage.index_file import IndexFile
 
 MAX_CANDIDATES = 8
 ENTITY_COLUMNS = "id, name, path, type, signature, docstring, line_start, line_end, cell"
-RELATION_ROWS = """
-    SELECT source.id, target.id, relations.type, confidence, line FROM relations
-    JOIN entities source ON source.key = from_key JOIN entities target ON target.key = to_key
-"""
+RELATION_COLUMNS = "source.id, target.id, relations.type, confidence, line"
+RELATIONS = (
+    "relations JOIN entities source ON source.key = from_key JOIN entities target ON target.key = to_key"
+)
 RELATION_ENDS = {"out": "source", "in": "target"}
 
 RelationRow = tuple[str, str, RelationType, Confidence, int | None]
@@ -88,19 +88,20 @@ class Index(IndexFile):
         self, id: str, direction: Direction = "both", type: RelationType | None = None
     ) -> list[Relation]:
         """Outgoing relations first, then incoming; each by type, and then in the order of the source."""
-        rows: list[RelationRow] = []
+        rows: list[Any] = []
         with self.reading():
             for side in ("out", "in") if direction == "both" else (direction,):
                 rows += self._rows(
-                    f"{RELATION_ROWS} WHERE {RELATION_ENDS[side]}.id = ?"
-                    " AND relations.type = coalesce(?, relations.type) ORDER BY 3, 1, 5, 2",
+                    f"SELECT {RELATION_COLUMNS}, relations.cell FROM {RELATIONS}"
+                    f" WHERE {RELATION_ENDS[side]}.id = ? AND relations.type = coalesce(?, relations.type)"
+                    " ORDER BY 3, 1, 6, 5, 2",
                     id,
                     type,
                 )
         return [Relation(relation_id(*row[:3]), *row) for row in dict.fromkeys(rows)]
 
     def all_relations(self) -> list[RelationRow]:
-        return self._rows(RELATION_ROWS)
+        return self._rows(f"SELECT {RELATION_COLUMNS} FROM {RELATIONS}")
 
     def fingerprint(self, id: str) -> Fingerprint | None:
         rows = self._rows("SELECT digest, shape FROM entities WHERE id = ? AND digest IS NOT NULL", id)

@@ -123,6 +123,8 @@ def test_a_notebook_is_source(write, open_indexer):
     )
     assert calls(index) == {(defined.id, "b.py::g"), ("notebooks/n.ipynb", defined.id)}
     assert index.problems() == {}
+    places = [(relation.type, relation.cell, relation.line) for relation in index.relations(defined.id)]
+    assert places == [("calls", 3, 4), ("depends_on", None, None), ("calls", 4, 1)]
 
 
 def test_a_broken_cell_spares_the_others(write, open_indexer):

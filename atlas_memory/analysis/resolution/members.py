@@ -96,7 +96,7 @@ def attribute(program: Program, owners: Values, name: str) -> Member:
 @query
 def special_method(program: Program, operands: Values, name: str) -> Member:
     """What syntax runs on any of these. Symbolic code has an operator on each line, so the limit is low."""
-    found = []
+    found: list[Member] = []
     for operand in operands:
         if operand.kind != INSTANCE:
             continue

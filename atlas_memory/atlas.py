@@ -138,6 +138,8 @@ class Atlas:
         with self._answering() as notices:
             found = self._use(entity)
             relations = self._queries.relations(found.id, direction, relation_type, depth)
+        if inner := spellings.namesake_within(self._index, entity, found):
+            notices.append(f"This is the {found.type} {found.id}. For the {inner.type}, give {inner.id}.")
         if found.gone:
             notices.append(f"The code of {found.id} is gone. Only its notes remain.")
         return self._qualified(page(relations, limit, offset), notices)

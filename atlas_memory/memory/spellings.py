@@ -1,7 +1,6 @@
 """Entities as people name them: copied from an editor, a traceback or a model's answer."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from atlas_memory.errors import EntityLookupError
@@ -33,15 +32,31 @@ def at_line(index: Index, text: str) -> Entity | None:
 
 
 def inherited(index: Index, text: str) -> Entity | None:
-    """For `Child.method`, the method of a base class, unless several bases compete."""
+    """For `Child.method`, the method of a base class. The graph does not say which of two bases is first."""
     owner, _, member = text.removesuffix("()").rpartition(".")
-    with suppress(EntityLookupError):
+    try:
         bases = _bases(index, index.find(owner).id)
-        members = {base: found for base in bases if (found := index.get(f"{base}.{member}"))}
-        overridden = {hidden for base in members for hidden in _bases(index, base)}
-        if len(nearest := members.keys() - overridden) == 1:
-            return members[nearest.pop()]
-    return None
+    except EntityLookupError:
+        return None
+    members = {base: found for base in bases if (found := index.get(f"{base}.{member}"))}
+    overridden = {hidden for base in members for hidden in _bases(index, base)}
+    nearest = [members[base] for base in sorted(members.keys() - overridden)]
+    if len(nearest) > 1:
+        ids = ", ".join(entity.id for entity in nearest)
+        raise EntityLookupError(f"Several bases of {owner} define {member}. Give one id: {ids}")
+    return nearest[0] if nearest else None
+
+
+def namesake_within(index: Index, text: str, found: Entity) -> Entity | None:
+    """`sympy.simplify` is a package, but whoever types it may mean the function that it exports."""
+    if found.type not in ("module", "file") or "/" in text or text.endswith((".py", ".ipynb")):
+        return None
+    prefix = found.id if found.type == "module" else f"{found.id}::"
+    name = text.rpartition(".")[2].removesuffix("()")
+    inner = (
+        each for each in index.named(name) if each.id.startswith(prefix) and each.id.endswith(f"::{name}")
+    )
+    return next(inner, None)
 
 
 def completions(index: Index, start: str) -> list[str]:

@@ -114,7 +114,12 @@ class AtlasMagic(Magic):
     ) -> Table[Relation]:
         """What an entity calls, imports or extends, and what does so to it."""
         found = self._atlas().relations(
-            self._id(entity), direction=direction, relation_type=type, depth=depth, limit=limit, offset=offset
+            self._name(entity),
+            direction=direction,
+            relation_type=type,
+            depth=depth,
+            limit=limit,
+            offset=offset,
         )
         return atlas_views.relations(found, offset)
 
@@ -203,15 +208,19 @@ class AtlasMagic(Magic):
         return atlas_views.status(self._atlas().status())
 
     def _id(self, entity: Reference) -> str:
+        return self._open(self._current).entity(self._name(entity)).id
+
+    def _name(self, entity: Reference) -> str:
         """What the index calls so comes first, and then what the notebook does."""
         atlas, name = self._open(self._current), name_of(entity)
         try:
-            return atlas.entity(name).id
+            atlas.entity(name)
         except EntityLookupError:
             for other in (unaliased(name, self.scope.variables), os.path.abspath(name)):  # noqa: PTH100
                 with suppress(EntityLookupError):
                     return atlas.entity(other).id
             raise
+        return name
 
     def _references(self, start: str) -> list[str]:
         # Only from an index that is open: Tab must not set off a first indexing.

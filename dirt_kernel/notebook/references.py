@@ -30,10 +30,16 @@ def name_of(value: Any) -> str:
 
 def unaliased(name: str, variables: Mapping[str, Any]) -> str:
     """`np.mean` as `numpy.mean`, and `model.fit` as `models.Forest.fit`, by the notebook's variables."""
-    head, dot, rest = name.partition(".")
-    if head not in variables:
+    head, *rest = name.split(".")
+    if head not in variables or not (rest or _is_definition(variables[head])):
         return name
     value = variables[head]
-    if inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value):
-        return name_of(value) + dot + rest
-    return f"{name_of(type(value))}.{rest}" if dot else name
+    # Python knows best which base a method comes from. A static look-up runs no property.
+    while rest and _is_definition(member := inspect.getattr_static(value, rest[0], None)):
+        value, rest = member, rest[1:]
+    return ".".join([name_of(value if _is_definition(value) else type(value)), *rest])
+
+
+def _is_definition(value: Any) -> bool:
+    is_function = inspect.isroutine(value) and hasattr(value, "__qualname__")
+    return is_function or inspect.ismodule(value) or inspect.isclass(value)

@@ -70,6 +70,18 @@ def test_a_renamed_entity_with_notes_answers_to_its_old_name(shapes, write):
         shapes.entity("name")
 
 
+def test_competing_bases_are_named(shapes):
+    with pytest.raises(EntityLookupError, match=r"Several bases .*Solid\.roll, .*Wheeled\.roll$"):
+        shapes.entity("Cart.roll")
+
+
+def test_a_file_points_to_the_function_that_shares_its_name(shapes, write):
+    write({"geo/scale.py": "def scale(): ..."})
+    assert "geo/scale.py::scale" in shapes.relations("geo.scale").notices[0]
+    assert not shapes.relations("geo/scale.py").notices
+    assert not shapes.relations("geo.shapes").notices
+
+
 def test_a_container_stands_for_the_notes_within_it(shapes):
     for entity in ("Shape", "Shape.area", "Solid", "geo/"):
         shapes.observe(entity, "Looked at.")

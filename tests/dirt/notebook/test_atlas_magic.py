@@ -84,6 +84,13 @@ def test_an_entity_is_named_by_what_the_notebook_holds(shop, typed):
     assert shop.run(f"%atlas show {typed}").text.startswith("shop.py::taxed")
 
 
+def test_an_object_settles_which_base_a_method_comes_from(shop):
+    bases = "class A:\n    def go(self): ...\nclass B:\n    def go(self): ...\nclass C(B, A): ...\n"
+    (shop.root / "bases.py").write_text(bases)
+    assert "Several bases" in shop.attempt("%atlas show C.go").error
+    assert shop.run("import bases\nc = bases.C()\n%atlas show c.go").text.startswith("bases.py::B.go")
+
+
 def test_the_index_comes_before_a_variable_of_the_same_name(shop):
     assert shop.run("total = print\n%atlas show total").text.startswith("shop.py::total")
 

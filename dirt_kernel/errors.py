@@ -20,10 +20,11 @@ class UnknownNameError(DirtError, LookupError):
     @classmethod
     def among(cls, kind: str, name: str, known: Iterable[str]) -> "UnknownNameError":
         names = sorted(known)
-        if nearest := get_close_matches(name, names, n=1):
+        starts_so = [other for other in names if name and other.startswith(name)]
+        if nearest := starts_so or get_close_matches(name, names, n=1):
             hint = f"Did you mean {nearest[0]!r}?"
         elif names:
-            more = ", ..." if len(names) > _MOST_NAMES_LISTED else ""
+            more = f" and {len(names) - _MOST_NAMES_LISTED} more" if len(names) > _MOST_NAMES_LISTED else ""
             hint = f"Choose from: {', '.join(names[:_MOST_NAMES_LISTED])}{more}."
         else:
             hint = "There are none."

@@ -14,7 +14,15 @@ from atlas_memory.model import Direction, EntityType, NoteSource, RelationType, 
 
 Schema = dict[str, Any]
 
-INSTRUCTIONS = "Atlas knows this project's Python code and keeps notes on it. Start with search_entities."
+# A small model follows examples far better than it follows rules.
+INSTRUCTIONS = """\
+Atlas knows this project's Python code. Examples:
+Where is load_data defined? search_entities {"query": "load_data"}
+Which function reads the config file? search_entities {"query": "reads the config file"}
+Who calls or uses load_data? get_relations {"entity_id": "load_data", "direction": "in"}
+Where is load_data called? get_relations {"entity_id": "load_data", "direction": "in"}
+What does load_data call? get_relations {"entity_id": "load_data"}
+Base class of CsvReader? get_relations {"entity_id": "CsvReader", "relation_type": "extends"}"""
 
 
 class Definition(NamedTuple):

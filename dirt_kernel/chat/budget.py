@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from dirt_kernel.chat import atlas_prose
 from dirt_kernel.servers.results import ToolResult
 
 MESSAGE_TOKENS = 8  # a template's markers around each message
@@ -25,20 +26,25 @@ def tokens(content: Any) -> int:
     return len(_TOKEN.findall(text)) + beyond_ascii // 2
 
 
-def shortened(result: ToolResult, most_tokens: int) -> tuple[str, bool]:
-    """A result's text for the model, and whether anything was left out. A JSON list loses whole rows."""
+def shortened(result: ToolResult, most_tokens: int, in_prose_for: str = "") -> tuple[str, bool]:
+    """A result's text for the model, and whether anything was left out. A list loses whole rows.
+
+    `in_prose_for` names the tool, if its rows should become sentences where that can be done.
+    """
     text = result.text
     data, remainder = _leading_json(text)
-    if data is not None:
-        text = _compact(data) + remainder
+    lines = atlas_prose.sentences(in_prose_for, data)
+    rows, as_text = (lines, "\n".join) if lines else (data, _compact)
+    if rows is not None:
+        text = as_text(rows) + remainder
     if len(text) <= most_tokens * _MOST_CHARS_IN_A_TOKEN and tokens(text) <= most_tokens:
         return text, False
-    if isinstance(data, list):
+    if isinstance(rows, list):
         kept, room = 0, most_tokens
-        while kept < len(data) and (room := room - tokens(data[kept]) - 1) > 0:
+        while kept < len(rows) and (room := room - tokens(rows[kept]) - 1) > 0:
             kept += 1
-        if 0 < kept < len(data):
-            return f"{_compact(data[:kept])}\n(The first {kept} of {len(data)} rows.)", True
+        if 0 < kept < len(rows):
+            return f"{as_text(rows[:kept])}\n(The first {kept} of {len(rows)} rows.)", True
     head = beginning(text, most_tokens)
     return f"{head}\n(Cut here: {len(text) - len(head):,} more characters.)", True
 

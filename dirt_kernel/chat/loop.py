@@ -24,7 +24,7 @@ MAX_RETRIES = 2  # of replies that are empty, garbled, or unlike the schema
 
 _ANSWER_NOW = "Answer my question now, in plain words, from what you have. Call no more tools."
 _GARBLED = "Your tool call was not valid JSON. Write it again, carefully."
-_EMPTY = "You said nothing. Call a tool or answer my question."
+_EMPTY = "You said nothing. Call a tool that exists, or answer my question in plain words."
 
 
 class ToolLoop:
@@ -74,10 +74,10 @@ class ToolLoop:
         await self._reply(nudge=_ANSWER_NOW, tools=False)
 
     async def _usable_reply(self) -> Reply:
-        nudge = ""
+        nudge, tools = "", True
         while True:
             try:
-                reply = await self._reply(nudge=nudge)
+                reply = await self._reply(nudge=nudge, tools=tools)
             except GarbledCallError:
                 if not self._may_retry():
                     raise
@@ -89,7 +89,8 @@ class ToolLoop:
             if not self._may_retry():
                 await self._tell("The model gave no answer.")
                 return reply
-            nudge = _EMPTY
+            # Ollama drops a call of a tool that the model made up, and the model would only make it again.
+            nudge, tools = (_EMPTY, True) if nudge != _EMPTY else ("", False)
 
     async def _put_into(self, shape: Shape) -> None:
         ask = f"Give your answer as JSON that fits this schema: {json.dumps(shape.schema)}"

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dirt_kernel.chat import coaching
 from dirt_kernel.chat.backends import Message, ModelInfo, Request
 from dirt_kernel.chat.budget import IMAGE_TOKENS, MESSAGE_TOKENS, beginning, shortened, tokens
 from dirt_kernel.chat.conversation import Turn
@@ -20,9 +21,11 @@ from dirt_kernel.errors import ContextError
 # Shares of the context.
 ANSWER_SHARE = 0.2
 TOOLS_SHARE = 0.4
+INSTRUCTIONS_SHARE = 0.1
 RESULT_SHARE = 0.125
 FEWEST_RESULT_TOKENS = 16
 
+_WHEN_TO_CALL = "Use a tool only when the question needs one, and give it only the arguments that it needs."
 _CALL_IN_TEXT = (
     "To use a tool, reply with nothing but this JSON:\n"
     '{"name": "call_mcp_tool", "arguments": {"server_name": "...", "tool_name": "...", "arguments": {...}}}'
@@ -69,15 +72,19 @@ class Prompter:
     ) -> Request:
         """`nudge` is a last message that stays out of the conversation."""
         offering = self._offering if tools else _Offering()
-        system = Message("system", f"{self._system_prompt}\n\n{offering.instructions}".strip())
+        told = [self._system_prompt, *(self._guidance() if tools else ()), offering.instructions]
+        system = Message("system", "\n\n".join(filter(None, told)))
+        is_coached = self._model.is_tiny and tools and self._toolbox.listed
+        opening = coaching.before(turn, is_first=not history) if is_coached else []
+        nudge = nudge or (coaching.after(turn) if is_coached else "")
         closing = [Message("user", nudge)] if nudge else []
-        fixed = _size([system, *closing]) + tokens(offering.functions)
+        fixed = _size([system, *opening, *closing]) + tokens(offering.functions)
         room = int(self.context_size * (1 - ANSWER_SHARE)) - fixed
-        current = self._current(turn, room)
-        past = self._past(history, room - _size(current))
+        current = self._current(turn, room, tools)
+        past = self._past(history, room - _size(current), tools)
         return Request(
             model=self._model.name,
-            messages=[system, *past, *current, *closing],
+            messages=[system, *past, *opening, *current, *closing],
             functions=offering.functions,
             context_size=self.context_size,
             max_tokens=self.context_size - fixed - _size([*past, *current]),
@@ -85,6 +92,16 @@ class Prompter:
             seed=self._settings.seed,
             schema=schema,
         )
+
+    def _guidance(self) -> Iterator[str]:
+        """When to use tools, and the servers' own instructions, each cut to whole lines within its share."""
+        if self._toolbox.listed:
+            yield _WHEN_TO_CALL
+            for text in self._toolbox.instructions:
+                head = beginning(
+                    text, int(self.context_size * INSTRUCTIONS_SHARE / len(self._toolbox.instructions))
+                )
+                yield head if head == text else head.rpartition("\n")[0]
 
     def _offer(self) -> _Offering:
         if not self._toolbox.listed:
@@ -110,9 +127,9 @@ class Prompter:
             return _Offering([DISPATCHER], f"{listing}\n{_CALL_BY_DISPATCHER}", dispatched=True)
         return _Offering([], f"{listing}\n{_CALL_IN_TEXT}", dispatched=True)
 
-    def _current(self, turn: Turn, room: int) -> list[Message]:
+    def _current(self, turn: Turn, room: int, may_call: bool) -> list[Message]:
         most, images = int(self.context_size * RESULT_SHARE), self._model.vision
-        while _size(messages := list(self._messages(turn, most, images))) > room:
+        while _size(messages := list(self._messages(turn, most, images, may_call))) > room:
             if most <= FEWEST_RESULT_TOKENS and not images:
                 what = "question and its tool calls" if turn.calls else "question"
                 raise ContextError(
@@ -131,11 +148,13 @@ class Prompter:
                 self.notices.append(f"The model cannot see the image from {call.tool}.")
         return messages
 
-    def _past(self, history: Sequence[Turn], room: int) -> list[Message]:
+    def _past(self, history: Sequence[Turn], room: int, may_call: bool) -> list[Message]:
         answered = [turn for turn in history if turn.text or turn.calls]
         kept: list[Message] = []
         for left in range(len(answered), 0, -1):
-            messages = list(self._messages(answered[left - 1], int(self.context_size * RESULT_SHARE), False))
+            messages = list(
+                self._messages(answered[left - 1], int(self.context_size * RESULT_SHARE), False, may_call)
+            )
             if (room := room - _size(messages)) < 0:
                 turns = "turn" if left == 1 else f"{left} turns"
                 self.notices.append(f"To fit the context, the model no longer sees the first {turns}.")
@@ -143,24 +162,25 @@ class Prompter:
             kept[:0] = messages
         return kept
 
-    def _messages(self, turn: Turn, result_tokens: int, images: bool) -> Iterator[Message]:
+    def _messages(self, turn: Turn, result_tokens: int, images: bool, may_call: bool) -> Iterator[Message]:
         if turn.question:
             described = (f"The variable `{name}` is {text}" for name, text in turn.variables.items())
             yield Message("user", "\n\n".join([*described, turn.question]))
         for text, calls in _rounds(turn):
             written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in calls]
             results = [self._result(call, result_tokens)[0] for call in calls]
-            if self._model.tools:
+            if self._model.tools and may_call:
                 yield Message("assistant", text, written)
                 yield from (
                     Message("tool", r, tool_name=w.name) for w, r in zip(written, results, strict=True)
                 )
-            else:  # the template of such a model drops calls and tool messages
-                yield Message(
-                    "assistant", "\n".join([text, *(json.dumps(w.to_json()) for w in written)]).strip()
-                )
+            else:
+                # The template of a model without tools drops calls and tool messages. And a model that
+                # has to answer now would imitate any call that it sees.
+                spelt = [json.dumps(call.to_json()) for call in written if may_call]
+                yield Message("assistant", "\n".join([text, *spelt]).strip() or "I will look that up.")
                 if calls:
-                    told = (f"{call.tool} returned: {r}" for call, r in zip(calls, results, strict=True))
+                    told = (f"{call} returned: {r}" for call, r in zip(calls, results, strict=True))
                     yield Message(
                         "user", "\n".join([*told, "Now answer my question."]), tool_name=calls[0].tool
                     )
@@ -173,7 +193,7 @@ class Prompter:
             return "Error: the call did not finish.", False
         key = (id(call.result), most_tokens)
         if key not in self._results:
-            text, was_cut = shortened(call.result, most_tokens)
+            text, was_cut = shortened(call.result, most_tokens, call.tool if self._model.is_tiny else "")
             self._results[key] = (f"Error: {text}" if call.result.is_error else text or "Done.", was_cut)
         return self._results[key]
 

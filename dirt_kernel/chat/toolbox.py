@@ -57,7 +57,13 @@ class Attempt:
 class Toolbox:
     """`unlisted` tools are not advertised, but are recognised, so that a refusal can give its reason."""
 
-    def __init__(self, tools: Iterable[Tool], unlisted: Collection[tuple[str, str]] = ()) -> None:
+    def __init__(
+        self,
+        tools: Iterable[Tool],
+        unlisted: Collection[tuple[str, str]] = (),
+        instructions: Iterable[str] = (),
+    ) -> None:
+        self.instructions = [text.strip() for text in instructions if text.strip()]
         self._offers = {offer.name: offer for offer in _uniquely_named(list(tools))}
         self._by_address = {(offer.tool.server, offer.tool.name): offer for offer in self._offers.values()}
         self.listed = [offer for address, offer in self._by_address.items() if address not in unlisted]

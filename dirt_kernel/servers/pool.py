@@ -112,6 +112,14 @@ class ServerPool:
     async def tools(self, server: str | None = None) -> list[Tool]:
         return await self._gather(server, lambda session: session.list_tools())
 
+    async def instructions(self, server: str) -> str:
+        """What the server wants a model to be told."""
+
+        async def read(session: "Session") -> str:
+            return session.client.instructions or ""
+
+        return await self._use(self._server(server), read)
+
     async def resources(self, server: str | None = None) -> list[Resource]:
         return await self._gather(server, lambda session: session.list_resources())
 

@@ -29,8 +29,13 @@ class ScriptedOllama:
         self.host = f"127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
-    def install(self, name, capabilities=("completion", "tools"), size=10**9, context=32768):
-        self.models[name] = {"capabilities": list(capabilities), "size": size, "context": context}
+    def install(self, name, capabilities=("completion", "tools"), size=10**9, context=32768, parameters=8e9):
+        self.models[name] = {
+            "capabilities": list(capabilities),
+            "size": size,
+            "context": context,
+            "parameters": int(parameters),
+        }
 
     def say(self, text, *, thinking="", delay=0.0):
         thoughts = [{"thinking": word} for word in _words(thinking)]
@@ -81,6 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/api/show":
             model = self.script.models[body["model"]]
             facts = {"general.architecture": "toy", "toy.context_length": model["context"]}
+            facts["general.parameter_count"] = model["parameters"]
             self._json({"capabilities": model["capabilities"], "model_info": facts})
         elif self.path == "/api/pull":
             self.script.install(body["model"])

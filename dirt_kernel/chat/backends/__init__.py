@@ -11,6 +11,7 @@ from dirt_kernel.servers.results import ProgressUpdate
 
 Feature = Literal["tools", "vision"]
 
+TINY_PARAMETERS = 3.5e9
 CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 900.0  # on a laptop's CPU, loading a model and reading a long prompt take minutes
 
@@ -25,6 +26,11 @@ class ModelInfo:
     vision: bool = False
     context_size: int = 4096  # what to use unless the user says otherwise
     max_context_size: int | None = None
+    parameters: int | None = None
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.parameters is not None and self.parameters < TINY_PARAMETERS
 
     def without(self, feature: Feature) -> "ModelInfo":
         return replace(self, tools=False) if feature == "tools" else replace(self, vision=False)

@@ -177,6 +177,7 @@ def _model_info(entry: dict[str, Any], shown: dict[str, Any], memory: float) -> 
         vision="vision" in capabilities,
         context_size=min(wanted, most or wanted),
         max_context_size=most,
+        parameters=facts.get("general.parameter_count"),
     )
 
 

@@ -105,6 +105,8 @@ def test_a_repeated_call_ends_the_calling(bench, scripted):
     answer = bench.ask("1 + 1?")
     assert (len(answer.tool_calls), answer.text) == (1, "2.")
     assert "repeated" in answer.notices[-1]
+    assert "tool_calls" not in json.dumps(scripted.requests[-1])
+    assert "add(a=1, b=1) returned: 2" in json.dumps(scripted.requests[-1])
 
 
 def test_so_does_the_round_limit(bench, scripted):

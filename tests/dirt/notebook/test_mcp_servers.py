@@ -55,6 +55,7 @@ def test_an_image_shows_and_markup_stays_text(notebook):
     ("line", "expected"),
     [
         ("%mcp strat", "Did you mean 'start'?"),
+        ("%mcp tools atlas", "Did you mean 'atlas-memory'?"),
         ("%mcp call tyo add", "Did you mean 'toy'?"),
         ("%mcp call toy ecoh", "Did you mean 'echo'?"),
         ("%mcp call toy slow secnods=0", "Did you mean 'seconds'?"),

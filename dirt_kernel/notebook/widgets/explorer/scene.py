@@ -141,7 +141,8 @@ def _side(graph: CodeGraph, centre: Card, side: _Side, lens: Lens) -> tuple[list
         if not found and lanes:
             break
         others = list(dict.fromkeys(other for _, other, _ in found))
-        cards, key_of = _lane_cards(graph, direction * distance, others, lens)
+        sure = {other for _, other, relation in found if relation["confidence"] != "inferred"}
+        cards, key_of = _lane_cards(graph, direction * distance, others, sure, lens)
 
         # The many relations of a fold are drawn as one of each type, no surer than the least sure.
         drawn: dict[tuple[str, str, str], str] = {}
@@ -162,10 +163,12 @@ def _side(graph: CodeGraph, centre: Card, side: _Side, lens: Lens) -> tuple[list
 
 
 def _lane_cards(
-    graph: CodeGraph, lane: int, nodes: list[str], lens: Lens
+    graph: CodeGraph, lane: int, nodes: list[str], sure: set[str], lens: Lens
 ) -> tuple[list[Card | Fold], dict[str, str]]:
-    """The cards for these entities, and the key of the card that each is on."""
-    ranked = sorted(nodes, key=lambda node: (node not in lens.lit, -user_count(graph, node), node))
+    """The cards for these entities, and the key of the card that each is on. Guesses fold first."""
+    ranked = sorted(
+        nodes, key=lambda node: (node not in lens.lit, node not in sure, -user_count(graph, node), node)
+    )
     room = MOST_ROWS if len(nodes) <= MOST_ROWS else MOST_ROWS - MOST_FOLDS
     first = set(ranked[:room])
     cards: list[Card | Fold] = [_card(graph, lane, node, lens) for node in nodes if node in first]

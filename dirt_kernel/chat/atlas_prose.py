@@ -46,7 +46,7 @@ def _entity(row: Row, in_full: bool) -> str:
 def _relations(rows: list[Row]) -> list[str]:
     targets: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for row in rows:
-        verb = _VERBS.get(row["type"], row["type"])
+        verb = _VERBS.get(row["type"]) or row["type"]
         likely = "probably " if row["confidence"] == "inferred" else ""
         targets[row["from_id"], likely + verb].append(row["to_id"])
     return [

@@ -4,6 +4,7 @@
   one tool returns a constant. The two take turns, and each figure is a median.
 - `get_relations`: the median round trip over a seeded sample of functions. With AUTO_INDEX off the server
   looks at no source file, so the difference that turning it on makes is the freshness check.
+- Search: the median round trip over the queries of `benchmarks.search`, also without the freshness check.
 - Edit: a function that calls `reverse` is added to a file, and the time runs from the save to an answer
   that lists it among the callers. The files are a seeded sample. The first edit is reported apart.
 - Definitions: the characters of the tool list as JSON, and of the server's instructions.
@@ -22,6 +23,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,7 @@ from mcp import Client, StdioServerParameters
 
 from atlas_memory import Atlas
 from benchmarks.common import corpus, report, seconds
+from benchmarks.search import read_queries
 
 ATLAS = ["-m", "atlas_memory.server"]
 EMPTY = [
@@ -143,6 +146,19 @@ def measure(root: Path, module: str, name: str, runs: int, settle: float) -> Non
         )
 
 
+def measure_search(root: Path, name: str, settle: float) -> None:
+    with Atlas(root, embedding_provider="local") as atlas:
+        atlas.embed()
+    queries = list(read_queries(name))
+    with serving(ATLAS, root, AUTO_INDEX="false", EMBEDDING_PROVIDER="local") as (call, _):
+        for mode, goal in ("keyword", "10 ms"), ("hybrid", "40 ms"):
+            search = partial(call, "search_entities", mode=mode)
+            search(query="first use")
+            time.sleep(settle / 3)
+            taken = statistics.median(seconds(partial(search, query=query)) for query in queries)
+            report(f"search_entities, {mode}", f"{taken * 1000:.1f} ms", goal)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", choices=CORPORA, default="django")
@@ -153,6 +169,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(corpus(requirement) / options.corpus, Path(folder, options.corpus))
         measure(Path(folder), module, name, options.runs, options.settle)
+    measure_search(corpus(requirement), options.corpus, options.settle)
 
 
 if __name__ == "__main__":

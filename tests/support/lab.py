@@ -25,6 +25,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
+from tests.support.public_servers import accepts_connections
 
 PATIENCE_SECONDS = 60
 THEMES = ("light", "dark")
@@ -191,7 +192,9 @@ def _server(root):
                     assert server.poll() is None, log.read_text()
                     return next((file.read_text() for file in home.glob("runtime/jpserver-*.json")), "")
 
-                yield f"{json.loads(_wait_for(announced, 'JupyterLab'))['url']}lab?token={token}"
+                address = json.loads(_wait_for(announced, "JupyterLab"))
+                _wait_for(lambda: accepts_connections(address["port"]), "JupyterLab to listen")
+                yield f"{address['url']}lab?token={token}"
             finally:
                 server.terminate()
 

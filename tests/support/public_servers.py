@@ -53,17 +53,19 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def accepts_connections(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextmanager
 def listening(command, port, **env):
     """Runs an HTTP server, and gives its process once it accepts connections."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, env=os.environ | env, **quiet) as process:
         try:
-            while True:
+            while not accepts_connections(port):
                 assert process.poll() is None, f"{command} exited"
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
                 time.sleep(0.05)
             yield process
         finally:

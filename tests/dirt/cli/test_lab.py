@@ -10,6 +10,7 @@ import pytest
 from jupyterlab.labapp import LabApp
 
 from tests.support.fronts import DIRT, PATIENCE_SECONDS, wait_until
+from tests.support.public_servers import accepts_connections
 
 SHIPPED = Path(__file__).parents[3] / "notebooks"
 
@@ -77,6 +78,7 @@ def test_jupyterlab_opens_on_the_tour_with_our_own_kernel(tmp_path):
             wait_until(lambda: any(file.read_text() for file in data.glob("runtime/jpserver-*.json")))
             [state] = data.glob("runtime/jpserver-*.json")
             port = json.loads(state.read_text())["port"]
+            wait_until(lambda: accepts_connections(port))  # it announces itself before it listens
             assert get("/").startswith("/lab/tree/dirt-tour/01_tour.ipynb")
             assert get("/api/contents/dirt-tour/01_tour.ipynb")["content"]["cells"]
             assert get("/api/kernelspecs")["kernelspecs"]["python3"]["spec"]["argv"] != ["elsewhere"]

@@ -236,8 +236,11 @@ def test_a_real_model_calls_a_tool_and_answers_from_its_result(open_notebook, pr
     write_config(project, toy=entry(tools=["add"]))
     repeatable = "bench.settings.temperature, bench.settings.seed = 0, 0"
     chat = Chat(open_notebook(SETUP, repeatable, env={"OLLAMA_HOST": ollama, "DIRT_MODEL": MODEL}))
+    page = chat.root.page
+    page.emulate_media(reduced_motion="reduce")  # drawn in software, a pulse takes a core from the model
     chat.ask("Use the add tool to add 1234 and 4321.")
     expect(chat.turns).to_have_attribute("aria-busy", "false", timeout=240_000)
+    page.emulate_media(reduced_motion="null")
     expect(chat.cards.first).to_have_attribute("data-state", "done")
     expect(chat.root.locator(".dirt-said").last).to_contain_text(re.compile("5,?555"))
     expect(chat.root.locator(".dirt-end")).to_contain_text(MODEL)

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -82,6 +82,14 @@ class Served:
         return self.post(
             "/mcp/tools/call", {"server_name": server, "tool_name": tool, "arguments": arguments}
         )
+
+
+def stop_jupyterlab(process):
+    """Now and then it shuts its kernels down and then waits for ever on an idle thread of AnyIO."""
+    process.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(15)
+    process.kill()
 
 
 @contextmanager

@@ -25,6 +25,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
+from tests.support.fronts import stop_jupyterlab
 from tests.support.public_servers import accepts_connections
 
 PATIENCE_SECONDS = 60
@@ -196,7 +197,7 @@ def _server(root):
                 _wait_for(lambda: accepts_connections(address["port"]), "JupyterLab to listen")
                 yield f"{address['url']}lab?token={token}"
             finally:
-                server.terminate()
+                stop_jupyterlab(server)
 
 
 def _wait_for(condition, what):

@@ -30,7 +30,8 @@ def require_model():
 def serving(program="ollama"):
     """An `ollama serve` of our own. Gives its address."""
     host = free_address()
-    environment = os.environ | {"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
+    # On a CPU, flash attention reads a prompt more slowly.
+    environment = os.environ | {"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "OLLAMA_FLASH_ATTENTION": "0"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([program, "serve"], env=environment, **quiet) as process:
         try:

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.support.fronts import logging_toy, wait_until, write_config
+from tests.support.toy_server import entry
 
 SECRET = "sk-0123456789abcdef"
 
@@ -153,6 +154,7 @@ def test_on_a_terminal_call_shows_progress_and_ctrl_c_exits_with_130(terminal, p
 
 @pytest.mark.model
 def test_a_real_model_answers_by_calling_a_tool(dirt, project, ollama):
-    run = dirt("--config", write_config(project), "--json", "ask", "Use the add tool to add 1234 and 4321.")
+    config = write_config(project, toy=entry(tools=["add"]))
+    run = dirt("--config", config, "--json", "ask", "Use the add tool to add 1234 and 4321.")
     assert "add" in [call["tool"] for call in run.json["tool_calls"]]
     assert "5555" in run.json["text"].replace(",", "")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from jupyterlab.labapp import LabApp
 
-from tests.support.fronts import DIRT, PATIENCE_SECONDS, wait_until
+from tests.support.fronts import DIRT, PATIENCE_SECONDS, stop_jupyterlab, wait_until
 from tests.support.public_servers import accepts_connections
 
 SHIPPED = Path(__file__).parents[3] / "notebooks"
@@ -83,4 +83,4 @@ def test_jupyterlab_opens_on_the_tour_with_our_own_kernel(tmp_path):
             assert get("/api/contents/dirt-tour/01_tour.ipynb")["content"]["cells"]
             assert get("/api/kernelspecs")["kernelspecs"]["python3"]["spec"]["argv"] != ["elsewhere"]
         finally:
-            lab.terminate()
+            stop_jupyterlab(lab)

@@ -5,6 +5,7 @@ import pytest
 
 from dirt_kernel.rest.shapes import MAX_MESSAGES
 from tests.support.fronts import serving, wait_until, write_config
+from tests.support.toy_server import entry
 
 EVENTS = {"Accept": "text/event-stream"}
 
@@ -169,7 +170,7 @@ def test_the_number_of_messages_may_reach_its_limit_but_not_pass_it(service, mod
 
 @pytest.mark.model
 def test_a_real_model_answers_by_calling_a_tool(project, ollama):
-    with serving(project, "--config", write_config(project)) as service:
+    with serving(project, "--config", write_config(project, toy=entry(tools=["add"]))) as service:
         reply = service.post("/chat", asking("Use the add tool to add 1234 and 4321."), EVENTS)
     answer = events_in(reply)[-1]["answer"]
     assert "add" in [call["tool"] for call in answer["tool_calls"]]

@@ -1,6 +1,7 @@
 """What the tests and the notebooks share: none of them reads or writes the user's own settings."""
 
 import os
+import signal
 import socket
 import tempfile
 from pathlib import Path
@@ -32,6 +33,10 @@ def pytest_configure(config):
 
     for name in [name for name in os.environ if name.startswith(_OUR_SETTINGS)]:
         del os.environ[name]
+    os.environ.pop("PYTEST_ADDOPTS", None)  # they are for this run, and a test starts a pytest of its own
+    # A shell's background job ignores Ctrl-C, and would pass that on to the programs that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
     # A port that is taken and does not listen, so that no test reaches the user's own Ollama.
     nobody = socket.socket()
     nobody.bind(("127.0.0.1", 0))

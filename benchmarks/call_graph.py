@@ -9,11 +9,11 @@ caller to the callee or to a method that it overrides. It is wrong if jedi leads
 name. The rest are undecided and left out, so their share is given too. `--show` prints them with their
 source lines.
 
-benchmarks/data/calls/judged.jsonl holds 50 undecided edges, model-labelled from the source. They were drawn
-at random from those of the four projects that are not held out. One is right if the callee can run at that
-line, or is or overrides the method of the receiver's declared type. The last figure counts every undecided
-edge at the rate of those 50, which for a held-out project is an assumption. A change to resolution calls for
-new labels.
+benchmarks/data/calls/judged.jsonl holds undecided edges, drawn at random and model-labelled from the source:
+a sample of Django's, one of NetworkX's, and one from Flask, click, Jinja2 and docutils together. One is right
+if the callee can run at that line, or is or overrides the method of the receiver's declared type. The last
+figure counts every undecided edge at the rate of its sample; Markdown borrows that of the small projects.
+After a change to resolution, drop the labels of edges that are gone, and draw again if it added edges.
 """
 
 import argparse
@@ -49,7 +49,7 @@ def measure(project: Project, sample: int, show: int, kind: str) -> None:
         report(f"{title}: undecided", f"{undecided / (right + wrong + undecided):.3f}")
         report(
             f"{title}: precision, with the undecided",
-            f"{scoring.precision(verdicts):.3f}",
+            f"{scoring.precision(verdicts, project.package):.3f}",
             goals["precision"],
         )
 

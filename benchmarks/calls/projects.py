@@ -2,10 +2,13 @@
 
 import gzip
 import json
+import statistics
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 DATA = Path(__file__).parent.parent / "data" / "calls"
+JUDGED_APART = ("django", "networkx")  # many of their edges are undecided
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,13 @@ class Project:
         (folder / f"{self.package}.jsonl.gz").write_bytes(gzip.compress(lines.encode(), mtime=0))
 
 
-def judged_right() -> float:
-    """The share of the model-labelled undecided edges that are right."""
-    lines = (DATA / "judged.jsonl").read_text(encoding="utf-8").splitlines()
-    return sum(json.loads(line)["right"] for line in lines) / len(lines)
+def judged_right(package: str) -> float:
+    """The share of the model-labelled undecided edges that are right. Small projects share one sample."""
+    samples = defaultdict(list)
+    for row in map(json.loads, (DATA / "judged.jsonl").read_text(encoding="utf-8").splitlines()):
+        source = row["caller"].partition("/")[0]
+        samples[source if source in JUDGED_APART else ""].append(row["right"])
+    return statistics.mean(samples[package if package in JUDGED_APART else ""])
 
 
 _PYTEST = "pytest==8.4.2"
@@ -65,7 +71,7 @@ PROJECTS = {
         Project("jinja2", "3.1.6", False, "-m pytest -q tests", f"{_PYTEST} trio", "src"),
         Project("docutils", "0.21.2", False, "-m pytest -q test", _PYTEST),
         Project("markdown", "3.8.2", True, "-m unittest discover tests", "pyyaml"),
-        Project("networkx", "3.5", True, f"-m pytest -q {_NETWORKX_TESTS}", _PYTEST),
-        Project("django", "5.2", True, f"tests/runtests.py --parallel 1 {_DJANGO_TESTS}"),
+        Project("networkx", "3.5", False, f"-m pytest -q {_NETWORKX_TESTS}", _PYTEST),
+        Project("django", "5.2", False, f"tests/runtests.py --parallel 1 {_DJANGO_TESTS}"),
     )
 }

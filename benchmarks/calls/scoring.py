@@ -32,9 +32,9 @@ def edges_per_pair(pairs: list[TracedPair], edges: set[Edge]) -> float:
     return sum(caller in callers for caller, _ in edges) / len(pairs)
 
 
-def precision(verdicts: dict[str, list[Edge]]) -> float:
+def precision(verdicts: dict[str, list[Edge]], package: str) -> float:
     """With the undecided edges counted at the rate of those that were judged by reading."""
-    right = len(verdicts["right"]) + len(verdicts["undecided"]) * judged_right()
+    right = len(verdicts["right"]) + len(verdicts["undecided"]) * judged_right(package)
     return right / sum(map(len, verdicts.values()))
 
 

@@ -47,4 +47,4 @@ def test_recall_is_not_bought_by_linking_everything(pairs, edges):
 
 def test_at_most_three_edges_in_a_hundred_are_wrong(root, package, pairs, edges):
     verdicts = scoring.Judge(Outline(root, package), pairs).verdicts(edges, sample=400)
-    assert scoring.precision(verdicts) >= 0.97, verdicts["wrong"]
+    assert scoring.precision(verdicts, package) >= 0.97, verdicts["wrong"]

@@ -56,7 +56,6 @@ KEPT_NAMES = MODELLED | {name.rsplit(".", parts)[0] for name in MODELLED for par
 _ARITHMETIC = name_set("add sub mul truediv floordiv mod pow matmul and or xor lshift rshift")
 REFLECTED = frozenset(f"__r{name}__" for name in _ARITHMETIC)
 FALLBACKS = {"__ne__": "__eq__"} | {f"__i{name}__": f"__{name}__" for name in _ARITHMETIC}
-OPERATORS = REFLECTED.union(FALLBACKS, FALLBACKS.values(), name_set("__lt__ __le__ __gt__ __ge__ __neg__"))
 
 # Outside code that is given a function by one of these keywords, or first in one of these methods, calls it.
 CALLBACK_KEYWORDS = frozenset({"key", "target", "callback", "func", "default_factory"})

@@ -11,7 +11,6 @@ from atlas_memory.analysis.resolution.annotations import Declared, declared, fil
 from atlas_memory.analysis.resolution.library import (
     BUILTIN_ATTRIBUTES,
     FALLBACKS,
-    OPERATORS,
     REFLECTED,
     simplified,
 )
@@ -20,7 +19,6 @@ from atlas_memory.analysis.resolution.program import Program, query
 from atlas_memory.analysis.resolution.signatures import method_kind
 from atlas_memory.analysis.resolution.values import (
     CLASS,
-    EXACT,
     FOREIGN,
     FUNCTION,
     INSTANCE,
@@ -37,7 +35,7 @@ from atlas_memory.analysis.resolution.values import (
     union,
 )
 
-MAX_SPECIAL_METHODS = 6
+MAX_SPECIAL_METHODS = 3
 HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
 
 
@@ -100,11 +98,8 @@ def special_method(program: Program, operands: Values, name: str) -> Member:
     for operand in operands:
         if operand.kind != INSTANCE:
             continue
-        if operand.likely and name in OPERATORS:
-            # Numbers and strings leave no trace, and are what such an operand is as often as not.
-            if name in REFLECTED:
-                continue
-            operand = operand._replace(extent=EXACT)
+        if operand.likely and name in REFLECTED:
+            continue  # Numbers and strings leave no trace, and are what such an operand is as often as not.
         methods = (member(program, operand, each) for each in (name, FALLBACKS.get(name)) if each)
         found += islice((method for method in methods if method.exists), 1)
     return _any_of(found, bool(found), MAX_SPECIAL_METHODS)
@@ -151,7 +146,7 @@ def member(program: Program, owner: Value, name: str) -> Member:
     if owner.kind == SUPER:
         for others in sorted(classes.orders_after(program, owner.ref)):
             search.along(others, likely=True)
-    elif owner.extent:
+    elif owner.extent and not owner.likely:  # Overrides of what is itself a guess are mostly wrong.
         for overrider in classes.overriders(program, owner.ref, name):
             search.along((overrider,), likely=True)
     if not inherited and owner.kind != SUPER:

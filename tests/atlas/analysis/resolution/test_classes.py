@@ -204,7 +204,7 @@ def test_a_class_may_extend_the_import_that_it_replaces(edges):
     assert edges({"a.py": "class A:\n def f(self): ...", "m.py": user}) == {"A.g -> a.py::A.f"}
 
 
-@pytest.mark.parametrize(("method", "use", "most"), [("__add__", "x + 1", 5), ("run", "x.run()", 47)])
+@pytest.mark.parametrize(("method", "use", "most"), [("__add__", "x + 1", 2), ("run", "x.run()", 47)])
 def test_overrides_are_left_out_when_there_are_too_many_to_mean_anything(edges, method, use, most):
     def reached(overrides):
         heads = ["A", *(f"B{number}(A)" for number in range(overrides))]
@@ -215,13 +215,14 @@ def test_overrides_are_left_out_when_there_are_too_many_to_mean_anything(edges, 
     assert reached(most + 1) == reached(200) == {f"f -> A.{method}"}
 
 
-def test_an_operator_on_an_argument_does_not_reach_overrides(edges):
-    found = edges("""
+@pytest.mark.parametrize(("method", "use"), [("__add__", "x + x"), ("run", "x.run()")])
+def test_a_call_on_an_argument_does_not_reach_overrides(edges, method, use):
+    found = edges(f"""
         class A:
-            def __add__(self, other): ...
-            def use(self): double(self)
+            def {method}(self, *other): ...
+            def use(self): helper(self)
         class B(A):
-            def __add__(self, other): ...
-        def double(x): x + x
+            def {method}(self, *other): ...
+        def helper(x): {use}
     """)
-    assert found == {"A.use -> double", "double ~> A.__add__"}
+    assert found == {"A.use -> helper", f"helper ~> A.{method}"}

@@ -33,7 +33,6 @@ def pytest_configure(config):
 
     for name in [name for name in os.environ if name.startswith(_OUR_SETTINGS)]:
         del os.environ[name]
-    os.environ.pop("PYTEST_ADDOPTS", None)  # they are for this run, and a test starts a pytest of its own
     # A shell's background job ignores Ctrl-C, and would pass that on to the programs that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -136,6 +136,7 @@ def test_subprocesses_and_forks_are_traced_however_they_end(write):
 
 def test_pytest_keeps_its_exit_code_and_its_output(write, capfd, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     root = write({"a.py": SMALL, "test_a.py": "import a\ndef test_f(): assert a.f()"})
     code, calls = trace_command(root, None, [sys.executable, "-m", "pytest"])
     assert code == 1

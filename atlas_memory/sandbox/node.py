@@ -79,6 +79,11 @@ class Node:
                 if self._stopped_for:
                     self._process.kill()
 
+    def stop(self) -> None:
+        self._process.kill()
+        with suppress(BrokenPipeError):  # closing flushes what it never read
+            self._input.close()
+
     def _cause_of_death(self) -> ScriptError:
         self._stderr.seek(0)
         said = self._stderr.read(_MB).decode(errors="replace").strip()
@@ -96,7 +101,6 @@ def start_node() -> Iterator[Node]:
     host = Path(__file__).with_name("host.js").read_text(encoding="utf-8")
     with ExitStack() as cleanup:
         stderr = cleanup.enter_context(tempfile.TemporaryFile())
-        cleanup.enter_context(suppress(BrokenPipeError))  # closing its input flushes what it never read
         process = subprocess.Popen(
             [*_command(program), "--eval", host],  # as text, so that it needs leave to read no file at all
             stdin=subprocess.PIPE,
@@ -106,9 +110,8 @@ def start_node() -> Iterator[Node]:
             cwd=os.sep,
         )
         cleanup.enter_context(process)
-        cleanup.callback(process.kill)
-
         node, finished = Node(process, stderr), threading.Event()
+        cleanup.callback(node.stop)
         cleanup.callback(finished.set)
         threading.Thread(target=node.watch, args=[finished], name="atlas-sandbox", daemon=True).start()
         node.receive()  # it has started, and waits for the script

@@ -64,6 +64,8 @@ class BackgroundLoop:
             raise
         self._jobs.add(future)
         future.add_done_callback(self._jobs.discard)
+        if self.closed:  # since the job began, and before `close` could see it
+            future.cancel()
         return future
 
     def run(self, job: Coroutine[Any, Any, T]) -> T:

@@ -123,6 +123,8 @@ def click_spot(widget, label):
     """A label stands just under its spot."""
     text = widget.locator(".explorer-labels text").filter(has_text=label)
     expect(text).to_have_count(1)
+    # Sigma takes any two clicks within 300 ms for a double click.
+    widget.page.evaluate("new Promise(done => setTimeout(done, 500))")
     canvas = widget.locator("canvas.sigma-mouse")
     canvas.click(position={"x": float(text.get_attribute("x")), "y": float(text.get_attribute("y")) - 18})
 

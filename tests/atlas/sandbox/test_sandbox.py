@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -148,6 +149,11 @@ def test_each_failure_is_named_briefly_and_has_a_hint(code, error, hint):
 
 def test_output_is_counted_in_characters():
     assert result("return '漢'.repeat(65000)") == "漢" * 65000
+
+
+def test_the_time_limit_is_reported_when_it_passes_during_a_query(monkeypatch):
+    monkeypatch.setattr(failures, "TIME_LIMIT_SECONDS", 0.5)
+    assert "time limit" in run_code("mem.slow()", {"slow": lambda: time.sleep(1.5)})["error"]
 
 
 @pytest.mark.parametrize("code", ["for (;;);", "for (;;) await null", "for (;;) mem.echo()"])

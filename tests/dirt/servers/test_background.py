@@ -7,9 +7,11 @@ from contextlib import asynccontextmanager
 
 import anyio
 import pytest
+from anyio.from_thread import BlockingPortal
 
 from dirt_kernel.errors import DirtError
 from dirt_kernel.servers.background import BackgroundLoop, for_caller
+from tests.support.fronts import wait_until
 from tests.support.pools import PATIENCE_SECONDS, until
 
 
@@ -111,6 +113,23 @@ def test_closing_cancels_a_job_and_tells_whoever_waits_for_it(loop, events):
         with pytest.raises(DirtError, match="closed while this was running"):
             waiting.result()
     assert sorted(events) == ["closed", "opened", "tidied"]
+
+
+def test_closing_cancels_a_job_that_is_only_just_being_handed_over(loop, events, monkeypatch):
+    start = BlockingPortal.start_task_soon
+    closing = threading.Thread(target=loop.close, daemon=True)
+
+    def start_and_close(portal, job):
+        monkeypatch.undo()
+        future = start(portal, job)
+        closing.start()
+        wait_until(lambda: "closed" in events)
+        return future
+
+    loop.run(asyncio.sleep(0))
+    monkeypatch.setattr(BlockingPortal, "start_task_soon", start_and_close)
+    assert loop.submit(asyncio.sleep(5)).cancelled()
+    closing.join()
 
 
 @pytest.mark.anyio

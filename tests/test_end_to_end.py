@@ -58,6 +58,7 @@ def test_each_backend_calls_a_function_and_fills_a_schema(ollama, project, backe
     with Workbench() as bench:
         bench.settings.muted_servers = {"atlas-memory"}
         bench.settings.base_url = f"http://{ollama}/v1" if backend == "openai" else None
+        bench.settings.temperature = 0  # Ollama's OpenAI endpoint takes 1 over the model's own setting
         bench.add_tool(mountain_height)
         answer = bench.ask("Look up the height of the mountain Zorbo.", schema=Height)
     assert answer.tool_calls[0].arguments == {"name": "Zorbo"}

@@ -96,9 +96,10 @@ def _work() -> None:
     gc.set_threshold(50_000)
     try:
         root, paths, max_bytes = pickle.load(sys.stdin.buffer)
-        for path in paths:
-            pickle.dump(read_file(root, path, max_bytes), sys.stdout.buffer)
-        sys.stdout.flush()
+        # Under PYTHONUNBUFFERED, `sys.stdout.buffer` drops the rest of a write that Ctrl-Z cuts short.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as records:
+            for path in paths:
+                pickle.dump(read_file(root, path, max_bytes), records)
     except (EOFError, BrokenPipeError):
         os._exit(1)  # The parent is gone, and a normal exit would try the pipe again.
 

@@ -4,9 +4,11 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 from atlas_memory import indexer, workers
@@ -178,6 +180,24 @@ def test_workers_give_what_one_process_gives(many_files, open_indexer):
     subject.refresh()
     assert contents(index) == fresh_contents(many_files)
     assert len(calls(index)) == 69
+
+
+def test_workers_survive_being_suspended_in_mid_write(many_files, write, open_indexer, monkeypatch):
+    write({f"m{n}.py": "".join(f"def f{k}(): ...\n" for k in range(200)) for n in range(70)})
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    monkeypatch.setattr(workers, "PIPE_BYTES", 4096)
+
+    def suspend_and_resume(stage, done, total):
+        if stage == "reading" and done <= 5:
+            for action in ("suspend", "resume"):
+                time.sleep(0.05)
+                for child in psutil.Process().children():
+                    if workers.__name__ in child.cmdline():
+                        getattr(child, action)()
+
+    index, subject = open_indexer(workers=2)
+    subject.refresh(suspend_and_resume)
+    assert contents(index) == fresh_contents(many_files)
 
 
 def test_a_worker_that_dies_is_reported(many_files, open_indexer, monkeypatch):

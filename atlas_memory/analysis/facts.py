@@ -50,6 +50,7 @@ RAISE = 25  # exception
 CONTENTS = 26  # value, of which only the containers count
 FILL_ATTRIBUTE = 27  # object, name, container
 EXCLUDE = 28  # value, class or tuple of classes that it is no instance of
+RETURN = 29  # value
 
 # The ways in which a scope binds a name, with their payloads.
 DEFINED = 0  # id

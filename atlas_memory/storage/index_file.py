@@ -13,7 +13,7 @@ from atlas_memory.errors import StorageError
 from atlas_memory.storage import keywords, vector_cache
 
 # Raise it with any change to the facts or to how they resolve. A change of schema is noticed by itself.
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 BUSY_SECONDS = 60
 DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 

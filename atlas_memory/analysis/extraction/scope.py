@@ -58,7 +58,7 @@ class Scope:
     def give(self, result: int) -> None:
         if result:
             self.outline["has_result"] = True
-            self.store(facts.result_cell(self.id), result)
+            self.emit((facts.RETURN, result))
 
     def declare(self, name: str, how: int, payload: object = None) -> None:
         self.names.setdefault(name, {})[how, payload] = None

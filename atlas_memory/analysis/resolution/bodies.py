@@ -4,7 +4,7 @@ from functools import cached_property
 
 from atlas_memory.analysis import facts
 from atlas_memory.analysis.facts import Step
-from atlas_memory.analysis.resolution import classes, library, members
+from atlas_memory.analysis.resolution import classes, echoes, library, members
 from atlas_memory.analysis.resolution.annotations import declared
 from atlas_memory.analysis.resolution.arguments import Keywords, unpacked
 from atlas_memory.analysis.resolution.calls import Caller
@@ -15,7 +15,7 @@ from atlas_memory.analysis.resolution.narrowing import failing, passing
 from atlas_memory.analysis.resolution.program import Program
 from atlas_memory.analysis.resolution.rounds import GUESSING
 from atlas_memory.analysis.resolution.run import Cells, Readers
-from atlas_memory.analysis.resolution.signatures import has_setter
+from atlas_memory.analysis.resolution.signatures import has_setter, signature
 from atlas_memory.analysis.resolution.values import (
     CALLABLE,
     CLASS,
@@ -109,6 +109,13 @@ class Body(Caller):
 
     def _store(self, step: Step) -> None:
         self.store(step[1], self.values[step[2]])
+
+    def _return(self, step: Step) -> None:
+        values = self.values[step[1]]
+        if echoes.may_echo(values):
+            passed = map(self.load, signature(self.program, self.id).cells.values())
+            values = echoes.marked(values, passed)
+        self.store(facts.result_cell(self.id), values)
 
     def _attribute(self, step: Step) -> Values:
         _, source, name = step
@@ -286,6 +293,7 @@ Body.handlers = {
     facts.ANNOTATED: Body._annotated,
     facts.LOAD: Body._load,
     facts.STORE: Body._store,
+    facts.RETURN: Body._return,
     facts.SET_GLOBAL: Body._set_global,
     facts.ATTRIBUTE: Body._attribute,
     facts.SET_ATTRIBUTE: Body._set_attribute,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from atlas_memory.analysis import facts
-from atlas_memory.analysis.resolution import classes, library
+from atlas_memory.analysis.resolution import classes, echoes, library
 from atlas_memory.analysis.resolution.annotations import filled_in, match, type_arguments
 from atlas_memory.analysis.resolution.arguments import Keywords, by_parameter
 from atlas_memory.analysis.resolution.members import Member, member, special_method
@@ -111,6 +111,7 @@ class Caller(Run):
             result, is_vague = filled_in(template, learnt), not any(learnt.values())
         if is_vague:
             if takes.result_cell and (returned := self.load(takes.result_cell)):
+                returned = echoes.for_caller(returned, given.values())
                 result = result | returned if result else returned
             for name in takes.returned_parameters:
                 result |= given.get(name, NONE)

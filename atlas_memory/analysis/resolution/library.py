@@ -54,7 +54,10 @@ TYPE = Value(OUTSIDE, "type")
 KEPT_NAMES = MODELLED | {name.rsplit(".", parts)[0] for name in MODELLED for parts in (1, 2)}
 
 _ARITHMETIC = name_set("add sub mul truediv floordiv mod pow matmul and or xor lshift rshift")
-REFLECTED = frozenset(f"__r{name}__" for name in _ARITHMETIC)
+# The operand of these is as often as not a number or a string, and those leave no trace.
+ON_PLAIN_VALUES = frozenset(
+    f"__{name}__" for name in ("eq", "ne", "str", "mod", *(f"r{n}" for n in _ARITHMETIC))
+)
 FALLBACKS = {"__ne__": "__eq__"} | {f"__i{name}__": f"__{name}__" for name in _ARITHMETIC}
 
 # Outside code that is given a function by one of these keywords, or first in one of these methods, calls it.

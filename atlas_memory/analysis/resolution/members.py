@@ -11,7 +11,7 @@ from atlas_memory.analysis.resolution.annotations import Declared, declared, fil
 from atlas_memory.analysis.resolution.library import (
     BUILTIN_ATTRIBUTES,
     FALLBACKS,
-    REFLECTED,
+    ON_PLAIN_VALUES,
     simplified,
 )
 from atlas_memory.analysis.resolution.modules import find_module, submodule
@@ -98,8 +98,8 @@ def special_method(program: Program, operands: Values, name: str) -> Member:
     for operand in operands:
         if operand.kind != INSTANCE:
             continue
-        if operand.likely and name in REFLECTED:
-            continue  # Numbers and strings leave no trace, and are what such an operand is as often as not.
+        if operand.likely and name in ON_PLAIN_VALUES:
+            continue
         methods = (member(program, operand, each) for each in (name, FALLBACKS.get(name)) if each)
         found += islice((method for method in methods if method.exists), 1)
     return _any_of(found, bool(found), MAX_SPECIAL_METHODS)

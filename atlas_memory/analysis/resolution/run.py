@@ -107,7 +107,7 @@ _PLAIN_INPUTS = {
     **dict.fromkeys(
         (facts.ATTRIBUTE, facts.SEQUENCE, facts.LAMBDA, facts.ITERATE, facts.UNPACK), slice(1, 2)
     ),
-    **dict.fromkeys((facts.ENTER, facts.RAISE, facts.CONTENTS), slice(1, 2)),
+    **dict.fromkeys((facts.ENTER, facts.RAISE, facts.CONTENTS, facts.RETURN), slice(1, 2)),
     **dict.fromkeys((facts.ANNOTATED, facts.STORE, facts.SET_GLOBAL, facts.SUPER), slice(2, 3)),
     **dict.fromkeys((facts.SET_ATTRIBUTE, facts.FILL_ATTRIBUTE, facts.SUBSCRIPT), slice(1, 4, 2)),
     facts.MAPPING: slice(2, 4),

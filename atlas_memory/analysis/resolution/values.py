@@ -19,9 +19,10 @@ SUPER = 6  # the id of the class whose bases it stands for
 CALLABLE = 7  # items: what calling it gives
 PROPERTY = 8  # items: the functions given to `property()`
 TYPE_VARIABLE = 9  # name; its bound. Only within annotations
-SEQUENCE = 10  # items: the elements of any iterable
-TUPLE = 11  # items: each element
-MAPPING = 12  # the literal key, if it is one entry; items: keys, values
+ECHO = 10  # a class's id; what only the callers that pass that class get back. Only within results
+SEQUENCE = 11  # items: the elements of any iterable
+TUPLE = 12  # items: each element
+MAPPING = 13  # the literal key, if it is one entry; items: keys, values
 
 # How closely a class or an instance is known.
 EXACT = 0

@@ -103,6 +103,33 @@ def test_a_method_that_returns_self_keeps_the_class_it_was_called_on(runs):
     """) == {"f -> A.run"}
 
 
+@pytest.mark.parametrize(
+    "maker",
+    [
+        "def make(kind=A): return kind()",
+        "def new(kind): return kind() if kind else A()\ndef make(kind=None): return new(kind)",
+    ],
+)
+def test_a_caller_gets_back_its_own_class_and_not_that_of_another(runs, maker):
+    found = runs(f"{maker}\ndef plain(): make().run()\ndef other(): make(kind=B).run()")
+    assert found == {"plain -> A.run", "other -> A.run", "other ~> B.run"}
+
+
+def test_a_copy_has_the_class_of_its_original(runs):
+    source = "def clone(x): return type(x)()\ndef f(): clone(A()).run()\ndef g(): clone(B()).run()"
+    assert runs(source) == {"f ~> A.run", "g ~> B.run"}
+
+
+@pytest.mark.parametrize(
+    ("method", "use"), [("__eq__", "x == 1"), ("__str__", "str(x)"), ("__mod__", "x % 1")]
+)
+def test_what_strings_and_numbers_do_too_needs_a_known_type(edges, method, use):
+    found = edges(
+        f"class A:\n def {method}(self): ...\ndef loose(x): {use}\ndef typed(x: A): {use}; loose(x)"
+    )
+    assert found == {f"typed -> A.{method}", "typed -> loose"}
+
+
 def test_arguments_carry_types_through_several_calls(runs):
     assert runs("""
         class Trainer:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 DATA = Path(__file__).parent.parent / "data" / "calls"
-JUDGED_APART = ("django", "networkx")  # many of their edges are undecided
+JUDGED_APART = ("django", "networkx", "sqlalchemy")  # many of their edges are undecided
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,12 @@ _NETWORKX_TESTS = (
     "networkx/algorithms/flow networkx/algorithms/isomorphism networkx/algorithms/operators "
     "networkx/algorithms/shortest_paths networkx/algorithms/traversal networkx/algorithms/tree"
 )
+_SQLALCHEMY_TESTS = (
+    "--disable-asyncio "
+    "test/sql/test_compiler.py test/sql/test_metadata.py test/sql/test_selectable.py test/sql/test_types.py "
+    "test/engine/test_execute.py test/engine/test_reflection.py test/orm/test_query.py "
+    "test/orm/test_relationships.py test/orm/test_session.py test/orm/test_unitofwork.py"
+)
 
 PROJECTS = {
     project.package: project
@@ -73,5 +79,6 @@ PROJECTS = {
         Project("markdown", "3.8.2", True, "-m unittest discover tests", "pyyaml"),
         Project("networkx", "3.5", False, f"-m pytest -q {_NETWORKX_TESTS}", _PYTEST),
         Project("django", "5.2", False, f"tests/runtests.py --parallel 1 {_DJANGO_TESTS}"),
+        Project("sqlalchemy", "1.4.54", True, f"-m pytest -q {_SQLALCHEMY_TESTS}", "pytest==7.4.4", "lib"),
     )
 }

@@ -30,9 +30,9 @@ PER_LOG_USE = 0.04
 MOST_USE = 20
 MOST_LINES = 200
 
-# With vectors, keyword score and similarity are each measured in standard deviations, and then mixed.
-MEANING_SHARE = 0.65
-STANDING_IN_DEVIATIONS = 2.5  # what a factor of e in standing is worth
+# With vectors, keyword score and similarity are each measured in standard deviations, and then added.
+KEYWORDS_BESIDE_MEANING = 0.55
+STANDING_IN_DEVIATIONS = 4.0  # what a factor of e in standing is worth
 
 
 def by_keyword(
@@ -57,14 +57,13 @@ def by_meaning(
     hybrid: bool,
 ) -> list[Candidate]:
     """`similarities` is by passage digest. An entity whose code is gone has none."""
-    share = MEANING_SHARE if hybrid else 1.0
     least = min(similarities.values(), default=0.0)
     meanings = _deviations([similarities.get(candidate.digest, least) for candidate in candidates])
     relevances = _deviations([_relevance(query, each, notes.get(each.id, "")) for each in candidates])
     # A vector knows nothing of notes, so it has no vote against an entity whose notes fit the query.
     scores = [
-        share * (max(meaning, relevance) if hybrid and candidate.id in notes else meaning)
-        + (1 - share) * relevance
+        (max(meaning, relevance) if hybrid and candidate.id in notes else meaning)
+        + (KEYWORDS_BESIDE_MEANING * relevance if hybrid else 0)
         + STANDING_IN_DEVIATIONS * math.log(standing)
         for candidate, meaning, relevance, standing in zip(
             candidates, meanings, relevances, _standings(query, candidates, use), strict=True

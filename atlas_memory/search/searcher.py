@@ -21,7 +21,7 @@ KEYWORD_POOL = 100
 SUPPORTING_POOL = 30  # apart, so that tests cannot crowd out the code that they test
 NAMESAKE_POOL = 100
 NOTE_POOL = 50
-MEANING_POOL = 50
+MEANING_POOL = 100
 MAX_NEIGHBOURS = 1000
 
 

@@ -3,7 +3,7 @@
 The score is MRR@10: the mean of 1 / rank of the first right answer, or 0 if none is among the first ten.
 Each file in data/search has model-labelled queries for one wheel: a query, a tab, and the ids that answer
 it, each checked to exist. The ranking is tuned on all but scikit-learn, which is held out: its
-queries were written before any tuning, and are only ever scored. Its misses are not shown.
+queries were written before any tuning, and are scored only once a design is chosen. Its misses are not shown.
 
 Scores on the tuning sets flatter the ranking. Quote the held-out one for queries that it has not seen.
 

@@ -31,8 +31,8 @@ MOST_USE = 20
 MOST_LINES = 200
 
 # With vectors, keyword score and similarity are each measured in standard deviations, and then added.
-KEYWORDS_BESIDE_MEANING = 0.55
-STANDING_IN_DEVIATIONS = 4.0  # what a factor of e in standing is worth
+KEYWORDS_BESIDE_MEANING = 0.65
+STANDING_IN_DEVIATIONS = 4.5  # what a factor of e in standing is worth
 
 
 def by_keyword(

@@ -33,13 +33,15 @@ def document(entity: Entity, body: str) -> tuple[str, ...]:
     summary = docstring.partition("\n\n")[0][:SUMMARY_CHARACTERS]
     name_terms, name_words = _name(name)
     scope_terms, scope_words = _scope(place, owner)
-    code = _without_docstring(body) if docstring else body
-    passage = f"{name_words} ({entity.type} in {scope_words}). {summary} {code[: 2 * PASSAGE_CHARACTERS]}"
+    # A model of English places prose better than prose mixed with code.
+    passage = (
+        f"{name_words} ({entity.type} in {scope_words}). {(docstring or body)[: 2 * PASSAGE_CHARACTERS]}"
+    )
     return (
         name_terms,
         scope_terms,
         terms(summary),
-        terms(body if code is not body else f"{body} {docstring}"),
+        terms(body if body.count('"""') > 1 else f"{body} {docstring}"),
         " ".join(passage.split())[:PASSAGE_CHARACTERS].encode(errors="replace").decode(),
     )
 
@@ -54,8 +56,3 @@ def _scope(place: str, owner: str) -> tuple[str, str]:
     scope = f"{place.removesuffix('.py').removesuffix('__init__')} {owner}"
     mark = f" {SUPPORTING}" if _SUPPORTING.search(place) else ""
     return terms(scope) + mark, " ".join(parts(scope))
-
-
-def _without_docstring(body: str) -> str:
-    pieces = body.split('"""', 2)
-    return pieces[0] + pieces[2].lstrip() if len(pieces) == 3 else body

@@ -10,9 +10,10 @@ name. The rest are undecided and left out, so their share is given too. `--show`
 source lines.
 
 benchmarks/data/calls/judged.jsonl holds undecided edges, drawn at random and model-labelled from the source:
-a sample of Django's, one of NetworkX's, and one from Flask, click, Jinja2 and docutils together. One is right
-if the callee can run at that line, or is or overrides the method of the receiver's declared type. The last
-figure counts every undecided edge at the rate of its sample; Markdown borrows that of the small projects.
+a sample each of Django's, NetworkX's and SQLAlchemy's, and one from Flask, click, Jinja2 and docutils.
+One is right if the callee can run at that line, or is or overrides the method of the receiver's declared
+type. The last figure counts every undecided edge at the rate of its sample; Markdown borrows that of the
+small projects.
 After a change to resolution, drop the labels of edges that are gone, and draw again if it added edges.
 """
 

@@ -1,10 +1,12 @@
 """Recall against traced calls, and precision against those and jedi."""
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Iterable
 
 import jedi
+import parso.cache
 
 from benchmarks.calls.outline import Mention, Outline, names_in, path_of, spelling
 from benchmarks.calls.projects import TracedPair, judged_right
@@ -12,6 +14,9 @@ from benchmarks.calls.projects import TracedPair, judged_right
 Edge = tuple[str, str]
 SEED = 1
 _OUTSIDE = "a definition outside the project"
+
+# Past 600 files parso forgets trees that jedi still needs, and jedi then fails on a quarter of its answers.
+parso.cache._CACHED_FILE_MINIMUM_SURVIVAL = math.inf
 
 
 def missed(pairs: Iterable[TracedPair], edges: set[Edge]) -> list[TracedPair]:

@@ -19,6 +19,7 @@ from filelock import FileLock
 
 from atlas_memory.analysis.discovery import Discovery, Scan
 from atlas_memory.analysis.facts import Facts, load_facts
+from atlas_memory.collector import collector_paused
 from atlas_memory.errors import StorageError
 from atlas_memory.model import Entity, Progress
 from atlas_memory.search.terms import document
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
     from atlas_memory.analysis.resolution.resolver import Resolver
 
 FILES_PER_COMMIT = 200
-MANY_OBJECTS = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +90,7 @@ class Indexer:
 
     def warm(self) -> None:
         """Resolve the stored facts now, so that the first edit is as quick as later ones."""
-        with self._lock, self._index.reading(), _collector_paused():
+        with self._lock, self._index.reading(), collector_paused():
             if self._checked and not self._resolver and self._index.generation == self._checked[1]:
                 self._resolve(self._checked[0])
                 self._resolved_generation = self._checked[1]
@@ -126,7 +126,7 @@ class Indexer:
             self._resolved_generation = None
             with self._index.writing() if self._index.complete else nullcontext():
                 changed = self._store_files(scan, report)
-                with _collector_paused():
+                with collector_paused():
                     self._store_edges(scan, in_step, report)
             self._resolved_generation = self._index.generation
             self._note_current(scan)
@@ -227,19 +227,3 @@ class Indexer:
         affected = resolver.update(files, scan.projects)
         self._resolver, self._resolved = resolver, stamps
         return resolver, affected
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Resolving makes millions of objects and no garbage cycles, so looking for those only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > MANY_OBJECTS:
-            # This moves them to the oldest generation, sparing a walk over them for each younger one.
-            gc.freeze()
-            gc.unfreeze()
-        if was_enabled:
-            gc.enable()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from atlas_memory.analysis.discovery import file_stamp
 from atlas_memory.analysis.source import UnreadableError, read_source
 from atlas_memory.arguments import check_choice, check_count, check_paging
+from atlas_memory.collector import collector_paused
 from atlas_memory.config import Settings
 from atlas_memory.errors import SettingsError
 from atlas_memory.graph import CodeGraph, build_graph
@@ -115,6 +116,7 @@ class Queries:
                 reached.update(frontier)
         return list(found.values())
 
+    @collector_paused()
     def graph(self) -> CodeGraph:
         observed = self.memory.observed().relations
         with self.index.reading():

@@ -9,6 +9,7 @@ from typing import Literal
 
 import networkx as nx
 
+from atlas_memory.collector import collector_paused
 from atlas_memory.export.islands import lay_out
 from atlas_memory.graph import CodeGraph, user_count
 
@@ -76,6 +77,7 @@ class Overview:
         return f"{_counted(len(self.spots), self.fold)} sized by PageRank, {links}"
 
 
+@collector_paused()
 def overview(graph: CodeGraph, fold: Fold | None = None, grouping: Grouping = "package") -> Overview:
     """With no `fold`, the finest one that stays readable. Modules are left out: they hold no code."""
     paths = {node: fields["path"] for node, fields in graph.nodes(data=True) if fields["type"] != "module"}

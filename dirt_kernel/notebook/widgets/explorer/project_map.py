@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import networkx as nx
-from ipysigma import Sigma
 
 from atlas_memory.export.overview import Overview
 
@@ -45,6 +44,8 @@ class ProjectMap:
 
 def _sigma(view: Overview) -> Any:
     """Colours are given raw, since ipysigma's legend would put a folder's name into the page as markup."""
+    from ipysigma import Sigma  # It imports pandas, which the focus view need not wait for.
+
     _, _, width, height = view.bounds
     largest = max(spot.radius for spot in view.spots.values())
     scale = min((HEIGHT - 2 * _PADDING) / max(height, width / 1.3), _SPOT_PIXELS[1] / largest)

@@ -3,10 +3,12 @@
 The baseline is `mcp.Client` on the SDK's own stdio transport, with the same handshake and the same
 server program. Dirt and the baseline take turns, so that a busy machine slows both.
 
-Calls: the median time of the toy server's `echo`, awaited directly for the SDK, and through the
-blocking `Workbench.call` that a cell uses. Starts: the median time until every server has listed its
-tools, with the SDK already imported, for the toy server (which imports the SDK) and for one that
-imports nothing, where the client's share is largest.
+Calls: the median time of the toy server's `echo` through the blocking `Workbench.call` that a cell uses.
+The SDK is timed twice: awaited in the task that holds the session, and from blocking code through anyio's
+portal, which a session that outlives one cell needs.
+
+Starts: the median time until every server has listed its tools, with the SDK already imported, for the
+toy server (which imports the SDK) and for one that imports nothing, where the client's share is largest.
 
 Kills: each server has two children that ignore SIGTERM, one outside its process group and one with an
 empty environment. Either the server gets SIGKILL during a call, or a real Jupyter kernel does. An
@@ -24,11 +26,13 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import wait
 from contextlib import asynccontextmanager, chdir, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any
 
 import psutil
+from anyio.from_thread import start_blocking_portal
 from jupyter_client.manager import run_kernel
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
@@ -61,25 +65,35 @@ async def bare_client(entry: Entry) -> AsyncIterator[Client]:
             yield client
 
 
-async def measure_calls(calls: int) -> None:
-    bare, ours, arguments = [], [], {"text": "hello"}
+def measure_calls(calls: int) -> None:
+    awaited, blocking, ours, arguments = [], [], [], {"text": "hello"}
 
-    def take_our_turn() -> None:
-        ours.extend(seconds(lambda: bench.call("toy", "echo", arguments)) for _ in range(CALLS_IN_A_TURN))
+    async def take_awaited_turn() -> None:
+        for _ in range(CALLS_IN_A_TURN):
+            start = time.perf_counter()
+            await client.call_tool("echo", arguments)
+            awaited.append(time.perf_counter() - start)
 
-    with workbench(toy=toy_server.entry()) as bench:
-        async with bare_client(toy_server.entry()) as client:
-            assert bench.call("toy", "echo", arguments).text == "hello"
-            assert (await client.call_tool("echo", arguments)).content[0].text == "hello"
-            while len(ours) < calls:
-                for _ in range(CALLS_IN_A_TURN):
-                    start = time.perf_counter()
-                    await client.call_tool("echo", arguments)
-                    bare.append(time.perf_counter() - start)
-                take_our_turn()  # it blocks a running loop, as in a kernel
-    sdk, dirt = statistics.median(bare) * 1000, statistics.median(ours) * 1000
-    value = f"{dirt - sdk:+.2f} ms ({dirt:.2f} against {sdk:.2f} ms, {dirt / sdk:.2f}x)"
-    report("A call, over the bare SDK's", value, "at most +1 ms")
+    async def take_blocking_turns() -> None:  # They block a running loop, as in a kernel.
+        for times, call in (blocking, call_bare), (ours, call_ours):
+            times.extend(seconds(call) for _ in range(CALLS_IN_A_TURN))
+
+    with (
+        workbench(toy=toy_server.entry()) as bench,
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(bare_client(toy_server.entry())) as client,
+    ):
+        call_ours = partial(bench.call, "toy", "echo", arguments)
+        call_bare = partial(portal.call, client.call_tool, "echo", arguments)
+        assert call_ours().text == call_bare().content[0].text == "hello"
+        while len(ours) < calls:
+            portal.call(take_awaited_turn)
+            asyncio.run(take_blocking_turns())
+    dirt = statistics.median(ours) * 1000
+    for how, times in ("awaited", awaited), ("from blocking code", blocking):
+        sdk = statistics.median(times) * 1000
+        value = f"{dirt - sdk:+.2f} ms ({dirt:.2f} against {sdk:.2f} ms, {dirt / sdk:.2f}x)"
+        report(f"A call, over the bare SDK's {how}", value, "at most +1 ms")
 
 
 async def start_bare(entry: Entry, count: int) -> float:
@@ -172,7 +186,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ.update(HOME=folder, PROJECT_ROOT=folder, MCP_SERVERS="")  # none of the user's servers
         if options.calls:
-            asyncio.run(measure_calls(options.calls))
+            measure_calls(options.calls)
         if options.servers:
             measure_starts("SDK", toy_server.entry(), options.servers, options.rounds)
             measure_starts("minimal", odd_server.entry(), options.servers, options.rounds)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing
 
-from tests.support.embeddings import eventually
+from tests.support.waiting import wait_until
 
 WORKER = """
 import itertools, os, pathlib, sys
@@ -53,7 +53,7 @@ def test_eight_processes_lose_no_acknowledged_note_and_never_meet_a_lock(shop, o
         survivors = [start(name, "survivor") for name in "abcde"]
         victims = {name: start(name, "victim") for name in "xyz"}
         for notes, (name, victim) in enumerate(victims.items(), 1):
-            eventually(lambda: len(acknowledged(name)) >= notes or victim.poll())  # noqa: B023
+            wait_until(lambda: len(acknowledged(name)) >= notes or victim.poll())  # noqa: B023
             victim.kill()
         codes = [process.wait() for process in survivors]
     assert ((tmp_path / "errors").read_text(), codes) == ("", [0] * 5)

@@ -15,7 +15,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -26,7 +25,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
 from tests.support.fronts import stop_jupyterlab
-from tests.support.public_servers import accepts_connections
+from tests.support.waiting import accepts_connections, wait_until
 
 PATIENCE_SECONDS = 60
 THEMES = ("light", "dark")
@@ -88,7 +87,7 @@ class Notebook:
         return ast.literal_eval(result["data"]["text/plain"])
 
     def wait_until(self, expression):
-        _wait_for(lambda: self.value(f"bool({expression})"), expression)
+        wait_until(lambda: self.value(f"bool({expression})"), expression)
 
     def save(self):
         """Save, and return the notebook as it is on disk."""
@@ -193,19 +192,11 @@ def _server(root):
                     assert server.poll() is None, log.read_text()
                     return next((file.read_text() for file in home.glob("runtime/jpserver-*.json")), "")
 
-                address = json.loads(_wait_for(announced, "JupyterLab"))
-                _wait_for(lambda: accepts_connections(address["port"]), "JupyterLab to listen")
+                address = json.loads(wait_until(announced, "JupyterLab"))
+                wait_until(lambda: accepts_connections(address["port"]), "JupyterLab to listen")
                 yield f"{address['url']}lab?token={token}"
             finally:
                 stop_jupyterlab(server)
-
-
-def _wait_for(condition, what):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
-        time.sleep(0.1)
-    return result
 
 
 def _load(page, url):

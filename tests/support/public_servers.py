@@ -1,7 +1,6 @@
 """MCP servers that other people wrote, pinned, and installed once into $TEST_DOWNLOADS."""
 
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -12,6 +11,7 @@ import pytest
 from filelock import FileLock
 
 from tests.support import needs
+from tests.support.waiting import accepts_connections
 
 NODE_SERVERS_VERSION = "2026.8.31"
 NODE_SERVERS = ("everything", "filesystem", "memory")
@@ -46,16 +46,6 @@ def old_sdk():
     name = "-".join([*OLD_SDK, sys.implementation.cache_tag]).replace("==", "-")
     pip = [sys.executable, "-m", "pip", "install", "--quiet"]
     return _installed(name, lambda to: [*pip, "--upgrade", "--target", to, *OLD_SDK])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def accepts_connections(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Real Ollama with the test model, which `.ci/install-model` builds."""
 
 import os
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -10,13 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.support import needs
+from tests.support.waiting import free_port
 
 MODEL = "dirt-test"
-
-
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
 
 
 def require_model():
@@ -29,7 +24,7 @@ def require_model():
 @contextmanager
 def serving(program="ollama"):
     """An `ollama serve` of our own. Gives its address."""
-    host = free_address()
+    host = f"127.0.0.1:{free_port()}"
     # On a CPU, flash attention reads a prompt more slowly.
     environment = os.environ | {"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "OLLAMA_FLASH_ATTENTION": "0"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

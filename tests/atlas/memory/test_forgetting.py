@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.atlases import LOGIN, replace
-from tests.support.embeddings import eventually
+from tests.support.waiting import wait_until
 
 
 def live(atlas):
@@ -121,5 +121,5 @@ def test_forgetting_runs_on_its_timer(shop, open_atlas, clock):
     for _ in range(2):
         atlas.observe("login", "x", "agent")
         clock.pass_days(2)
-        eventually(lambda: not live(atlas))
+        wait_until(lambda: not live(atlas))
     assert len(atlas.notes.search(archived=True)) == 2

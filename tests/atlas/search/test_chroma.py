@@ -1,6 +1,5 @@
 import json
 import shutil
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from chromadb.config import Settings
 from atlas_memory import Atlas
 from atlas_memory.search import semantic
 from atlas_memory.storage import chroma
-from tests.support.embeddings import eventually
+from tests.support.waiting import accepts_connections, free_port, wait_until
 
 pytestmark = pytest.mark.usefixtures("town")
 
@@ -174,19 +173,12 @@ def test_an_open_client_sees_what_another_process_wrote(folder, open_atlas, serv
 
 
 def test_a_chroma_server_is_used_refilled_and_missed(project, open_atlas, service, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-
-    def listening():
-        with socket.socket() as caller:
-            return caller.connect_ex(("127.0.0.1", port)) == 0
-
+    port = free_port()
     program = Path(sysconfig.get_path("scripts")) / "chroma"
     command = [program, "run", "--path", tmp_path / "served", "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
         try:
-            eventually(listening)
+            wait_until(lambda: accepts_connections(port))
             atlas = open_atlas(**service.settings, chroma_url=f"http://127.0.0.1:{port}")
             assert nearest(atlas, "automobile") == "park"
             assert not list(project.rglob("chroma.sqlite3"))
@@ -195,7 +187,7 @@ def test_a_chroma_server_is_used_refilled_and_missed(project, open_atlas, servic
             [collection] = client.list_collections()
             assert collection.count() == 4
             client.delete_collection(collection.name)
-            assert eventually(lambda: atlas.search("physician", mode="semantic"))[0].name == "visit"
+            assert wait_until(lambda: atlas.search("physician", mode="semantic"))[0].name == "visit"
         finally:
             server.kill()
     page = atlas.search("doctor", mode="hybrid")

@@ -6,8 +6,8 @@ from atlas_memory.errors import EmbeddingError
 from atlas_memory.search import semantic
 from atlas_memory.search.providers import local
 from atlas_memory.storage import vector_cache
-from tests.support.embeddings import eventually
 from tests.support.lookup_model import save_lookup_model
+from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.usefixtures("town")
 
@@ -116,7 +116,7 @@ def test_while_vectors_are_missing_the_answer_is_by_keyword_and_says_so(atlas, s
     assert "keyword only" in page.notices[0]
     assert "0 of 4" in page.notices[0]
     service.answering.set()
-    assert eventually(lambda: atlas.search("automobile", mode="hybrid"))[0].name == "park"
+    assert wait_until(lambda: atlas.search("automobile", mode="hybrid"))[0].name == "park"
 
 
 def test_a_failed_provider_is_named_left_alone_and_later_tried_again(atlas, service, monkeypatch):
@@ -177,7 +177,7 @@ def test_an_idle_model_is_unloaded_and_comes_back(project, open_atlas, monkeypat
     assert loaded() == others + 1
     monkeypatch.setattr(semantic, "IDLE_SECONDS", 0.2)
     assert first(atlas, "doctor") == "visit"
-    eventually(lambda: loaded() == others)
+    wait_until(lambda: loaded() == others)
     assert first(atlas, "car") == "park"
 
 

@@ -14,7 +14,7 @@ from atlas_memory.server.definitions import TOOLS
 from atlas_memory.server.tools import MAX_ANSWER_CHARACTERS, call
 from tests.support import needs
 from tests.support.atlases import connected
-from tests.support.embeddings import eventually
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture
@@ -172,7 +172,7 @@ def test_a_call_that_indexing_outlasts_says_that_it_is_partial(atlas, tools, mon
         assert "partial" in tools.error("get_relations", entity_id="login")
     finally:
         allowed.set()
-    eventually(lambda: len(tools.blocks("search_entities", query="login")) == 1)
+    wait_until(lambda: len(tools.blocks("search_entities", query="login")) == 1)
     assert tools("search_entities", query="login")[0]["id"] == "auth.py::login"
 
 

@@ -7,7 +7,7 @@ from dirt_kernel import Workbench
 from dirt_kernel.chat.backends import ollama
 from dirt_kernel.errors import ModelError
 from tests.support import needs
-from tests.support.real_ollama import free_address
+from tests.support.waiting import free_port
 
 
 def test_the_default_model_has_tools_fits_in_memory_and_is_not_in_the_cloud(scripted, project):
@@ -44,7 +44,7 @@ def test_an_installed_ollama_is_started_and_ended(project, monkeypatch):
     monkeypatch.delenv("OLLAMA_HOST")
     monkeypatch.setenv("OLLAMA_MODELS", str(project / "models"))
     monkeypatch.setenv("OLLAMA_NO_CLOUD", "1")
-    monkeypatch.setattr(ollama, "DEFAULT_HOST", free_address())
+    monkeypatch.setattr(ollama, "DEFAULT_HOST", f"127.0.0.1:{free_port()}")
     before = set(psutil.Process().children(recursive=True))
     with Workbench() as bench:
         assert "Started Ollama" in repr(bench.models())

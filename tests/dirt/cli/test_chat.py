@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from tests.support.fronts import logging_toy, wait_until, write_config
+from tests.support.fronts import logging_toy, write_config
 from tests.support.toy_server import entry
+from tests.support.waiting import wait_until
 
 SECRET = "sk-0123456789abcdef"
 

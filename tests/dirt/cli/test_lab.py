@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from jupyterlab.labapp import LabApp
 
-from tests.support.fronts import DIRT, PATIENCE_SECONDS, stop_jupyterlab, wait_until
-from tests.support.public_servers import accepts_connections
+from tests.support.fronts import DIRT, PATIENCE_SECONDS, stop_jupyterlab
+from tests.support.waiting import accepts_connections, wait_until
 
 SHIPPED = Path(__file__).parents[3] / "notebooks"
 

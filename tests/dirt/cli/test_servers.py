@@ -13,7 +13,8 @@ import psutil
 import pytest
 
 from tests.support import needs, toy_server
-from tests.support.fronts import DIRT, serving, wait_until, write_config
+from tests.support.fronts import DIRT, serving, write_config
+from tests.support.waiting import wait_until
 
 SECRET = "sk-0123456789abcdef"
 TOKEN = "the-service-token"

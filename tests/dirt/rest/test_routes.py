@@ -5,7 +5,7 @@ import pytest
 
 from dirt_kernel.rest.guards import MAX_BODY_BYTES
 from tests.support import toy_server
-from tests.support.fronts import wait_until
+from tests.support.waiting import wait_until
 
 SECRET = "sk-0123456789abcdef"
 

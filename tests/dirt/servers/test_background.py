@@ -11,8 +11,8 @@ from anyio.from_thread import BlockingPortal
 
 from dirt_kernel.errors import DirtError
 from dirt_kernel.servers.background import BackgroundLoop, for_caller
-from tests.support.fronts import wait_until
 from tests.support.pools import PATIENCE_SECONDS, until
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture

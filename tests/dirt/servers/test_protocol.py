@@ -15,7 +15,8 @@ from dirt_kernel.servers.results import ProgressUpdate
 from tests.support import toy_server
 from tests.support.odd_server import entry as odd
 from tests.support.pools import pool_of, states, until
-from tests.support.public_servers import free_port, listening
+from tests.support.public_servers import listening
+from tests.support.waiting import free_port
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("project")]
 

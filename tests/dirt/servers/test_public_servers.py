@@ -5,7 +5,8 @@ import pytest
 from dirt_kernel.errors import ServerError
 from dirt_kernel.servers import remote
 from tests.support.pools import pool_of, until
-from tests.support.public_servers import free_port, listening, node_modules, old_sdk  # noqa: F401
+from tests.support.public_servers import listening, node_modules, old_sdk  # noqa: F401
+from tests.support.waiting import free_port
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("project")]
 

@@ -1,5 +1,6 @@
 """An overview as SVG, for where no map widget runs."""
 
+import math
 from html import escape
 
 from atlas_memory.export.overview import Overview
@@ -51,6 +52,7 @@ def _labels(view: Overview, circles: dict[str, tuple[int, int, float]]) -> str:
     for key, spot in view.spots.items():
         x, y, radius = circles[key]
         baseline, half = y + radius + _FONT_SIZE, len(spot.label) * _LETTER_WIDTH / 2
+        x = max(math.ceil(half), min(x, math.floor(WIDTH - half)))
         if all(
             abs(x - x2) > half + half2 or abs(baseline - y2) > 2 * _FONT_SIZE for x2, y2, half2, _ in placed
         ):

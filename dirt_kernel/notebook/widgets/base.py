@@ -52,7 +52,7 @@ class DirtWidget(anywidget.AnyWidget):
 
     def _static_bundle(self) -> dict[str, str]:
         note = markup.line(_STATIC_NOTE.format(packages=self._front_end), f"{markup.MUTED};font-size:85%")
-        return {"text/html": f'<div class="{self._static_id}">{self._static_html()}{note}</div>'}
+        return {"text/html": f'<div class="{self._static_id}">{note}{self._static_html()}</div>'}
 
     def _ipython_display_(self) -> None:
         # Two outputs, since JupyterLab shows an error, not the next best format, for a widget that it

@@ -1,4 +1,5 @@
 import math
+import re
 from itertools import combinations
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from atlas_memory.export import overview as limits
 from atlas_memory.export.overview import overview, package_of
+from atlas_memory.export.picture import WIDTH, map_svg
 from tests.support.graphs import graph_of, graphs
 
 GRAPH = graph_of(
@@ -95,3 +97,10 @@ def test_every_entity_has_a_spot_and_no_spots_overlap(graph, fold, grouping):
     assert all(view.spot_of[spot.entity] == key for key, spot in view.spots.items())
     for one, other in combinations(view.spots.values(), 2):
         assert math.dist((one.x, one.y), (other.x, other.y)) >= one.radius + other.radius
+
+
+def test_a_long_label_at_the_edge_stays_within_the_picture():
+    graph = graph_of(f"a/{'a' * 30}.py imports b/{'b' * 30}.py")
+    middles = re.findall(r'<text x="(\d+)"', map_svg(overview(graph), clickable=False))
+    assert len(middles) == 2
+    assert all(100 < int(middle) < WIDTH - 100 for middle in middles)

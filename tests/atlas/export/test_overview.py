@@ -100,7 +100,7 @@ def test_every_entity_has_a_spot_and_no_spots_overlap(graph, fold, grouping):
 
 
 def test_a_long_label_at_the_edge_stays_within_the_picture():
-    graph = graph_of(f"a/{'a' * 30}.py imports b/{'b' * 30}.py")
+    graph = graph_of(*(f"{name}/{name * 30}.py imports a/{'a' * 30}.py" for name in "bc"))
     middles = re.findall(r'<text x="(\d+)"', map_svg(overview(graph), clickable=False))
-    assert len(middles) == 2
+    assert len(middles) == 3
     assert all(100 < int(middle) < WIDTH - 100 for middle in middles)

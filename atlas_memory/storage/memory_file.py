@@ -73,7 +73,9 @@ class MemoryFile:
         if self._connection and self.path.exists() and self.path.stat().st_ino == self._inode:
             return self._connection
         self.close()
-        connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         self._connection, self._inode = connection, self.path.stat().st_ino
         try:
             if self._version(connection) < VERSION:

@@ -30,13 +30,12 @@ SHOP = {
 }
 # The kernel then asks for a front end that this JupyterLab does not have.
 WITHOUT_SIGMAS_FRONT_END = """
-import traitlets
-from dirt_kernel.notebook.widgets.explorer import project_map
+import ipysigma, traitlets
 
-class Absent(project_map.Sigma):
+class Absent(ipysigma.Sigma):
     _model_module = traitlets.Unicode("absent").tag(sync=True)
 
-project_map.Sigma = Absent
+ipysigma.Sigma = Absent
 """
 
 

@@ -121,6 +121,8 @@ class ToolLoop:
             async with aclosing(self._backend.reply(request)) as pieces:
                 async for piece in pieces:
                     await reply.take(piece)
+                    if reply.is_stuck:
+                        break
         except UnsupportedError as error:
             if not getattr(self._model, error.feature):
                 raise
@@ -131,7 +133,10 @@ class ToolLoop:
             await reply.flush()  # what the model said before the interrupt is kept
             raise
         await reply.finish([message.content for message in request.messages if message.tool_name])
-        self._count(reply)
+        if reply.is_stuck:  # Its counts would have come with its end.
+            await self._tell("Stopped the reply: the model kept repeating itself.")
+        else:
+            self._count(reply)
         if reply.usage.cut_short:
             await self._tell("The reply was cut off: the context is full. Raise ChatSettings.context_size.")
         return reply

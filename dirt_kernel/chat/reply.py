@@ -8,6 +8,8 @@ from dirt_kernel.chat.toolbox import Toolbox
 from dirt_kernel.chat.written_calls import WrittenCall, calls_in, safe_to_show, stands_in
 
 _THINK, _END_THINK = "<think>", "</think>"
+# A model is stuck once this many characters are copies of one passage of at most this length.
+STUCK_CHARS, LONGEST_REFRAIN = 1500, 750
 
 
 class Reply:
@@ -18,11 +20,20 @@ class Reply:
         self._names = toolbox.names if toolbox else []
         self._shown = 0
         self._thinking = False
+        self._latest = ""  # the end of what it has said and thought
         self.text = ""
         self.calls: list[WrittenCall] = []
         self.usage = Usage()
 
+    @property
+    def is_stuck(self) -> bool:
+        """A small model may repeat itself until its context is full, which on a CPU takes half an hour."""
+        end = self._latest[-STUCK_CHARS:]
+        return end in self._latest[:-1] and len(end) == STUCK_CHARS and any(map(str.isalpha, end))
+
     async def take(self, piece: Piece) -> None:
+        if isinstance(piece, Text | Thinking):
+            self._latest = (self._latest + piece.text)[-STUCK_CHARS - LONGEST_REFRAIN :]
         match piece:
             case Text(text):
                 self.text = self.text + text if self.text or self._thinking else text.lstrip()

@@ -109,7 +109,37 @@ def test_a_repeated_call_ends_the_calling(bench, scripted):
     assert "add(a=1, b=1) returned: 2" in json.dumps(scripted.requests[-1])
 
 
-def test_so_does_the_round_limit(bench, scripted):
+def test_a_reply_that_goes_round_in_circles_is_stopped(bench, scripted):
+    scripted.hang("It is in core.py. " + "The function calls the other function. " * 100)
+    answer = bench.ask("Where?")
+    assert answer.text.startswith("It is in core.py.")
+    assert len(answer.text) < 2000
+    assert "repeating itself" in answer.notices[-1]
+    assert scripted.hung_up.wait(60)
+
+
+def test_a_model_that_thinks_in_circles_is_asked_again(bench, scripted):
+    scripted.say("Never reached.", thinking="Wait, let me check that again. " * 100)
+    scripted.say("In core.py.")
+    assert bench.ask("Where?").text == "In core.py."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "".join(f"Row {number} is like the row above it.\n" for number in range(200)),
+        "[0, 0, 0, 0, 0, 0, 0, 0],\n" * 200,
+        "".join(f"step_{number}()\n" for number in range(200)) * 2,
+    ],
+    ids=["a list", "a matrix", "code shown twice"],
+)
+def test_a_long_regular_reply_is_kept_whole(bench, scripted, text):
+    scripted.say(text)
+    answer = bench.ask("Show me.")
+    assert (answer.text.strip(), answer.notices) == (text.strip(), [])
+
+
+def test_the_round_limit_ends_the_calling(bench, scripted):
     bench.settings.max_rounds = 2
     for number in range(2):
         scripted.call("add", a=number, b=1)

@@ -1,11 +1,11 @@
 """How often a small model gets it right through Dirt's loop, beside a plain loop in the same run.
 
-    python -m benchmarks.chat [--set click|flask] [--loop dirt|plain] [--model NAME] [--verbose]
+    python -m benchmarks.chat [--set click|flask|requests] [--loop dirt|plain] [--model NAME] [--verbose]
 
 It starts an Ollama of its own, which needs the model that `.ci/install-model` builds. Each question in
 `data/chat/` starts a new conversation; its row holds the calls that it needs and the names that the
-answer must hold. The questions are model-labelled, from the libraries' source. Flask's are for tuning,
-and click's are kept out of it.
+answer must hold. The questions are model-labelled, from the libraries' source. Those on Flask and
+Requests are for tuning, and click's are kept out of it.
 
 A success is every expected name in the final answer, or no call where none is needed. A call is valid
 if the server ran it without an error. The plain loop has the same Atlas server, system prompt, context
@@ -31,7 +31,7 @@ from dirt_kernel.config import ATLAS_SERVER
 from tests.support.real_ollama import MODEL, serving
 from tests.support.scripted_ollama import ScriptedOllama
 
-SETS = {"click": "click==8.3.0", "flask": "flask==3.1.2"}
+SETS = {"click": "click==8.3.0", "flask": "flask==3.1.2", "requests": "requests==2.32.5"}
 MOST_REPLY_TOKENS = 400  # for the plain loop, in which a rambling reply would otherwise take minutes
 ROUNDS_TIMED = 200
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from dirt_kernel.chat import atlas_prose
@@ -20,10 +21,8 @@ _MOST_CHARS_PARSED = 2_000_000
 def tokens(content: Any) -> int:
     """An estimate for text, or for data as JSON."""
     text = content if isinstance(content, str) else _compact(content)
-    if len(text) > _MOST_CHARS_COUNTED:
-        return tokens(text[:_MOST_CHARS_COUNTED]) * len(text) // _MOST_CHARS_COUNTED
-    beyond_ascii = len(text.encode(errors="replace")) - len(text)
-    return len(_TOKEN.findall(text)) + beyond_ascii // 2
+    counted = text[:_MOST_CHARS_COUNTED]
+    return _count(counted) * len(text) // len(counted) if text else 0
 
 
 def shortened(result: ToolResult, most_tokens: int, in_prose_for: str = "") -> tuple[str, bool]:
@@ -54,6 +53,12 @@ def beginning(text: str, most_tokens: int) -> str:
     while head and (size := tokens(head)) > most_tokens:
         head = head[: len(head) * most_tokens // size]
     return head
+
+
+@lru_cache(maxsize=1024)  # every round sizes the same tools and old turns again
+def _count(text: str) -> int:
+    beyond_ascii = len(text.encode(errors="replace")) - len(text)
+    return len(_TOKEN.findall(text)) + beyond_ascii // 2
 
 
 def _leading_json(text: str) -> tuple[Any, str]:

@@ -256,6 +256,10 @@ class Atlas:
         rows.notices[:0] = filter(None, [*notices, self._memory.problem()])
         return rows
 
+    def _relations_of(self, entity: Entity) -> list[Relation]:
+        """For an entity just found: from the index as it stands, and not counted as a use."""
+        return self._queries.relations(entity.id, "both")
+
     def _completions(self, start: str) -> list[str]:
         """Names for Tab, from the index as it stands."""
         return spellings.completions(self._index, start)

@@ -1,5 +1,7 @@
 """Entities, relations and notes as the JSON objects that the tools and scripts are given."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from atlas_memory.model import Entity, Observation, Relation
@@ -8,6 +10,16 @@ Record = dict[str, Any]
 
 MAX_DOCSTRING_CHARACTERS = 200
 MAX_SIGNATURE_CHARACTERS = 400
+MAX_NEIGHBOURS = 20  # in each role
+
+# What the other end of a relation is to an entity, when the relation leaves it and when it arrives.
+_ROLES = {
+    "calls": ("calls", "called_by"),
+    "imports": ("imports", "imported_by"),
+    "extends": ("extends", "extended_by"),
+    "implements": ("implements", "implemented_by"),
+    "depends_on": ("part_of", "contains"),
+}
 
 
 def entity_record(entity: Entity) -> Record:
@@ -38,6 +50,20 @@ def relation_record(relation: Relation) -> Record:
         line=relation.line,
         cell=relation.cell,
     )
+
+
+def neighbours_record(entity: Entity, relations: Iterable[Relation]) -> Record:
+    """The ids at the other ends by their role, the doubtful ones last, and how many more each role has."""
+    roles: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for relation in sorted(relations, key=lambda relation: relation.confidence == "inferred"):
+        leaving, arriving = _ROLES[relation.type]
+        if relation.from_id == entity.id:
+            roles[leaving][relation.to_id] = None
+        if relation.to_id == entity.id:
+            roles[arriving][relation.from_id] = None
+    more = {role: len(ids) - MAX_NEIGHBOURS for role, ids in roles.items() if len(ids) > MAX_NEIGHBOURS}
+    listed = {role: list(ids)[:MAX_NEIGHBOURS] for role, ids in roles.items()}
+    return _present(relations=listed, more_relations=more or None)
 
 
 def note_record(note: Observation) -> Record:

@@ -52,6 +52,7 @@ def _number(default: int) -> Schema:
     return {"type": "integer", "default": default}
 
 
+_FLAG = {"type": "boolean", "default": False}
 _ENTITY = {"entity_id": _text("An id, or a name such as Class.method")}
 
 TOOLS = {
@@ -63,7 +64,8 @@ TOOLS = {
             "mode": _choice(SearchMode, default="keyword"),
             "limit": _number(10),
             "offset": _number(0),
-            "include_source": {"type": "boolean", "default": False},
+            "include_source": _FLAG,
+            "include_relations": _FLAG,
         },
         read_only=True,
     ),

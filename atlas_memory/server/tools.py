@@ -2,11 +2,19 @@
 
 import json
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.model import Entity, Observation, Page, Row
-from atlas_memory.records import Record, entity_record, note_record, relation_record, shorten
+from atlas_memory.records import (
+    Record,
+    entity_record,
+    neighbours_record,
+    note_record,
+    relation_record,
+    shorten,
+)
 from atlas_memory.server.definitions import read_arguments
 
 MAX_ANSWER_CHARACTERS = 65_536  # all blocks together
@@ -24,7 +32,8 @@ def call(atlas: Atlas, tool: str, given: Mapping[str, Any]) -> list[str]:
     entity, offset = arguments.pop("entity_id", ""), arguments.get("offset", 0)
     match tool:
         case "search_entities":
-            return _rows(atlas.search(**arguments), _entity, offset)
+            record = partial(_related_entity, atlas) if arguments.pop("include_relations") else _entity
+            return _rows(atlas.search(**arguments), record, offset)
         case "get_relations":
             return _rows(atlas.relations(entity, **arguments), relation_record, offset)
         case "list_observations":
@@ -65,6 +74,10 @@ def _entity(entity: Entity) -> Record:
             f"{kept}\n[Cut. Read {entity.path} from line {line}, or search for one part of it.]"
         )
     return record
+
+
+def _related_entity(atlas: Atlas, entity: Entity) -> Record:
+    return _entity(entity) | neighbours_record(entity, atlas._relations_of(entity))
 
 
 def _note(note: Observation) -> Record:

@@ -1,62 +1,102 @@
 """Atlas's rows as sentences, for a very small model.
 
-A small model takes a relation's hash for the caller, and loses the answer among repeated keys. Sentences
-it can repeat, and they take fewer tokens.
+A small model takes a relation's hash for the caller, and mixes the facts of one row with those of the
+next. Sentences it can repeat, and it is given no more of them than the question is likely to need.
 """
 
+import re
 from collections import defaultdict
 from typing import Any
 
-ROWS_IN_FULL = 2  # of a search; later rows lose their signature and docstring
+from dirt_kernel.chat.events import ToolCall
 
-_VERBS = {"depends_on": "is part of", "implements": "implements or overrides"}
+_ROLES = {
+    "extends": "extends",
+    "extended_by": "has the subclasses",
+    "implements": "implements or overrides",
+    "implemented_by": "is implemented or overridden by",
+    "called_by": "is used and called by",
+    "calls": "calls",
+    "imports": "imports",
+    "imported_by": "is imported by",
+    "contains": "contains",
+}
+_MORE_ROWS = re.compile(r"\d+ more\. ")
 
 Row = dict[str, Any]
 
 
-def sentences(tool: str, rows: Any) -> list[str] | None:
+def sentences(call: ToolCall, rows: Any, remarks: str) -> list[str] | None:
     """None unless these are rows of Atlas's `search_entities` or `get_relations`."""
     if not rows or not isinstance(rows, list):
         return None
+    told = remarks.strip().splitlines()
     try:
-        if tool == "get_relations":
-            return _relations(rows)
-        if tool == "search_entities":
-            return [_entity(row, rank < ROWS_IN_FULL) for rank, row in enumerate(rows)]
+        if call.tool == "get_relations":
+            return _relations(rows) + told
+        if call.tool == "search_entities":
+            return _matches(call.arguments.get("query"), rows, told)
     except (AttributeError, KeyError, TypeError):  # another server's tool of the same name
         pass
     return None
 
 
-def _entity(row: Row, in_full: bool) -> str:
+def _matches(query: str | None, rows: list[Row], remarks: list[str]) -> list[str]:
+    if not query:
+        return [*map(_definition, rows), *remarks]
+    named = [row for row in rows if query in (row["name"], row["id"], _name(row["id"]))]
+    if len(named) < len(rows):  # what follows is an even worse match
+        remarks = [remark for remark in remarks if not _MORE_ROWS.match(remark)]
+    if named:
+        return [*(line for row in named for line in _in_full(row)), *remarks]
+    others = [f"Less good matches: {_listed([row['id'] for row in rows[1:]])}."] if rows[1:] else []
+    return [*_in_full(rows[0]), *others, *remarks]
+
+
+def _definition(row: Row) -> str:
     owner = row["id"].partition("::")[2].rpartition(".")[0]
     place = [
-        f" in {owner}" if owner else "",
-        f", in the file {row['path']}" if "path" in row else "",
+        f" of {owner}" if owner else "",
+        f" in the file {row['path']}" if "path" in row else "",
         f", cell {row['cell']}" if "cell" in row else "",
         f", line {row['line_start']}" if "line_start" in row else "",
         ". Its code is gone" if row.get("gone") else "",
     ]
-    about = (
-        [row.get("docstring"), row.get("source") or row.get("signature")] if in_full else [row.get("source")]
-    )
-    return " ".join(filter(None, [f"The {row['type']} {row['name']} is defined{''.join(place)}.", *about]))
+    return f"{row['name']} is a {row['type']}{''.join(place)}."
+
+
+def _in_full(row: Row) -> list[str]:
+    about = [_definition(row), row.get("docstring"), row.get("source") or row.get("signature")]
+    relations, more = dict(row.get("relations", {})), row.get("more_relations", {})
+    if "contains" in relations:
+        relations["contains"] = [_name(member).rpartition(".")[2] for member in relations["contains"]]
+    return [
+        " ".join(filter(None, about)),
+        *(
+            f"{row['name']} {verb} {_listed(relations[role], more.get(role, 0))}."
+            for role, verb in _ROLES.items()
+            if role in relations
+        ),
+    ]
 
 
 def _relations(rows: list[Row]) -> list[str]:
     targets: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for row in rows:
-        verb = _VERBS.get(row["type"]) or row["type"]
+        if row["type"] == "depends_on":
+            targets[row["to_id"], "contains"].append(row["from_id"])
+            continue
+        verb = _ROLES[row["type"]]
         likely = "probably " if row["confidence"] == "inferred" else ""
         targets[row["from_id"], likely + verb].append(row["to_id"])
-    return [
-        f"{_name(source)} {verb} {', '.join(_name(target, beside=source) for target in ids)}."
-        for (source, verb), ids in targets.items()
-    ]
+    return [f"{_name(source)} {verb} {_listed(ids)}." for (source, verb), ids in targets.items()]
 
 
-def _name(entity_id: str, beside: str = "") -> str:
-    path, _, name = entity_id.partition("::")
-    if not name:
-        return path
-    return name if beside.startswith(f"{path}::") else f"{name} (in {path})"
+def _listed(ids: list[str], more: int = 0) -> str:
+    *names, last = [*dict.fromkeys(map(_name, ids)), *([f"{more} more"] if more else [])]
+    return f"{', '.join(names)} and {last}" if names else last
+
+
+def _name(entity_id: str) -> str:
+    """Without its file, which the model would give in its place."""
+    return entity_id.partition("::")[2] or entity_id

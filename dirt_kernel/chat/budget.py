@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from dirt_kernel.chat import atlas_prose
+from dirt_kernel.chat.events import ToolCall
 from dirt_kernel.servers.results import ToolResult
 
 MESSAGE_TOKENS = 8  # a template's markers around each message
@@ -25,17 +26,17 @@ def tokens(content: Any) -> int:
     return _count(counted) * len(text) // len(counted) if text else 0
 
 
-def shortened(result: ToolResult, most_tokens: int, in_prose_for: str = "") -> tuple[str, bool]:
+def shortened(result: ToolResult, most_tokens: int, in_prose_for: ToolCall | None = None) -> tuple[str, bool]:
     """A result's text for the model, and whether anything was left out. A list loses whole rows.
 
-    `in_prose_for` names the tool, if its rows should become sentences where that can be done.
+    `in_prose_for` is the call, if its rows should become sentences where that can be done.
     """
     text = result.text
     data, remainder = _leading_json(text)
-    lines = atlas_prose.sentences(in_prose_for, data)
+    lines = in_prose_for and atlas_prose.sentences(in_prose_for, data, remainder)
     rows, as_text = (lines, "\n".join) if lines else (data, _compact)
     if rows is not None:
-        text = as_text(rows) + remainder
+        text = as_text(rows) + ("" if lines else remainder)
     if len(text) <= most_tokens * _MOST_CHARS_IN_A_TOKEN and tokens(text) <= most_tokens:
         return text, False
     if isinstance(rows, list):

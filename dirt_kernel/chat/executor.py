@@ -46,7 +46,7 @@ class Executor:
             tools += [own.tool for own in self._own_tools.values()]
         forbidden = {(tool.server, tool.name) for tool in tools if self._approval(tool) == "never"}
         absent = [f"No tools from {s.name}: {s.error or s.state}" for s in statuses if s.state != "running"]
-        instructions = [await self._pool.instructions(name) for name in running]
+        instructions = {name: await self._pool.instructions(name) for name in running}
         return Toolbox(tools, forbidden, instructions), absent
 
     async def refusal(self, call: ToolCall, tool: Tool) -> str | None:

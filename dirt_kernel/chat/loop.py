@@ -7,6 +7,7 @@ from typing import Any
 
 import anyio
 
+from dirt_kernel.chat import atlas_lesson
 from dirt_kernel.chat.backends import Backend, GarbledCallError, ModelInfo, UnsupportedError
 from dirt_kernel.chat.events import Called, Notice, Returned, ToolCall
 from dirt_kernel.chat.executor import Executor
@@ -144,7 +145,8 @@ class ToolLoop:
     def _fresh(self, calls: Sequence[WrittenCall]) -> list[Attempt]:
         """The calls not yet made. After one with an effect, a read may give something new."""
         attempts = []
-        for attempt in map(self._toolbox.check, calls):
+        for checked in map(self._toolbox.check, calls):
+            attempt = atlas_lesson.completed(checked) if self._model.is_tiny else checked
             server = attempt.tool and attempt.tool.server
             key = json.dumps([server, attempt.name, attempt.arguments], sort_keys=True)
             if key in self._reads or key in self._writes:

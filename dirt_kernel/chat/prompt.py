@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dirt_kernel.chat import coaching
+from dirt_kernel.chat import atlas_lesson, coaching
 from dirt_kernel.chat.backends import Message, ModelInfo, Request
 from dirt_kernel.chat.budget import IMAGE_TOKENS, MESSAGE_TOKENS, beginning, shortened, tokens
 from dirt_kernel.chat.conversation import Turn
@@ -97,10 +97,10 @@ class Prompter:
         """When to use tools, and the servers' own instructions, each cut to whole lines within its share."""
         if self._toolbox.listed:
             yield _WHEN_TO_CALL
-            for text in self._toolbox.instructions:
-                head = beginning(
-                    text, int(self.context_size * INSTRUCTIONS_SHARE / len(self._toolbox.instructions))
-                )
+            lesson = atlas_lesson.instructions(self._toolbox) if self._model.is_tiny else {}
+            texts = (self._toolbox.instructions | lesson).values()
+            for text in texts:
+                head = beginning(text, int(self.context_size * INSTRUCTIONS_SHARE / len(texts)))
                 yield head if head == text else head.rpartition("\n")[0]
 
     def _offer(self) -> _Offering:
@@ -167,7 +167,8 @@ class Prompter:
             described = (f"The variable `{name}` is {text}" for name, text in turn.variables.items())
             yield Message("user", "\n\n".join([*described, turn.question]))
         for text, calls in _rounds(turn):
-            written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in calls]
+            made = map(atlas_lesson.as_made, calls) if self._model.is_tiny else calls
+            written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in made]
             results = [self._result(call, result_tokens)[0] for call in calls]
             if self._model.tools and may_call:
                 yield Message("assistant", text, written)
@@ -193,7 +194,7 @@ class Prompter:
             return "Error: the call did not finish.", False
         key = (id(call.result), most_tokens)
         if key not in self._results:
-            text, was_cut = shortened(call.result, most_tokens, call.tool if self._model.is_tiny else "")
+            text, was_cut = shortened(call.result, most_tokens, call if self._model.is_tiny else None)
             self._results[key] = (f"Error: {text}" if call.result.is_error else text or "Done.", was_cut)
         return self._results[key]
 

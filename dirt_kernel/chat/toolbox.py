@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,9 +61,11 @@ class Toolbox:
         self,
         tools: Iterable[Tool],
         unlisted: Collection[tuple[str, str]] = (),
-        instructions: Iterable[str] = (),
+        instructions: Mapping[str, str] | None = None,
     ) -> None:
-        self.instructions = [text.strip() for text in instructions if text.strip()]
+        self.instructions = {
+            server: text.strip() for server, text in (instructions or {}).items() if text.strip()
+        }
         self._offers = {offer.name: offer for offer in _uniquely_named(list(tools))}
         self._by_address = {(offer.tool.server, offer.tool.name): offer for offer in self._offers.values()}
         self.listed = [offer for address, offer in self._by_address.items() if address not in unlisted]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from atlas_memory import AtlasError
 from atlas_memory.indexer import Indexer
+from atlas_memory.records import MAX_NEIGHBOURS
 from atlas_memory.server.app import build_server
 from atlas_memory.server.definitions import TOOLS
 from atlas_memory.server.tools import MAX_ANSWER_CHARACTERS, call
@@ -31,7 +32,7 @@ def test_the_tools_have_the_stand_alone_servers_parameters_and_defaults(tools):
     }
     assert defaults == {
         "search_entities": {"query": None, "entity_type": None, "mode": "keyword"}
-        | {"limit": 10, "offset": 0, "include_source": False},
+        | {"limit": 10, "offset": 0, "include_source": False, "include_relations": False},
         "get_relations": {"entity_id": None, "direction": "both", "relation_type": None}
         | {"limit": 20, "offset": 0, "depth": 1},
         "list_observations": {"entity_id": None, "limit": 10, "offset": 0},
@@ -58,6 +59,23 @@ def test_an_entity_comes_without_null_fields_and_with_its_source_on_request(tool
     assert (
         check["source"].strip() == 'def check(record, password):\n    return record["hash"] == hash(password)'
     )
+
+
+def test_an_entity_comes_with_its_relations_on_request(tools):
+    [login] = tools("search_entities", query="login", limit=1, include_relations=True)
+    callees = tools("get_relations", entity_id="login", direction="out", relation_type="calls")
+    assert login["relations"]["called_by"] == ["views.py::sign_in"]
+    assert sorted(login["relations"]["calls"]) == sorted(each["to_id"] for each in callees) != []
+    assert login["relations"]["part_of"] == ["auth.py"]
+    assert "more_relations" not in login
+
+
+def test_relations_past_the_limit_are_counted(tools, shop):
+    callers = "".join(f"def caller{n}(): popular()\n" for n in range(MAX_NEIGHBOURS + 3))
+    (shop / "busy.py").write_text(f"def popular(): ...\n{callers}")
+    [popular] = tools("search_entities", query="popular", limit=1, include_relations=True)
+    assert len(popular["relations"]["called_by"]) == MAX_NEIGHBOURS
+    assert popular["more_relations"] == {"called_by": 3}
 
 
 def test_relations_are_filtered_and_followed_to_a_depth(tools):

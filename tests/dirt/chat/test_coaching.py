@@ -3,7 +3,13 @@
 import pytest
 
 from dirt_kernel import Workbench
+from dirt_kernel.chat import atlas_lesson, coaching
 from dirt_kernel.chat.atlas_prose import sentences
+from dirt_kernel.chat.conversation import Turn
+from dirt_kernel.chat.events import Called, ToolCall
+from dirt_kernel.chat.toolbox import Toolbox
+from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.servers.results import Tool
 
 
 @pytest.fixture(scope="module")
@@ -41,20 +47,81 @@ def test_a_tiny_model_is_primed_by_the_kind_of_question(contents, atlas_bench, s
     assert "only the tool call" in scripted.requests[-1]["messages"][-2]["content"]
 
 
-def test_a_tiny_model_gets_sentences_and_then_the_question_again(contents, scripted):
-    scripted.calls(
-        ("get_relations", {"entity_id": "find_best_app", "direction": "in"}),
-        ("search_entities", {"query": "wsgi_app"}),
-    )
-    *_, relations, found, reminder = contents("tiny", "Who calls find_best_app?")
-    assert relations == "locate_app (in flask/cli.py) calls find_best_app."
-    assert found.startswith("The function wsgi_app is defined in Flask, in the file flask/app.py, line 1479.")
+@pytest.mark.parametrize(
+    ("question", "is_general"),
+    [
+        ("How do I write a class in Python?", True),
+        ("What is 1.5 times 4?", True),
+        ("Which class signs the cookie?", False),
+        ("How do I use send_file?", False),
+    ],
+)
+def test_a_general_question_is_told_from_one_on_the_project(contents, question, is_general):
+    assert any("I answer myself" in content for content in contents("tiny", question)) == is_general
+
+
+def test_a_tiny_model_is_taught_to_search_and_its_search_brings_relations(contents, atlas_bench, scripted):
+    scripted.call("search_entities", query="find_best_app")
+    system, _, _, result, reminder = contents("tiny", "Who calls find_best_app?")
+    assert "search_entities" in system
+    assert "get_relations" not in system
+    assert result.startswith("find_best_app is a function in the file flask/cli.py, line 41.")
+    assert "find_best_app is used and called by locate_app." in result.splitlines()
     assert "Who calls find_best_app?" in reminder
+    [ran] = atlas_bench.conversation.turns[-1].calls
+    assert ran.arguments == {"query": "find_best_app", "include_relations": True, "limit": 3}
+    [recalled] = scripted.requests[-1]["messages"][2]["tool_calls"]
+    assert recalled["function"]["arguments"] == {"query": "find_best_app"}
 
 
-def test_another_servers_tool_of_the_same_name_keeps_its_json():
-    assert sentences("search_entities", [{"id": 7}]) is None
-    assert sentences("get_relations", ["a"]) is None
+@pytest.mark.parametrize(
+    ("model", "arguments"),
+    [
+        ("scripted", {"query": "login"}),
+        ("tiny", {"query": ""}),
+        ("tiny", {"query": "login", "limit": 7, "include_relations": False}),
+    ],
+)
+def test_other_searches_run_as_written(contents, atlas_bench, scripted, model, arguments):
+    scripted.call("search_entities", **arguments)
+    contents(model, "Which function?")
+    assert atlas_bench.conversation.turns[-1].calls[0].arguments == arguments
+
+
+def test_a_name_gives_its_own_rows_and_words_give_the_best_match_first(contents, scripted):
+    scripted.calls(
+        ("search_entities", {"query": "wsgi_app"}),
+        ("search_entities", {"query": "find the best application in a module"}),
+        ("get_relations", {"entity_id": "find_best_app", "direction": "in"}),
+    )
+    *_, by_name, by_words, relations, _ = contents("tiny", "Which function?")
+    assert by_name.startswith("wsgi_app is a function of Flask in the file flask/app.py, line 1479.")
+    assert "Less good" not in by_name
+    assert by_words.startswith("find_best_app is a function")
+    assert by_words.splitlines()[-1].startswith("Less good matches: ")
+    assert relations == "locate_app calls find_best_app."
+
+
+def test_a_name_that_was_not_looked_up_is_asked_for_once(contents, scripted):
+    scripted.call("search_entities", query="wsgi_app")
+    scripted.call("search_entities", query="locate_app")
+    assert "Going by that result" in contents("tiny", "Where are wsgi_app and locate_app?")[-1]
+    assert scripted.requests[-2]["messages"][-1]["content"] == "Now make the same call for locate_app."
+
+
+def test_a_call_with_an_effect_is_never_asked_for_again():
+    deleted = ToolCall("1", "files", "delete", {"query": "old_run"})
+    turn = Turn("Delete old_run but keep new_run.", [Called(deleted)])
+    assert coaching.after(turn).startswith("Going by that result")
+
+
+def test_another_servers_tool_of_the_same_name_is_left_alone():
+    assert sentences(ToolCall("1", "other", "search_entities", {"query": "a"}), [{"id": 7}], "") is None
+    assert sentences(ToolCall("1", "other", "get_relations", {}), ["a"], "") is None
+    toolbox = Toolbox([Tool("other", "search_entities", "", {"properties": {"query": {}}})])
+    attempt = toolbox.check(WrittenCall("search_entities", {"query": "a"}))
+    assert atlas_lesson.instructions(toolbox) == {}
+    assert atlas_lesson.completed(attempt).arguments == {"query": "a"}
 
 
 def test_a_model_that_stays_silent_is_asked_without_tools(bench, scripted):

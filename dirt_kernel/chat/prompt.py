@@ -166,7 +166,7 @@ class Prompter:
         if turn.question:
             described = (f"The variable `{name}` is {text}" for name, text in turn.variables.items())
             yield Message("user", "\n\n".join([*described, turn.question]))
-        for text, calls in _rounds(turn):
+        for text, calls in _rounds(turn, merged=not may_call):
             made = map(atlas_lesson.as_made, calls) if self._model.is_tiny else calls
             written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in made]
             results = [self._result(call, result_tokens)[0] for call in calls]
@@ -199,12 +199,15 @@ class Prompter:
         return self._results[key]
 
 
-def _rounds(turn: Turn) -> Iterator[tuple[str, list[ToolCall]]]:
-    """Each reply of the model in a turn: its text, and its calls with their results."""
+def _rounds(turn: Turn, *, merged: bool) -> Iterator[tuple[str, list[ToolCall]]]:
+    """Each reply of the model in a turn: its text, and its calls with their results.
+
+    If `merged`, a reply without text joins the one before. A model repeats a filler that it sees often.
+    """
     finished = {call.id: call for call in turn.calls}
     text, calls, answered = "", list[ToolCall](), False
     for event in turn.events:
-        if answered and isinstance(event, Text | Called):
+        if answered and isinstance(event, Text if merged else Text | Called):
             yield text.strip(), calls
             text, calls, answered = "", [], False
         match event:

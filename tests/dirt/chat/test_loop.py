@@ -145,6 +145,9 @@ def test_the_round_limit_ends_the_calling(bench, scripted):
         scripted.call("add", a=number, b=1)
     scripted.say("Enough.")
     assert "limit of 2 rounds" in bench.ask("Count").notices[-1]
+    messages = scripted.requests[-1]["messages"]
+    assert [message["role"] for message in messages] == ["system", "user", "assistant", "user", "user"]
+    assert messages[3]["content"].count(" returned: ") == 2
 
 
 def test_reads_overlap(bench, scripted):

@@ -1,6 +1,6 @@
 """Atlas's rows as sentences, for a very small model.
 
-A small model takes a relation's hash for the caller, and mixes the facts of one row with those of the
+A small model takes a row's hash for the entity, and mixes the facts of one row with those of the
 next. Sentences it can repeat, and it is given no more of them than the question is likely to need.
 """
 
@@ -26,16 +26,21 @@ _MORE_ROWS = re.compile(r"\d+ more\. ")
 Row = dict[str, Any]
 
 
-def sentences(call: ToolCall, rows: Any, remarks: str) -> list[str] | None:
-    """None unless these are rows of Atlas's `search_entities` or `get_relations`."""
-    if not rows or not isinstance(rows, list):
+def sentences(call: ToolCall, data: Any, remarks: str) -> list[str] | None:
+    """None unless `data` holds entities, relations or notes from Atlas."""
+    if not data:
         return None
     told = remarks.strip().splitlines()
     try:
-        if call.tool == "get_relations":
-            return _relations(rows) + told
-        if call.tool == "search_entities":
-            return _matches(call.arguments.get("query"), rows, told)
+        match call.tool:
+            case "search_entities":
+                return _matches(call.arguments.get("query"), data, told)
+            case "get_relations":
+                return _relations(data) + told
+            case "list_observations":
+                return [*map(_note, data), *told]
+            case "add_observation":
+                return [f"The note on {_name(data['entity_id'])} is saved.", *told]
     except (AttributeError, KeyError, TypeError):  # another server's tool of the same name
         pass
     return None
@@ -90,6 +95,11 @@ def _relations(rows: list[Row]) -> list[str]:
         likely = "probably " if row["confidence"] == "inferred" else ""
         targets[row["from_id"], likely + verb].append(row["to_id"])
     return [f"{_name(source)} {verb} {_listed(ids)}." for (source, verb), ids in targets.items()]
+
+
+def _note(row: Row) -> str:
+    age = ", from before its code changed," if row["stale"] else ""
+    return f"A note on {_name(row['entity_id'])}{age} says: {row['content']}"
 
 
 def _listed(ids: list[str], more: int = 0) -> str:

@@ -102,6 +102,19 @@ def test_a_name_gives_its_own_rows_and_words_give_the_best_match_first(contents,
     assert relations == "locate_app calls find_best_app."
 
 
+def test_notes_are_sentences_too(scripted, tmp_path):
+    (tmp_path / "cli.py").write_text("def locate_app(): ...\n")
+    scripted.install("tiny", parameters=1.7e9)
+    scripted.call("add_observation", entity_id="locate_app", content="Slow on NFS.")
+    scripted.call("list_observations", entity_id="locate_app")
+    scripted.say("Noted.")
+    with Workbench(project=tmp_path) as bench:
+        bench.ask("Note that locate_app is slow on NFS.", model="tiny")
+    *_, saved, _, listed, _ = (message["content"] for message in scripted.requests[-1]["messages"])
+    assert saved == "The note on locate_app is saved."
+    assert listed == "A note on locate_app says: Slow on NFS."
+
+
 def test_a_name_that_was_not_looked_up_is_asked_for_once(contents, scripted):
     scripted.call("search_entities", query="wsgi_app")
     scripted.call("search_entities", query="locate_app")
@@ -117,7 +130,9 @@ def test_a_call_with_an_effect_is_never_asked_for_again():
 
 def test_another_servers_tool_of_the_same_name_is_left_alone():
     assert sentences(ToolCall("1", "other", "search_entities", {"query": "a"}), [{"id": 7}], "") is None
-    assert sentences(ToolCall("1", "other", "get_relations", {}), ["a"], "") is None
+    for tool in "search_entities", "get_relations", "list_observations", "add_observation":
+        for data in ["a"], {"a": 1}, "text", 7:
+            assert sentences(ToolCall("1", "other", tool, {"query": "a"}), data, "") is None
     toolbox = Toolbox([Tool("other", "search_entities", "", {"properties": {"query": {}}})])
     attempt = toolbox.check(WrittenCall("search_entities", {"query": "a"}))
     assert atlas_lesson.instructions(toolbox) == {}

@@ -1,9 +1,10 @@
-"""How a very small model is taught to use Atlas: with one tool for every question.
+"""How a very small model is taught to use Atlas: with one tool for every question on the code.
 
 Such a model reliably copies a name out of a question, but picks a tool or a direction almost at random.
 So its examples are all searches, and each of its searches brings the relations of what it finds.
 """
 
+from copy import copy
 from dataclasses import replace
 
 from dirt_kernel.chat.events import ToolCall
@@ -25,9 +26,15 @@ Which function reads the config file? search_entities {"query": "reads the confi
 Who calls the method that draws a histogram? search_entities {"query": "draws a histogram"}"""
 
 
-def instructions(toolbox: Toolbox) -> dict[str, str]:
-    """What takes the place of an Atlas server's own instructions."""
-    return {offer.tool.server: _EXAMPLES for offer in toolbox.listed if _is_search(offer.tool)}
+def simplified(toolbox: Toolbox) -> Toolbox:
+    """With the examples in place of Atlas's own, and without the tool that a search stands in for."""
+    servers = {offer.tool.server for offer in toolbox.listed if _is_search(offer.tool)}
+    simple = copy(toolbox)
+    simple.instructions = toolbox.instructions | dict.fromkeys(servers, _EXAMPLES)
+    simple.listed = [
+        o for o in toolbox.listed if o.tool.server not in servers or o.tool.name != "get_relations"
+    ]
+    return simple
 
 
 def completed(attempt: Attempt) -> Attempt:

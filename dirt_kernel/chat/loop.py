@@ -41,7 +41,8 @@ class ToolLoop:
         opened: OpenTurn,
     ) -> None:
         self._backend, self._model, self._settings = backend, model, settings
-        self._toolbox, self._executor, self._opened = toolbox, executor, opened
+        self._toolbox = atlas_lesson.simplified(toolbox) if model.is_tiny else toolbox
+        self._executor, self._opened = executor, opened
         self._turn, self._emit = opened.turn, opened.emit
         self._prompter = self._new_prompter()
         self._told: set[str] = set()

@@ -97,8 +97,7 @@ class Prompter:
         """When to use tools, and the servers' own instructions, each cut to whole lines within its share."""
         if self._toolbox.listed:
             yield _WHEN_TO_CALL
-            lesson = atlas_lesson.instructions(self._toolbox) if self._model.is_tiny else {}
-            texts = (self._toolbox.instructions | lesson).values()
+            texts = self._toolbox.instructions.values()
             for text in texts:
                 head = beginning(text, int(self.context_size * INSTRUCTIONS_SHARE / len(texts)))
                 yield head if head == text else head.rpartition("\n")[0]

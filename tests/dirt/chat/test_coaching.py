@@ -36,6 +36,7 @@ def test_a_larger_model_gets_the_servers_instructions_and_its_json_and_no_more(c
     scripted.call("get_relations", entity_id="find_best_app", direction="in")
     system, question, _, result = contents("scripted", "Hello?")
     assert "Atlas knows this project" in system
+    assert "get_relations" in str(scripted.requests[-1]["tools"])
     assert (question, result[:2]) == ("Hello?", "[{")
 
 
@@ -64,7 +65,7 @@ def test_a_tiny_model_is_taught_to_search_and_its_search_brings_relations(conten
     scripted.call("search_entities", query="find_best_app")
     system, _, _, result, reminder = contents("tiny", "Who calls find_best_app?")
     assert "search_entities" in system
-    assert "get_relations" not in system
+    assert "get_relations" not in system + str(scripted.requests[-1]["tools"])
     assert result.startswith("find_best_app is a function in the file flask/cli.py, line 41.")
     assert "find_best_app is used and called by locate_app." in result.splitlines()
     assert "Who calls find_best_app?" in reminder
@@ -133,9 +134,10 @@ def test_another_servers_tool_of_the_same_name_is_left_alone():
     for tool in "search_entities", "get_relations", "list_observations", "add_observation":
         for data in ["a"], {"a": 1}, "text", 7:
             assert sentences(ToolCall("1", "other", tool, {"query": "a"}), data, "") is None
-    toolbox = Toolbox([Tool("other", "search_entities", "", {"properties": {"query": {}}})])
+    schema = {"properties": {"query": {}}}
+    toolbox = Toolbox(Tool("other", name, "", schema) for name in ("search_entities", "get_relations"))
     attempt = toolbox.check(WrittenCall("search_entities", {"query": "a"}))
-    assert atlas_lesson.instructions(toolbox) == {}
+    assert vars(atlas_lesson.simplified(toolbox)) == vars(toolbox)
     assert atlas_lesson.completed(attempt).arguments == {"query": "a"}
 
 

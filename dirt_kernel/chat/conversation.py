@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from dirt_kernel.chat.events import Answer, Called, Event, Notice, Returned, Text, Thinking, ToolCall
-from dirt_kernel.chat.files import FileFormat, masked, stored, stored_result, write_text
+from dirt_kernel.chat.files import FileFormat, masked, stored, stored_result
 from dirt_kernel.chat.variables import Description
 from dirt_kernel.errors import ArgumentError
+from dirt_kernel.files import write_text
 
 FORMAT = FileFormat("dirt-conversation", version=1)
 

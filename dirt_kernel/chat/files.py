@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from dirt_kernel.config import masking
 from dirt_kernel.errors import DirtError
+from dirt_kernel.files import write_text
 from dirt_kernel.servers.results import ToolResult
 from dirt_kernel.views import brief
 
@@ -84,19 +85,6 @@ def stored_result(wire: Any) -> ToolResult:
 
     CallToolResult.model_validate(wire)
     return ToolResult.from_wire(wire)
-
-
-def write_text(path: Path, text: str) -> None:
-    path = path.expanduser()
-    draft = path.parent / f".{path.name}.draft"  # so that a full disk spares the old file
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(text.encode(errors="backslashreplace"))
-        draft.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise DirtError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def masked(data: Any, secrets: Iterable[str]) -> Any:

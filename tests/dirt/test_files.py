@@ -28,7 +28,7 @@ def test_a_file_keeps_its_mode_and_a_link_stays_a_link(tmp_path):
 @posix
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_text(pipe, "text")
         assert reader.read() == b"text"
 

@@ -8,12 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from atlas_memory.arguments import check_paging, page
 from atlas_memory.config import Settings
 from atlas_memory.errors import EntityLookupError
-from atlas_memory.freshness import Freshness, open_index
-from atlas_memory.graph import CodeGraph
-from atlas_memory.indexer import IndexReport
+from atlas_memory.indexing.freshness import Freshness, open_index
+from atlas_memory.indexing.indexer import IndexReport
 from atlas_memory.memory import spellings
 from atlas_memory.memory.forgetting import ForgetReport, forget, forget_on_timer
 from atlas_memory.memory.notes import Notes, add_note, read_notes
@@ -32,7 +30,9 @@ from atlas_memory.model import (
     Row,
     SearchMode,
 )
-from atlas_memory.queries import Queries
+from atlas_memory.model.arguments import check_paging, page
+from atlas_memory.queries.graph import CodeGraph
+from atlas_memory.queries.lookups import Queries
 
 if TYPE_CHECKING:
     from atlas_memory.export import ExportFormat
@@ -169,7 +169,7 @@ class Atlas:
     def exec_code(self, code: str) -> dict[str, Any]:
         """Run the body of an async JavaScript function that sees the database as `mem`."""
         from atlas_memory.sandbox import run_code
-        from atlas_memory.scripting import Mem
+        from atlas_memory.sandbox.mem import Mem
 
         notices, mem = self._freshen(), Mem(self._queries)
         answer: dict[str, Any] = dict(run_code(code, mem.functions()))
@@ -180,7 +180,7 @@ class Atlas:
     @contextmanager
     def trace(self) -> Iterator[TraceReport]:
         """Add the calls made in the block to the graph, even if it fails. Its end fills in the report."""
-        from atlas_memory.analysis.trace import Tracer
+        from atlas_memory.languages.python.tracing.tracer import Tracer
 
         report, tracer = TraceReport(), Tracer(self.settings.source_root, self.settings.atlas_package)
         self._freshen()
@@ -195,7 +195,7 @@ class Atlas:
 
     def trace_command(self, argv: Sequence[str]) -> tuple[int, TraceReport]:
         """Run a command, and add the calls of every Python that it starts. Gives its exit code too."""
-        from atlas_memory.analysis.trace import trace_command
+        from atlas_memory.languages.python.tracing.tracer import trace_command
 
         self._freshen()
         before = self._memory.traces.versions()

@@ -11,7 +11,7 @@ from atlas_memory.atlas import Atlas
 from atlas_memory.cli.output import answer, counted, progress, remark, rows
 from atlas_memory.errors import EmbeddingError, SettingsError, StorageError
 from atlas_memory.model import Entity, Observation, Relation
-from atlas_memory.records import entity_record
+from atlas_memory.queries.rows import entity_record
 
 
 def run(options: Namespace) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from atlas_memory.errors import SettingsError, StorageError
-from atlas_memory.graph import CodeGraph
+from atlas_memory.queries.graph import CodeGraph
 
 __all__ = ["ExportFormat", "export_graph"]
 

@@ -9,9 +9,10 @@ from typing import Literal
 
 import networkx as nx
 
-from atlas_memory.collector import collector_paused
 from atlas_memory.export.islands import lay_out
-from atlas_memory.graph import CodeGraph, user_count
+from atlas_memory.garbage import collection_paused
+from atlas_memory.model import ids
+from atlas_memory.queries.graph import CodeGraph, user_count
 
 Fold = Literal["entities", "files", "packages"]
 Grouping = Literal["package", "community"]
@@ -77,7 +78,7 @@ class Overview:
         return f"{_counted(len(self.spots), self.fold)} sized by PageRank, {links}"
 
 
-@collector_paused()
+@collection_paused()
 def overview(graph: CodeGraph, fold: Fold | None = None, grouping: Grouping = "package") -> Overview:
     """With no `fold`, the finest one that stays readable. Modules are left out: they hold no code."""
     paths = {node: fields["path"] for node, fields in graph.nodes(data=True) if fields["type"] != "module"}
@@ -148,8 +149,8 @@ def _spot_key(node: str, path: str, fold: Fold) -> str:
 
 
 def _label(key: str, fold: Fold) -> str:
-    if fold == "entities" and "::" in key:
-        return key.partition("::")[2]
+    if fold == "entities" and ids.is_definition(key):
+        return ids.qualified_name_of(key)
     return "/".join(key.rstrip("/").split("/")[-2:])
 
 
@@ -171,7 +172,7 @@ def _folded(graph: CodeGraph, spot_of: Mapping[str, str]) -> "nx.DiGraph[str]":
 def _representatives(graph: CodeGraph, spot_of: Mapping[str, str]) -> dict[str, str]:
     """A spot stands for the entity of its own name; a package, for its most used file."""
     chosen = {key: key for key in spot_of.values() if key in spot_of}
-    files = (node for node, key in spot_of.items() if key not in chosen and "::" not in node)
+    files = (node for node, key in spot_of.items() if key not in chosen and not ids.is_definition(node))
     for node in sorted(files, key=lambda node: (-user_count(graph, node), node)):
         chosen.setdefault(spot_of[node], node)
     return chosen

@@ -8,7 +8,7 @@ from string import Template
 
 from atlas_memory.export.overview import overview
 from atlas_memory.export.picture import map_svg
-from atlas_memory.graph import CodeGraph
+from atlas_memory.queries.graph import CodeGraph
 
 _FIELDS = ("type", "path", "signature", "docstring", "line_start", "cell")
 

@@ -13,7 +13,7 @@ from typing import Any, get_args
 
 from atlas_memory.errors import SettingsError, StorageError
 from atlas_memory.memory.placement import PlacedNote
-from atlas_memory.model import EntityType, NoteSource
+from atlas_memory.model import EntityType, NoteSource, ids
 from atlas_memory.storage.memory import Note
 
 VERSION = 1
@@ -86,7 +86,7 @@ def _note(line: str, now: int) -> Note:
         # A line that was typed without an id must get the same one at each import.
         id=record.get("id") or hashlib.sha256(f"{entity_id}\n{content}".encode()).hexdigest()[:12],
         entity_id=entity_id,
-        entity_type=record.get("type", "function" if "::" in entity_id else "file"),
+        entity_type=record.get("type", "function" if ids.is_definition(entity_id) else "file"),
         shape=record.get("shape"),
         content=content,
         source=source,

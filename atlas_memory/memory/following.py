@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from atlas_memory.model import Entity, EntityType
+from atlas_memory.model import Entity, EntityType, ids
 from atlas_memory.storage.index import Index
 from atlas_memory.storage.memory import Sighting
 
@@ -35,9 +35,9 @@ class Follower:
 
     def sight(self, entity: Entity) -> Sighting:
         shape = self.shape(entity.id)
-        ids = {other.id for other in self._lookalikes(entity.id, entity.type, shape)}
+        others = {other.id for other in self._lookalikes(entity.id, entity.type, shape)}
         # A rival is known by its id, or after a rename of its own by its code.
-        rivals = {*ids, *map(self.shape, ids)} - {entity.id, shape}
+        rivals = {*others, *map(self.shape, others)} - {entity.id, shape}
         return Sighting(entity.id, shape, _pack(self._sketch(entity)), _pack(set(map(_hash, rivals))))
 
     def locate(self, trail: list[Sighting], type: EntityType) -> Entity | None:
@@ -76,7 +76,7 @@ class Follower:
         return closest[0] if len(closest) == 1 else None
 
     def _is_edit_of(self, old_id: str, old: set[int], entity: Entity) -> bool:
-        same_name = name_of(entity.id) == name_of(old_id)
+        same_name = ids.name_of(entity.id) == ids.name_of(old_id)
         if len(old) < (1 if same_name else PAIRS_TO_KNOW_AN_EDIT):
             return False
         new = self._sketch(entity)
@@ -87,20 +87,22 @@ class Follower:
     def _lookalikes(self, entity_id: str, type: EntityType, shape: str) -> list[Entity]:
         """The entities with the same code, the same name or the same holder."""
         index = self._index
-        if entity_id.endswith("/"):
+        if ids.is_package(entity_id):
             return [module for module in index.entities("module") if module.path]
         if not shape:
             return []
-        found = index.with_shape(shape) + index.named(name_of(entity_id))
-        if "::" in entity_id:
-            found += self._held_by(_holder(entity_id))
+        found = index.with_shape(shape) + index.named(ids.name_of(entity_id))
+        if ids.is_definition(entity_id):
+            found += self._held_by(ids.holder_of(entity_id))
         else:
-            found += [file for file in index.entities("file") if _holder(file.id) == _holder(entity_id)]
+            found += [
+                file for file in index.entities("file") if ids.holder_of(file.id) == ids.holder_of(entity_id)
+            ]
         return [entity for entity in dict.fromkeys(found) if entity.type == type]
 
     def _sketch(self, entity: Entity) -> set[int]:
         """The smallest hashes of its pairs of words: a sample that similar texts have in common."""
-        text = self._outline(entity.id) if entity.id.endswith("/") else self._source_of(entity) or ""
+        text = self._outline(entity.id) if ids.is_package(entity.id) else self._source_of(entity) or ""
         words = [word for word in re.findall(r"\w+", text) if word != entity.name]
         return set(sorted({_hash(" ".join(pair)) for pair in pairwise(words)})[:SKETCH_SIZE])
 
@@ -114,27 +116,14 @@ class Follower:
         return list(filter(None, (self._index.get(relation.from_id) for relation in held)))
 
 
-def name_of(entity_id: str) -> str:
-    path, _, dotted = entity_id.partition("::")
-    return dotted.rpartition(".")[2] or path.removesuffix("/").rpartition("/")[2]
-
-
-def _holder(entity_id: str) -> str:
-    """The id of the class or file that holds a definition; the folder of a file."""
-    path, _, dotted = entity_id.partition("::")
-    if "." in dotted:
-        return entity_id.rpartition(".")[0]
-    return path if dotted else path.rpartition("/")[0]
-
-
 def _kinship(old_id: str, new_id: str) -> tuple[int, ...]:
     """How much of an id was kept, the most telling part first."""
-    (old_path, _, old_name), (new_path, _, new_name) = old_id.partition("::"), new_id.partition("::")
+    (old_path, old_name), (new_path, new_name) = ids.split(old_id), ids.split(new_id)
     folders = zip(reversed(old_path.split("/")), reversed(new_path.split("/")), strict=False)
     return (
         bool(old_name) and old_name == new_name,
-        _holder(old_id) == _holder(new_id),
-        name_of(old_id) == name_of(new_id),
+        ids.holder_of(old_id) == ids.holder_of(new_id),
+        ids.name_of(old_id) == ids.name_of(new_id),
         old_path == new_path,
         sum(old == new for old, new in folders),
     )

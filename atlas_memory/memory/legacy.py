@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import cast, get_args
 
 from atlas_memory.config import Settings
-from atlas_memory.model import Entity, EntityType, NoteSource
+from atlas_memory.model import Entity, EntityType, NoteSource, ids
 from atlas_memory.storage import memory_legacy
 from atlas_memory.storage.index import Index
 from atlas_memory.storage.memory import MemoryStore, Note
@@ -48,7 +48,7 @@ def convert(data: LegacyData, root: Path, now: int, *, may_have_moved: bool = Tr
 
 def locate(note: Note, index: Index, root: Path) -> Entity | None:
     """The entity that a converted note means. Of several with its bare name, that nearest to its line."""
-    path, _, name = note.entity_id.partition("::")
+    path, name = ids.split(note.entity_id)
     path = _relative(path, root)
     if not name:
         return index.get(path)
@@ -61,7 +61,7 @@ def locate(note: Note, index: Index, root: Path) -> Entity | None:
 
 def resolve(old_id: str, index: Index, root: Path) -> Entity | None:
     """The entity that the stand-alone server would give this id, if there is just one."""
-    prefix, _, name = old_id.partition("::")
+    prefix, name = ids.split(old_id)
     found = [
         entity
         for entity in index.named(name) + index.named(f"{name}.py")
@@ -71,8 +71,8 @@ def resolve(old_id: str, index: Index, root: Path) -> Entity | None:
 
 
 def _note(row: LegacyNote, path: str | None, now: int) -> Note:
-    name = row.name or row.entity_id.partition("::")[2]
-    entity_id = row.entity_id if path is None else path if row.type == "file" else f"{path}::{name}"
+    name = row.name or ids.qualified_name_of(row.entity_id)
+    entity_id = row.entity_id if path is None else path if row.type == "file" else ids.join(path, name)
     return Note(
         id=row.id,
         entity_id=entity_id,

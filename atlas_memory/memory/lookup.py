@@ -1,12 +1,11 @@
 """Entities by the ids that they once had, and those that only their notes remember."""
 
-from atlas_memory.arguments import MAX_NAME_CHARACTERS, checked_text
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.memory import legacy, spellings
-from atlas_memory.memory.following import name_of
 from atlas_memory.memory.memory import Memory
 from atlas_memory.memory.placement import Place, PlacedNote, View
-from atlas_memory.model import Entity
+from atlas_memory.model import Entity, ids
+from atlas_memory.model.arguments import MAX_NAME_CHARACTERS, checked_text
 
 
 def find(memory: Memory, id_or_name: str) -> Entity:
@@ -34,7 +33,7 @@ def find(memory: Memory, id_or_name: str) -> Entity:
 
 def _once_named(memory: Memory, view: View, name: str) -> Entity | None:
     """The one entity with notes that had this name before it was renamed or deleted."""
-    endings = (f"::{name}", f".{name}", f"/{name}")
+    endings = (*ids.endings(name), f"/{name}")
     living = (*memory.index.named(name), *memory.index.named(name.rpartition(".")[2]))
     if any(entity.id.endswith(endings) for entity in living):
         return None  # it was refused for being ambiguous
@@ -50,5 +49,5 @@ def _entity_at(memory: Memory, view: View, place: Place) -> Entity:
 def _gone(placed: PlacedNote) -> Entity:
     entity_id = placed.place.entity_id
     return Entity(
-        entity_id, name_of(entity_id), entity_id.partition("::")[0], placed.note.entity_type, gone=True
+        entity_id, ids.name_of(entity_id), ids.path_of(entity_id), placed.note.entity_type, gone=True
     )

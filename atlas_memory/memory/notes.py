@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from atlas_memory.arguments import MAX_NOTE_CHARACTERS, check_choice, check_paging, checked_text, page
 from atlas_memory.errors import EntityLookupError, SettingsError
 from atlas_memory.memory import exchange, lookup
 from atlas_memory.memory.memory import Memory
 from atlas_memory.memory.placement import Place, PlacedNote, View
 from atlas_memory.model import Entity, NoteSource, Observation, Page
+from atlas_memory.model.arguments import MAX_NOTE_CHARACTERS, check_choice, check_paging, checked_text, page
+from atlas_memory.model.ids import is_definition, is_within
 from atlas_memory.search.words import terms
 from atlas_memory.storage.memory import Note
 
@@ -122,7 +123,7 @@ class Notes:
         if note.shape is None:
             with suppress(EntityLookupError):
                 entity = self._memory.index.find(note.entity_id)
-                if "::" not in note.entity_id or entity.id == note.entity_id:
+                if not is_definition(note.entity_id) or entity.id == note.entity_id:
                     return note._replace(entity_id=entity.id, entity_type=entity.type)
         return note
 
@@ -185,12 +186,7 @@ def read_notes(
 
 def _within(view: View, entity: Entity) -> list[PlacedNote]:
     """The notes on an entity and on what it holds."""
-    prefix = entity.id if entity.id.endswith("/") else entity.id + ("." if "::" in entity.id else "::")
-    return [
-        placed
-        for placed in view.notes
-        if placed.place.entity_id == entity.id or placed.place.entity_id.startswith(prefix)
-    ]
+    return [placed for placed in view.notes if is_within(placed.place.entity_id, entity.id)]
 
 
 def _observation(memory: Memory, placed: PlacedNote) -> Observation:

@@ -4,23 +4,24 @@ import re
 from pathlib import Path
 
 from atlas_memory.errors import EntityLookupError
-from atlas_memory.model import Entity
+from atlas_memory.languages import SUFFIX_PATTERN, dotted_parts, is_notebook, language_of
+from atlas_memory.model import Entity, ids
 from atlas_memory.storage.index import Index
 
-_LINE = re.compile(r"(.+\.py)(?::|#L)(\d{1,9})(?::\d+)?")
-_ONE_COLON = re.compile(r"(\.py|\.ipynb):(?=[^\W\d])")
+_LINE = re.compile(rf"(.+{SUFFIX_PATTERN})(?::|#L)(\d{{1,9}})(?::\d+)?")
+_ONE_COLON = re.compile(rf"({SUFFIX_PATTERN}):(?=[^\W\d])")
 
 
 def tidied(text: str, root: Path) -> str:
     """Without the marks that prose puts around a name, and with a path written as ids have it."""
     text = text.lstrip("`'\"").rstrip("`'\":,;?").replace("\\", "/")
-    path, colons, name = _ONE_COLON.sub(r"\1::", text).partition("::")
-    return path.removeprefix(f"{root.as_posix()}/") + colons + name.replace("::", ".")
+    path, name = ids.split(_ONE_COLON.sub(rf"\1{ids.SEPARATOR}", text))
+    return ids.join(path.removeprefix(f"{root.as_posix()}/"), name.replace(ids.SEPARATOR, "."))
 
 
 def at_line(index: Index, text: str) -> Entity | None:
     """For `app.py:120`, the innermost function or class around that line, or else the file."""
-    if not (place := _LINE.fullmatch(text)):
+    if not (place := _LINE.fullmatch(text)) or is_notebook(place[1]):
         return None
     entity, line = index.find(place[1]), int(place[2])
     while True:
@@ -42,19 +43,20 @@ def inherited(index: Index, text: str) -> Entity | None:
     overridden = {hidden for base in members for hidden in _bases(index, base)}
     nearest = [members[base] for base in sorted(members.keys() - overridden)]
     if len(nearest) > 1:
-        ids = ", ".join(entity.id for entity in nearest)
-        raise EntityLookupError(f"Several bases of {owner} define {member}. Give one id: {ids}")
+        listed = ", ".join(entity.id for entity in nearest)
+        raise EntityLookupError(f"Several bases of {owner} define {member}. Give one id: {listed}")
     return nearest[0] if nearest else None
 
 
 def namesake_within(index: Index, text: str, found: Entity) -> Entity | None:
     """`sympy.simplify` is a package, but whoever types it may mean the function that it exports."""
-    if found.type not in ("module", "file") or "/" in text or text.endswith((".py", ".ipynb")):
+    if found.type not in ("module", "file") or "/" in text or language_of(text):
         return None
-    prefix = found.id if found.type == "module" else f"{found.id}::"
     name = text.rpartition(".")[2].removesuffix("()")
     inner = (
-        each for each in index.named(name) if each.id.startswith(prefix) and each.id.endswith(f"::{name}")
+        each
+        for each in index.named(name)
+        if ids.is_within(each.id, found.id) and ids.qualified_name_of(each.id) == name
     )
     return next(inner, None)
 
@@ -65,11 +67,9 @@ def completions(index: Index, start: str) -> list[str]:
     if not last and not owner:
         return []
     with index.reading() as connection:
-        query = (
-            "SELECT id, name FROM entities WHERE name >= ?1 AND name < ?1 || char(1114111) AND id LIKE '%::%'"
-        )
+        query = "SELECT id, name FROM entities WHERE name >= ?1 AND name < ?1 || char(1114111)"
         rows = connection.execute(query, [last]).fetchall()
-    dotted = ((re.sub(r"(\.py|\.ipynb)?::|/", ".", f"/{id}"), name) for id, name in rows)
+    dotted = ((".".join(["", *dotted_parts(id)]), name) for id, name in rows if ids.is_definition(id))
     return sorted({owner + dot + name for path, name in dotted if path.endswith(f"{dot}{owner}.{name}")})
 
 

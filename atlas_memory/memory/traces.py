@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from atlas_memory.model import Direction, Relation
-from atlas_memory.storage.index import Fingerprint, Index, relation_id
+from atlas_memory.model import Direction, Relation, ids
+from atlas_memory.storage.index import Fingerprint, Index
 from atlas_memory.storage.memory import MemoryStore, Trace
 
 Versions = Mapping[str, Fingerprint | None]  # of each file
@@ -71,10 +71,10 @@ class Traces:
         with index.reading():
             for from_id, to_id, line in sorted(calls, key=lambda call: call[2] or 0):
                 caller, start, end = index.get(from_id), index.fingerprint(from_id), index.fingerprint(to_id)
-                if caller and start and end and edited.isdisjoint([caller.path, to_id.partition("::")[0]]):
+                if caller and start and end and edited.isdisjoint([caller.path, ids.path_of(to_id)]):
                     offset = line - caller.line_start if line and caller.line_start else None
                     trace = Trace(from_id, to_id, start.digest, end.digest, offset, now)
-                    traces.setdefault(relation_id(from_id, to_id, "calls"), trace)
+                    traces.setdefault(ids.of_relation(from_id, to_id, "calls"), trace)
             for from_id in {trace.from_id for trace in traces.values()}:
                 known.update(relation.id for relation in index.relations(from_id, "out", "calls"))
         if traces:
@@ -95,4 +95,4 @@ class Traces:
         caller, line = self._index.get(from_id), None
         if caller and caller.line_start and trace.line_offset is not None:
             line = caller.line_start + trace.line_offset
-        return Relation(relation_id(from_id, to_id, "calls"), from_id, to_id, "calls", "observed", line)
+        return Relation(ids.of_relation(from_id, to_id, "calls"), from_id, to_id, "calls", "observed", line)

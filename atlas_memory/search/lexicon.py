@@ -1,6 +1,6 @@
 """What search knows of English as programmers use it."""
 
-from atlas_memory.model import EntityType
+from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.search.words import stem
 
 STOP_WORDS = frozenset(
@@ -16,14 +16,7 @@ ASKING_WORDS = frozenset(
     works""".split()  # noqa: SIM905
 )
 
-TYPE_WORDS: dict[str, EntityType] = {
-    **dict.fromkeys(("function", "func", "method", "def", "decorator", "property"), "function"),
-    **dict.fromkeys(("variable", "constant", "attribute"), "variable"),
-    "class": "class",
-    "file": "file",
-    "module": "file",
-    "package": "module",
-}
+TYPE_WORDS = {word: type for type, kind in ENTITY_KINDS.items() for word in kind.words}
 
 # A query with one of these asks for supporting code, which is then not marked down.
 SUPPORTING_TERMS = frozenset(map(stem, ("test", "example", "migration", "benchmark", "fixture", "demo")))

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Mapping
 
-from atlas_memory.model import Entity, EntityType
+from atlas_memory.model import Entity, EntityType, ids
 from atlas_memory.search.query import Query
 from atlas_memory.search.terms import document
 from atlas_memory.search.words import terms
@@ -33,7 +33,7 @@ class NoteIndex:
 
 def gone_entity(id: str) -> Entity:
     """What an id alone tells of an entity that is no longer in the code. The type follows from its case."""
-    path, _, dotted_name = id.partition("::")
+    path, dotted_name = ids.split(id)
     if not dotted_name:
         return Entity(id, path.rpartition("/")[2], path, "file", gone=True)
     name = dotted_name.rpartition(".")[2]

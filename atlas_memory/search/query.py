@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from atlas_memory.languages import SUFFIX_PATTERN, language_of
 from atlas_memory.model import EntityType
 from atlas_memory.search.lexicon import ASKING_WORDS, STOP_WORDS, SYNONYMS, TYPE_WORDS
 from atlas_memory.search.words import UNSPACED, parts, stem, whole_name, word_terms, words
@@ -27,7 +28,7 @@ SYNONYM = 0.6  # remove: delete
 TYPO = 0.9  # exeption: exception
 
 _TOKEN = re.compile(r"\w+(?:(?:[./\\]|::?)\w+)*")
-_SUFFIX = re.compile(r"\.(?:py|ipynb)\b")
+_SUFFIX = re.compile(rf"{SUFFIX_PATTERN}\b")
 
 
 class Term(NamedTuple):
@@ -124,7 +125,7 @@ def _spelled_name(connection: sqlite3.Connection, text: str) -> tuple[list[str],
         subject = snake_case[0]
     else:
         return [], None
-    if subject.endswith((".py", ".ipynb")):
+    if language_of(subject):
         return dotted_parts(subject), "file"
     types = (TYPE_WORDS.get(token.casefold()) for token in tokens if token != subject)
     return dotted_parts(subject), next(filter(None, types), None)

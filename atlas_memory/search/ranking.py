@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+from atlas_memory.model import ids
+from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.search.lexicon import STOP_WORDS, SUPPORTING_TERMS
 from atlas_memory.search.query import Query, dotted_parts
 from atlas_memory.storage.keywords import SUPPORTING, Candidate
@@ -18,8 +20,7 @@ USUAL_TEXT = 400
 COVERAGE = 0.5  # the power of how much of the query is matched at all
 WHOLE_NAME = 0.15  # the gain when the query accounts for every word of the name
 
-# An entity's standing, whatever the query, multiplies its score.
-BY_TYPE = {"function": 1.0, "class": 0.75, "variable": 0.6, "file": 0.55, "module": 0.55}
+# An entity's standing, whatever the query, multiplies its score. So does the weight of its kind.
 EXTERNAL = 0.6
 SUPPORTING_CODE = 0.5
 PRIVATE = 0.85
@@ -133,11 +134,11 @@ def _brevity(field: str, usual: int) -> float:
 def _standings(query: Query, candidates: Iterable[Candidate], use: Mapping[str, float]) -> list[float]:
     wants_support = any(lookup.rstrip("*") in SUPPORTING_TERMS for lookup in query.lookups)
     return [
-        BY_TYPE[candidate.type]
+        ENTITY_KINDS[candidate.type].search_weight
         * (EXTERNAL if candidate.external else 1)
         * (SUPPORTING_CODE if SUPPORTING in candidate.scope_terms and not wants_support else 1)
         * (PRIVATE if candidate.name.startswith("_") else 1)
-        * PER_OWNER ** candidate.id.partition("::")[2].count(".")
+        * PER_OWNER ** ids.qualified_name_of(candidate.id).count(".")
         * (1 + PER_LOG_REFERENCE * math.log1p(candidate.references))
         * (1 + PER_LOG_LINE * math.log1p(min(candidate.lines, MOST_LINES)))
         * (1 + PER_LOG_USE * math.log1p(min(use.get(candidate.id, 0), MOST_USE)))

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from atlas_memory.model import Entity
+from atlas_memory.languages import without_suffix
+from atlas_memory.model import Entity, ids
 from atlas_memory.search.words import parts, terms, whole_name
 from atlas_memory.storage.keywords import SUPPORTING
 
@@ -26,8 +27,8 @@ def document(entity: Entity, body: str) -> tuple[str, ...]:
     """
     name = entity.name
     if entity.type == "file":
-        name = name.rpartition("/")[2].removesuffix(".py").removesuffix(".ipynb")
-    place, _, dotted_name = entity.id.partition("::")
+        name = without_suffix(name)
+    place, dotted_name = ids.split(entity.id)
     owner = dotted_name.rpartition(".")[0]
     docstring = entity.docstring or ""
     summary = docstring.partition("\n\n")[0][:SUMMARY_CHARACTERS]

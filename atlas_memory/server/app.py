@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.errors import AtlasError
-from atlas_memory.records import shorten
+from atlas_memory.queries.rows import shorten
 from atlas_memory.server import tools
 from atlas_memory.server.definitions import INSTRUCTIONS, TOOLS
 

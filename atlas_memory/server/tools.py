@@ -7,7 +7,7 @@ from typing import Any
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.model import Entity, Observation, Page, Row
-from atlas_memory.records import (
+from atlas_memory.queries.rows import (
     Record,
     entity_record,
     neighbours_record,

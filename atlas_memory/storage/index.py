@@ -1,13 +1,13 @@
 """Reading the graph: entities by id or name, and the relations around them."""
 
 import difflib
-import hashlib
 import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from atlas_memory.errors import EntityLookupError
-from atlas_memory.model import Confidence, Direction, Entity, EntityType, Relation, RelationType
+from atlas_memory.languages import SUFFIXES, dotted_parts, language_of
+from atlas_memory.model import Confidence, Direction, Entity, EntityType, Relation, RelationType, ids
 from atlas_memory.storage.index_file import IndexFile
 
 MAX_CANDIDATES = 8
@@ -59,9 +59,10 @@ class Index(IndexFile):
         text = id_or_name.strip().removeprefix("./").removesuffix("()")
         if entity := self.get(text):
             return entity
-        wanted = _parts(text)
+        wanted = dotted_parts(text)
         last = wanted[-1] if wanted else ""
-        namesakes = self._select("name IN (?, ?, ?) ORDER BY id", last, f"{last}.py", f"{last}.ipynb")
+        names = json.dumps([last + suffix for suffix in ("", *SUFFIXES)])
+        namesakes = self._select("name IN (SELECT value FROM json_each(?)) ORDER BY id", names)
         fits = [(_fit(text, wanted, entity), entity) for entity in namesakes]
         best = max((fit for fit, _ in fits), default=0)
         matches = [entity for fit, entity in fits if fit == best > 0]
@@ -98,7 +99,7 @@ class Index(IndexFile):
                     id,
                     type,
                 )
-        return [Relation(relation_id(*row[:3]), *row) for row in dict.fromkeys(rows)]
+        return [Relation(ids.of_relation(*row[:3]), *row) for row in dict.fromkeys(rows)]
 
     def all_relations(self) -> list[RelationRow]:
         return self._rows(f"SELECT {RELATION_COLUMNS} FROM {RELATIONS}")
@@ -136,26 +137,14 @@ class Index(IndexFile):
             return connection.execute(query, values).fetchall()
 
 
-def relation_id(from_id: str, to_id: str, type: RelationType) -> str:
-    """A short id that is the same in every index."""
-    return hashlib.blake2b(f"{from_id} {type} {to_id}".encode(), digest_size=6).hexdigest()
-
-
-def _parts(text: str) -> list[str]:
-    """`flask/app.py::Flask` and `flask.app.Flask` both give [flask, app, Flask]."""
-    path, _, name = text.partition("::")
-    dotted = path.removesuffix(".py").removesuffix(".ipynb").replace("/", ".")
-    return [part for part in f"{dotted}.{name}".split(".") if part]
-
-
 def _fit(text: str, wanted: list[str], entity: Entity) -> int:
     """How well a name fits an entity of the same last name. Zero is not at all."""
-    path, _, dotted_name = entity.id.partition("::")
-    if text.endswith((".py", ".ipynb")) and "::" not in text:
+    path, dotted_name = ids.split(entity.id)
+    if language_of(text) and not ids.is_definition(text):
         return int(f"/{entity.id}".endswith(f"/{text}"))
     if text == dotted_name:
         return 4
-    parts = _parts(entity.id)
+    parts = dotted_parts(entity.id)
     if parts[-len(wanted) :] == wanted:
         return 3 if dotted_name or len(parts) == len(wanted) else 2
     # `flask.Flask`, as a package exports it.
@@ -164,6 +153,6 @@ def _fit(text: str, wanted: list[str], entity: Entity) -> int:
 
 
 def _list(entities: list[Entity]) -> str:
-    ids = ", ".join(entity.id for entity in entities[:MAX_CANDIDATES])
+    listed = ", ".join(entity.id for entity in entities[:MAX_CANDIDATES])
     rest = len(entities) - MAX_CANDIDATES
-    return f"{ids} and {rest} more" if rest > 0 else ids
+    return f"{listed} and {rest} more" if rest > 0 else listed

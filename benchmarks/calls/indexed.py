@@ -4,7 +4,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from atlas_memory.indexer import Indexer
+from atlas_memory.indexing.indexer import Indexer
 from atlas_memory.storage.index import Index
 
 MAX_FILE_BYTES = 1000 * 1024

@@ -14,7 +14,7 @@ import venv
 from collections import defaultdict
 from pathlib import Path
 
-from atlas_memory.analysis.trace import ObservedCall, trace_command
+from atlas_memory.languages.python.tracing.tracer import ObservedCall, trace_command
 from benchmarks.calls.outline import Outline, names_in, path_of, spelling
 from benchmarks.calls.projects import DATA, PROJECTS, Project, TracedPair
 

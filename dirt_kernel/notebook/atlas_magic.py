@@ -32,7 +32,7 @@ from dirt_kernel.workbench import get_workbench
 
 if TYPE_CHECKING:
     from atlas_memory import Atlas
-    from atlas_memory.graph import CodeGraph
+    from atlas_memory.queries.graph import CodeGraph
     from dirt_kernel.notebook.widgets.explorer import Explorer
 
 Target = tuple[Path, str | None]  # a project, and the installed package that stands in for its code

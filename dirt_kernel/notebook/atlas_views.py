@@ -13,9 +13,9 @@ from dirt_kernel.servers.results import ToolResult
 from dirt_kernel.views import Listing, Message, Record, Source, Stack, Table, brief
 
 if TYPE_CHECKING:
-    from atlas_memory.graph import CodeGraph
-    from atlas_memory.indexer import IndexReport
+    from atlas_memory.indexing.indexer import IndexReport
     from atlas_memory.memory.traces import TraceReport
+    from atlas_memory.queries.graph import CodeGraph
 
 _NOTE_STATES = ("stale", "pinned", "archived")
 _STALE = "A stale note's code has changed. `%atlas edit-note ID [TEXT]` confirms or rewrites it."

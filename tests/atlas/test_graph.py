@@ -1,6 +1,6 @@
 from dataclasses import asdict
 
-from atlas_memory.graph import build_graph
+from atlas_memory.queries.graph import build_graph
 from tests.support.graphs import entity
 
 A, B = entity("m.py::a", signature="def a()", docstring="First.", line_start=1, line_end=2), entity("m.py::b")

@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
-from atlas_memory.graph import build_graph
 from atlas_memory.model import Entity
+from atlas_memory.queries.graph import build_graph
 
 RELATION_TYPES = ["calls", "imports", "extends", "implements", "depends_on"]
 CONFIDENCES = ["resolved", "inferred", "observed"]

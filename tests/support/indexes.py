@@ -4,7 +4,7 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from atlas_memory.indexer import Indexer
+from atlas_memory.indexing.indexer import Indexer
 from atlas_memory.storage.index import Index
 
 TABLES = {

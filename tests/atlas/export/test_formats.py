@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from atlas_memory.errors import SettingsError, StorageError
 from atlas_memory.export import export_graph
-from atlas_memory.graph import build_graph
+from atlas_memory.queries.graph import build_graph
 from tests.support.graphs import entity, graph_of
 
 GRAPH = graph_of(

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from atlas_memory import AtlasError
-from atlas_memory.arguments import MAX_NOTE_CHARACTERS
+from atlas_memory.model.arguments import MAX_NOTE_CHARACTERS
 from tests.support.atlases import replace
 
 

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from atlas_memory import AtlasError
-from atlas_memory.indexer import Indexer
-from atlas_memory.records import MAX_NEIGHBOURS
+from atlas_memory.indexing.indexer import Indexer
+from atlas_memory.queries.rows import MAX_NEIGHBOURS
 from atlas_memory.server.app import build_server
 from atlas_memory.server.definitions import TOOLS
 from atlas_memory.server.tools import MAX_ANSWER_CHARACTERS, call

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from atlas_memory.atlas import Atlas
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.export.overview import Fold, Grouping, Overview
-from atlas_memory.graph import CodeGraph
+from atlas_memory.queries.graph import CodeGraph
 from dirt_kernel import markup
 from dirt_kernel.chat.events import ToolCall
 from dirt_kernel.notebook.widgets.explorer.finding import by_name, looked_up

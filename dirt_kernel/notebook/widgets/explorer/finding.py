@@ -4,7 +4,8 @@ import heapq
 from collections.abc import Iterator
 from typing import Any
 
-from atlas_memory.graph import CodeGraph, user_count
+from atlas_memory.model import ids
+from atlas_memory.queries.graph import CodeGraph, user_count
 from dirt_kernel.chat.events import ToolCall
 
 
@@ -35,8 +36,8 @@ def _named(graph: CodeGraph, text: str) -> str | None:
     """Tools take a unique name for an id."""
     if text in graph:
         return text
-    endings = (f"::{text}", f".{text}")
-    matches = [node for node in graph if node.endswith(endings) and "::" in node]
+    endings = ids.endings(text)
+    matches = [node for node in graph if node.endswith(endings) and ids.is_definition(node)]
     return matches[0] if len(matches) == 1 else None
 
 

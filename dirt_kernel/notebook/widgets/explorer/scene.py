@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import networkx as nx
 
-from atlas_memory.graph import CodeGraph, user_count
+from atlas_memory.queries.graph import CodeGraph, user_count
 
 MOST_ROWS = 10  # a lane with more is folded down to this many cards
 MOST_FOLDS = 3

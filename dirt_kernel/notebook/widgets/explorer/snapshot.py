@@ -4,7 +4,9 @@ from weakref import WeakKeyDictionary
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.export.overview import Fold, Grouping, Overview, overview
-from atlas_memory.graph import CodeGraph
+from atlas_memory.languages import is_notebook
+from atlas_memory.model.kinds import ENTITY_KINDS
+from atlas_memory.queries.graph import CodeGraph
 
 
 class Snapshot:
@@ -13,8 +15,7 @@ class Snapshot:
         self.graph = graph
         # A project with no code still holds the notebook that asks.
         self.has_code = any(
-            fields["type"] in ("function", "class")
-            or (fields["type"] == "file" and not node.endswith(".ipynb"))
+            ENTITY_KINDS[fields["type"]].is_code or (fields["type"] == "file" and not is_notebook(node))
             for node, fields in graph.nodes(data=True)
         )
         self._overviews: dict[tuple[Fold | None, Grouping], Overview] = {}

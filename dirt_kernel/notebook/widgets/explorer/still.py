@@ -5,6 +5,7 @@ from html import escape
 
 from atlas_memory.export.overview import Overview
 from atlas_memory.export.picture import map_svg
+from atlas_memory.model import ids
 from dirt_kernel import markup
 from dirt_kernel.notebook.widgets.explorer.scene import Card, Fold, Scene
 
@@ -54,7 +55,11 @@ def scene_svg(scene: Scene) -> str:
 
 
 def _label(card: Card | Fold) -> str:
-    return f"{card.count} more {card.where}" if isinstance(card, Fold) else card.id.rpartition("::")[2]
+    return (
+        f"{card.count} more {card.where}"
+        if isinstance(card, Fold)
+        else ids.qualified_name_of(card.id) or card.id
+    )
 
 
 def _fill(card: Card | Fold) -> str:

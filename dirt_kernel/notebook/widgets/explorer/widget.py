@@ -13,7 +13,7 @@ import traitlets
 from atlas_memory.atlas import Atlas
 from atlas_memory.errors import AtlasError
 from atlas_memory.export.overview import Fold, Grouping, Overview
-from atlas_memory.graph import CodeGraph
+from atlas_memory.queries.graph import CodeGraph
 from dirt_kernel import markup
 from dirt_kernel.chat.events import Asked, Called, ConversationChanged, Event, Returned
 from dirt_kernel.notebook.widgets.base import DirtWidget

@@ -1,0 +1,24 @@
+"""Python, in modules and in notebooks."""
+
+from pathlib import Path
+
+from atlas_memory.languages.base import Extraction, Source
+from atlas_memory.languages.python.source import read_source, size_problem
+
+
+class Python:
+    name = "python"
+    suffixes: tuple[str, ...] = (".py", ".ipynb")
+
+    def size_problem(self, path: str, size: int, max_bytes: int) -> str | None:
+        return size_problem(path, size, max_bytes)
+
+    def read(self, file: Path, max_bytes: int) -> Source:
+        return read_source(file, max_bytes)
+
+    def extract(self, path: str, source: Source) -> Extraction:
+        from atlas_memory.languages.python.extraction.extract import extract
+        from atlas_memory.languages.python.facts import dump_facts
+
+        found = extract(path, source)
+        return Extraction(found.entities, dump_facts(found.facts), found.problem)

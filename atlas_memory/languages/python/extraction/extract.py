@@ -1,0 +1,28 @@
+"""The way in: from a file's text to its entities and facts."""
+
+from typing import NamedTuple
+
+from atlas_memory.languages.base import Described, Source
+from atlas_memory.languages.python.extraction.definitions import FileReader
+from atlas_memory.languages.python.extraction.entities import describe
+from atlas_memory.languages.python.extraction.syntax import parse
+from atlas_memory.languages.python.facts import Facts
+
+
+class PythonFile(NamedTuple):
+    entities: list[Described]
+    facts: Facts
+    problem: str | None  # where the file is broken, if part of it was left out
+
+
+def extract(path: str, source: Source) -> PythonFile:
+    """Raises TooDeepError for nesting past the limit."""
+    root, error_line = parse(source.text)
+    reader = FileReader(path, root)
+    facts = {id: scope.finish(reader.variables_of(scope)) for id, scope in reader.scopes.items()}
+    facts[path] = facts[path]._replace(cells=source.cells)
+    problem = None
+    if error_line:
+        cell, line = source.locate(error_line)
+        problem = f"syntax error at line {line}" + (f" of cell {cell}" if cell else "")
+    return PythonFile(list(describe(path, source, root, reader)), facts, problem)

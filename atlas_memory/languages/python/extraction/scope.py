@@ -1,0 +1,164 @@
+"""A definition while it is being read: its steps so far, and which step each name stands for."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from tree_sitter import Node
+
+from atlas_memory.languages.python import facts
+from atlas_memory.languages.python.facts import UNKNOWN, Binding, Definition, Outline, Step
+from atlas_memory.model import ids
+
+# Keys are names, or the positions of attribute steps that `isinstance` has narrowed.
+Variables = dict[str | int, int]
+SAME_IN_ANY_SCOPE = (facts.DEFINITION, facts.IMPORT, facts.SELF)
+
+
+class Scope:
+    def __init__(self, id: str, kind: Literal["file", "class", "function"], parent: "Scope | None") -> None:
+        self.id = id
+        self.kind = kind
+        self.parent = parent
+        self.outline: dict[str, Any] = {}
+        self.names: dict[str, dict[Binding, None]] = {}
+        self.steps: list[Step] = [(facts.NOTHING,)]
+        self.lines = [0]
+        self._positions: dict[Step, int] = {}
+        self.start_body()
+
+    def start_body(self) -> None:
+        """Definitions that share a name share a scope, but not their variables."""
+        self.variables: Variables = {}
+        self.shared: dict[str, str] = {}  # name -> "global" or "nonlocal"
+        self._assigned: dict[str, list[int]] = {}
+        self._overwritten: list[dict[str | int, int | None]] = []
+
+    def emit(self, step: Step, node: Node | None = None) -> int:
+        """Add a step, unless it is already there, and give its position."""
+        position = self._positions.get(step)
+        if position is None:
+            position = self._positions[step] = len(self.steps)
+            self.steps.append(step)
+            self.lines.append(node.start_point[0] + 1 if node else 0)
+        return position
+
+    def either(self, values: Iterable[int]) -> int:
+        known = sorted(set(values) - {UNKNOWN})
+        if len(known) > 1:
+            return self.emit((facts.EITHER, tuple(known)))
+        return known[0] if known else UNKNOWN
+
+    def wrap(self, kind: int, value: int, *operands: object, node: Node | None = None) -> int:
+        """A step on one value, left out when nothing can be known of that value."""
+        return value and self.emit((kind, value, *operands), node)
+
+    def store(self, cell: str, value: int) -> None:
+        if value:
+            self.emit((facts.STORE, cell, value))
+
+    def give(self, result: int) -> None:
+        if result:
+            self.outline["has_result"] = True
+            self.emit((facts.RETURN, result))
+
+    def declare(self, name: str, how: int, payload: object = None) -> None:
+        self.names.setdefault(name, {})[how, payload] = None
+
+    def read(self, name: str) -> int:
+        value = self.variables.get(name)
+        if value or (value is not None and self.kind != "file"):
+            return value
+        if name in self._assigned and self.kind == "function":
+            return self.either(self._assigned[name])
+        if owner := self._closure_of(name):
+            return self._capture(owner, name)
+        return self.emit((facts.GLOBAL, name))
+
+    def assign(self, name: str, value: int) -> None:
+        if name in self.shared:
+            self._assign_outside(name, value)
+        elif self.kind == "function":
+            if name not in self._assigned:
+                self._forget_global(name)
+            self._assigned.setdefault(name, []).append(value)
+        self.set(name, value)
+
+    def grow(self, name: str, value: int) -> None:
+        """Let a name stand for one more value, as `name.append(x)` does."""
+        if self.kind == "function" and name in self._assigned:
+            self.assign(name, self.either((self.read(name), value)))
+            return
+        self._assign_outside(name, value)
+        if self.variables.get(name):
+            self.set(name, self.either((self.variables[name], value)))
+
+    def set(self, key: str | int, value: int) -> None:
+        if self._overwritten:
+            self._overwritten[-1].setdefault(key, self.variables.get(key))
+        self.variables[key] = value
+
+    def forget_narrowing(self, owner: int, name: str) -> None:
+        """What `isinstance` told of an attribute ends when that is assigned."""
+        position = self._positions.get((facts.ATTRIBUTE, owner, name))
+        if position and position in self.variables:
+            self.set(position, position)
+
+    def begin_branch(self) -> None:
+        self._overwritten.append({})
+
+    def end_branch(self) -> Variables:
+        """Undo what the branch assigned, and give it."""
+        assigned = {}
+        for key, before in self._overwritten.pop().items():
+            assigned[key] = self.variables.pop(key)
+            if before is not None:
+                self.variables[key] = before
+        return assigned
+
+    def join(self, branches: list[Variables]) -> None:
+        """Go on after exactly one of these branches."""
+        outcomes: dict[str | int, list[int]] = {}
+        for branch in branches:
+            for key, value in branch.items():
+                outcomes.setdefault(key, []).append(value)
+        for key, values in outcomes.items():
+            if len(values) < len(branches):
+                values.append(self.variables.get(key, key if isinstance(key, int) else UNKNOWN))
+            self.set(key, self.either(values))
+
+    def enclosing_class(self) -> "Scope | None":
+        scope = self.parent
+        while scope and scope.kind != "class":
+            scope = scope.parent
+        return scope
+
+    def finish(self, variables: Iterable[str]) -> Definition:
+        names = {name: tuple(bindings) for name, bindings in self.names.items()}
+        outline = Outline(self.kind, self.parent.id if self.parent else None, names, **self.outline)
+        return Definition(outline, tuple(self.steps), tuple(self.lines), tuple(variables))
+
+    def _closure_of(self, name: str) -> "Scope | None":
+        scope = None if self.shared.get(name) == "global" else self.parent
+        while scope and not (scope.kind == "function" and name in scope._assigned):
+            scope = scope.parent
+        return scope
+
+    def _capture(self, owner: "Scope", name: str) -> int:
+        value = owner.either(owner._assigned[name])
+        if owner.steps[value][0] in SAME_IN_ANY_SCOPE:
+            position = self.emit(owner.steps[value])
+            self.lines[position] = owner.lines[value]
+            return position
+        owner.store(ids.member(owner.id, name), value)
+        return self.emit((facts.LOAD, ids.member(owner.id, name)))
+
+    def _assign_outside(self, name: str, value: int) -> None:
+        if owner := self._closure_of(name):
+            self.store(ids.member(owner.id, name), value)
+        elif value:
+            self.emit((facts.SET_GLOBAL, name, value))
+
+    def _forget_global(self, name: str) -> None:
+        """A name that a loop reads before assigning it was local all along."""
+        if position := self._positions.pop((facts.GLOBAL, name), None):
+            self.steps[position] = (facts.NOTHING,)

@@ -1,0 +1,88 @@
+"""Duck typing in reverse: the class of an object that nothing else explains, from its name and its use."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import takewhile
+from operator import eq
+
+from atlas_memory.languages.python.resolution import classes
+from atlas_memory.languages.python.resolution.library import BUILTIN_ATTRIBUTES, COMMON_ATTRIBUTES
+from atlas_memory.languages.python.resolution.modules import package_of, packages_used
+from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.values import EXACT, INSTANCE, NONE, OR_SUBCLASS, Values, one
+from atlas_memory.model import ids
+
+MAX_CANDIDATES = 2
+
+ByPackage = dict[str, list[str]]
+
+
+@query
+def guess(program: Program, path: str, label: str, name: str, used: frozenset[str]) -> Values:
+    """The class that an object probably has, when `name` is one of the attributes `used` on it.
+
+    `label` is the parameter or attribute that holds the object. Only classes within the file's reach
+    count, and only those that have all of the attributes.
+    """
+    if label and not used <= BUILTIN_ATTRIBUTES:  # A `config` that only serves `get` may be a dict.
+        fitting = _fitting(program, path, _namesakes(program, plain_name(label)), used)
+        owners = program.owners[name]
+        if id := _nearest(path, [id for id in fitting if not owners.isdisjoint(classes.mro(program, id))]):
+            return one(INSTANCE, id, EXACT, True)  # A name is too little to go on to every override.
+    telling = used - COMMON_ATTRIBUTES
+    if len(telling) > 1 or any(map(_is_distinctive, telling)):
+        fitting = _fitting(program, path, _introducers(program, name), used)
+        if len(fitting) <= MAX_CANDIDATES and (id := _nearest(path, fitting)):
+            return one(INSTANCE, id, OR_SUBCLASS, True)
+    return NONE
+
+
+def plain_name(name: str) -> str:
+    """What `_data_loader` and `DataLoader` share."""
+    return name.replace("_", "").lower()
+
+
+def _fitting(program: Program, path: str, candidates: ByPackage, used: frozenset[str]) -> list[str]:
+    if not candidates:
+        return []
+    owners = [program.owners[name] for name in used if not name.startswith("__")]
+    if not all(owners):
+        return []
+    within_reach = [id for package in packages_used(program, path) for id in candidates.get(package, ())]
+    return [id for id in within_reach if not any(map(_family(program, id).isdisjoint, owners))]
+
+
+def _nearest(path: str, candidates: list[str]) -> str | None:
+    """The class that shares more of its path with a file than any other does."""
+    shared = [sum(takewhile(bool, map(eq, path.split("/"), ids.path_of(id).split("/")))) for id in candidates]
+    return candidates[shared.index(max(shared))] if shared and shared.count(max(shared)) == 1 else None
+
+
+@query
+def _namesakes(program: Program, plain: str) -> ByPackage:
+    return _by_package(program, program.namesakes[plain])
+
+
+@query
+def _introducers(program: Program, name: str) -> ByPackage:
+    """The classes that bind a name without inheriting it."""
+    owners = program.owners[name]
+    return _by_package(program, [id for id in owners if owners.isdisjoint(classes.mro(program, id)[1:])])
+
+
+def _by_package(program: Program, class_ids: Iterable[str]) -> ByPackage:
+    grouped: ByPackage = defaultdict(list)
+    for id in class_ids:
+        grouped[package_of(program, ids.path_of(id))].append(id)
+    return grouped
+
+
+@query
+def _family(program: Program, id: str) -> frozenset[str]:
+    """The classes whose attributes an instance of this one may have."""
+    return classes.relatives(program, id).union(classes.mro(program, id))
+
+
+def _is_distinctive(name: str) -> bool:
+    """Several words, or private. `fit` and `save` could be anybody's."""
+    return "_" in name or not name.islower()

@@ -1,0 +1,261 @@
+"""What reading a name gives: a global, an import, or an attribute of a module, class or instance."""
+
+import builtins
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from atlas_memory.languages.python import facts
+from atlas_memory.languages.python.resolution import classes, names
+from atlas_memory.languages.python.resolution.annotations import Declared, declared, filled_in, type_arguments
+from atlas_memory.languages.python.resolution.library import (
+    BUILTIN_ATTRIBUTES,
+    FALLBACKS,
+    ON_PLAIN_VALUES,
+    simplified,
+)
+from atlas_memory.languages.python.resolution.modules import find_module, submodule
+from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.signatures import method_kind
+from atlas_memory.languages.python.resolution.values import (
+    CLASS,
+    FOREIGN,
+    FUNCTION,
+    INSTANCE,
+    MAX_VALUES,
+    METHOD,
+    MODULE,
+    NONE,
+    OUTSIDE,
+    SEQUENCE,
+    SUPER,
+    Value,
+    Values,
+    as_likely,
+    union,
+)
+from atlas_memory.model import ids
+
+MAX_SPECIAL_METHODS = 3
+HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
+
+
+class Cell(NamedTuple):
+    name: str
+    on_class: bool = False  # Functions in it bind, and descriptors apply.
+    likely: bool = False
+
+
+Item = TypeVar("Item", Cell, Value)
+
+
+class Member(NamedTuple):
+    """The values that outlines give, the cells that hold more, and the properties that reading runs."""
+
+    values: Values = NONE
+    cells: tuple[Cell, ...] = ()
+    getters: tuple[Value, ...] = ()
+    exists: bool = True
+
+
+@query
+def global_name(program: Program, path: str, name: str) -> Member:
+    return _of_origins(program, names.visible(program, path, name))
+
+
+@query
+def imported(program: Program, path: str, module: str, name: str | None) -> tuple[Member, str | None]:
+    """What an import binds, and the file or outside module that its edge leads to."""
+    target = find_module(program, path, module)
+    if target is None:
+        target = module.partition(".")[0]
+    elif name:
+        target = submodule(program, target, name) or target
+    edge = target if target and target != path and not target.endswith("/") else None
+    return _of_origins(program, names.imported(program, path, module, name)), edge
+
+
+@query
+def attribute(program: Program, owners: Values, name: str) -> Member:
+    """A member of any of these. It does not exist if no owner explains it, though some class has it."""
+    found = []
+    is_explained = not program.owners[name]
+    for owner in owners:
+        if owner.kind in HAS_MEMBERS:
+            found.append(member(program, owner, name))
+            is_explained = is_explained or found[-1].exists or not owner.likely
+        elif owner.kind == OUTSIDE:
+            found.append(Member(frozenset({simplified(f"{owner.ref}.{name}")}) if owner.ref else FOREIGN))
+            is_explained = True
+        elif owner.kind >= SEQUENCE and name in BUILTIN_ATTRIBUTES:
+            is_explained = True
+    return _any_of(found, is_explained, MAX_VALUES)
+
+
+@query
+def special_method(program: Program, operands: Values, name: str) -> Member:
+    """What syntax runs on any of these. Symbolic code has an operator on each line, so the limit is low."""
+    found: list[Member] = []
+    for operand in operands:
+        if operand.kind != INSTANCE:
+            continue
+        if operand.likely and name in ON_PLAIN_VALUES:
+            continue
+        methods = (member(program, operand, each) for each in (name, FALLBACKS.get(name)) if each)
+        found += islice((method for method in methods if method.exists), 1)
+    return _any_of(found, bool(found), MAX_SPECIAL_METHODS)
+
+
+def _any_of(found: list[Member], exists: bool, limit: int) -> Member:
+    """Past the limit only what is certain is kept, and if that is too much, nothing."""
+    if len(found) == 1:
+        values, cells, getters, _ = found[0]
+    else:
+        all_values, all_cells, all_getters, _ = zip(*found or [Member()], strict=True)
+        values, cells, getters = union(all_values), _distinct(all_cells), _distinct(all_getters)
+    if len(values) > limit:
+        values = frozenset(_certain(values, limit))
+    if len(cells) > limit:
+        cells = _certain(cells, limit)
+    if len(getters) > limit:
+        getters = _certain(getters, limit)
+    merged = Member(values, cells, getters, exists)
+    return found[0] if found and merged == found[0] else merged
+
+
+def _certain(items: Iterable[Item], limit: int) -> tuple[Item, ...]:
+    kept = tuple(item for item in items if not item.likely)
+    return kept if len(kept) <= limit else ()
+
+
+def _distinct(groups: Iterable[tuple[Item, ...]]) -> tuple[Item, ...]:
+    return tuple(sorted(set().union(*groups)))
+
+
+@query
+def member(program: Program, owner: Value, name: str) -> Member:
+    if owner.kind == MODULE:
+        return _of_origins(program, names.bound_in(program, owner.ref, name))
+    if name == "__class__" and owner.kind == INSTANCE:
+        return Member(frozenset({Value(CLASS, owner.ref, (), owner.extent, owner.likely)}))
+    order = classes.mro(program, owner.ref)
+    search = _Search(program, owner, name)
+    search.along(order[1:] if owner.kind == SUPER else order, owner.likely)
+    if not search.exists and owner.kind == CLASS:
+        search.in_metaclass(order)
+    inherited = search.exists
+    if owner.kind == SUPER:
+        for others in sorted(classes.orders_after(program, owner.ref)):
+            search.along(others, likely=True)
+    elif owner.extent and not owner.likely:  # Overrides of what is itself a guess are mostly wrong.
+        for overrider in classes.overriders(program, owner.ref, name):
+            search.along((overrider,), likely=True)
+    if not inherited and owner.kind != SUPER:
+        # Code outside the class may assign it.
+        on_class = owner.kind == CLASS
+        cell = ids.member(owner.ref, name) if on_class else facts.instance_cell(owner.ref, name)
+        search.cells[cell] = Cell(cell, on_class, owner.likely)
+    if not search.exists and (owner.kind == SUPER or classes.outside_bases(program, owner.ref)):
+        search.values |= FOREIGN
+    # What is certain hides its likely twin.
+    values = frozenset(
+        v for v in search.values if not v.likely or v._replace(likely=False) not in search.values
+    )
+    return Member(values, tuple(search.cells.values()), tuple(search.getters.values()), search.exists)
+
+
+class _Search:
+    """Gathers what classes bind to one name."""
+
+    def __init__(self, program: Program, owner: Value, name: str) -> None:
+        self.program, self.owner, self.name = program, owner, name
+        self.values: set[Value] = set()
+        self.cells: dict[str, Cell] = {}
+        self.getters: dict[str, Value] = {}
+        self.exists = False
+
+    def along(self, order: tuple[str, ...], likely: bool) -> None:
+        """The first class to bind the name decides, but methods of any may assign it on the instance."""
+        owners, decided = self.program.owners[self.name], False
+        may_be_builtin = len(order) > 1 and self.name in BUILTIN_ATTRIBUTES
+        for id in order:
+            if id not in owners:
+                decided = decided or (may_be_builtin and self._is_hidden_by_builtin(id))
+                continue
+            self.exists = True
+            bindings = dict(self.program.outlines[id].names[self.name])
+            if facts.DECLARED in bindings and not decided:
+                says = declared(self.program, id, bindings[facts.DECLARED])
+                values = self._specialised(says, id)
+                self.values |= as_likely(values) if likely else values
+                if not says.is_vague and says.values != FOREIGN:
+                    return
+            if self.owner.kind == INSTANCE and (facts.DEFINED not in bindings or facts.ON_SELF in bindings):
+                self._add_cell(facts.instance_cell(id, self.name), False, likely)
+            if not decided:
+                decided = self._class_level(id, bindings, likely)
+
+    def in_metaclass(self, order: tuple[str, ...]) -> None:
+        for id in order:
+            outline = self.program.outlines[id]
+            if outline.metaclass:
+                for origin in names.dotted(self.program, outline.parent or "", outline.metaclass):
+                    if isinstance(origin, Value) and origin.kind == CLASS:
+                        found = member(self.program, Value(INSTANCE, origin.ref), self.name)
+                        self.values |= found.values if found.exists else NONE
+                        self.getters |= {getter.ref: getter for getter in found.getters}
+                        self.exists |= found.exists
+                return
+
+    def _class_level(self, id: str, bindings: dict[int, object], likely: bool) -> bool:
+        bound = ids.member(id, self.name)
+        if facts.DEFINED in bindings:
+            self._definition(bound, likely)
+        if facts.ASSIGNED in bindings:
+            self._add_cell(bound, True, likely)
+        if facts.IMPORTED in bindings:
+            self.values |= _of_origins(self.program, names.bound_in(self.program, id, self.name)).values
+        return not bindings.keys().isdisjoint((facts.DEFINED, facts.ASSIGNED, facts.IMPORTED))
+
+    def _definition(self, id: str, likely: bool) -> None:
+        kind = names.defined(self.program, id).kind
+        if kind == FUNCTION:
+            how = method_kind(self.program, id)
+            if how == "property":
+                if self.owner.kind != CLASS or "class" in " ".join(self.program.outlines[id].decorators):
+                    self.getters.setdefault(id, Value(METHOD, id, likely=likely))
+                return
+            if how == "class" or (how == "plain" and self.owner.kind != CLASS):
+                kind = METHOD
+        self.values.add(Value(kind, id, likely=likely))
+
+    def _add_cell(self, name: str, on_class: bool, likely: bool) -> None:
+        self.cells.setdefault(name, Cell(name, on_class, likely))
+
+    def _specialised(self, says: Declared, id: str) -> Values:
+        if says.template:
+            return filled_in(says.template, type_arguments(self.program, self.owner, id))
+        return says.values
+
+    def _is_hidden_by_builtin(self, id: str) -> bool:
+        """In `class A(dict, Mixin)`, `get` is the dict's."""
+        written = self.program.outlines[id].bases
+        first = getattr(builtins, written[0][0], None) if len(written) > 1 else None
+        return isinstance(first, type) and self.name in vars(first)
+
+
+def _of_origins(program: Program, origins: names.Origins) -> Member:
+    values: set[Value] = set()
+    cells = []
+    for origin in origins:
+        if isinstance(origin, Value):
+            values.add(simplified(origin.ref) if origin.kind == OUTSIDE else origin)
+            continue
+        bindings = dict(program.outlines[origin.scope].names[origin.name])
+        if facts.DECLARED in bindings:
+            says = declared(program, origin.scope, bindings[facts.DECLARED])
+            values |= says.values
+            if not says.is_vague and says.values != FOREIGN:
+                continue
+        cells.append(Cell(ids.member(*origin)))
+    return Member(frozenset(values), tuple(sorted(cells)))

@@ -1,0 +1,134 @@
+"""Where a name leads, through scopes, imports, re-exports and aliases."""
+
+import builtins
+from typing import NamedTuple
+
+from atlas_memory.languages.python import facts
+from atlas_memory.languages.python.resolution.modules import find_module, submodule
+from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.values import CLASS, FUNCTION, MODULE, OUTSIDE, Value
+
+MAX_ALIASES = 6
+BUILTINS = frozenset(vars(builtins))
+
+
+class Variable(NamedTuple):
+    scope: str
+    name: str
+
+
+Origin = Value | Variable
+Origins = frozenset[Origin]
+
+
+def defined(program: Program, id: str) -> Value:
+    return Value(CLASS if program.outlines[id].kind == "class" else FUNCTION, id)
+
+
+@query
+def bound_in(program: Program, scope: str, name: str) -> Origins:
+    """What a module, class or function binds a name to. A loop, since imports may go in circles."""
+    found: set[Origin] = set()
+    seen = set()
+    pending = [(scope, name)]
+    while pending:
+        if (place := pending.pop()) in seen:
+            continue
+        seen.add(place)
+        scope, name = place
+        bindings = program.outlines[scope].names.get(name, ())
+        for how, what in bindings:
+            if how == facts.DEFINED:
+                found.add(defined(program, what))
+            elif how != facts.IMPORTED:
+                found.add(Variable(scope, name))
+            elif (module := find_module(program, scope, what[0])) is None or what[1] is None:
+                found.add(Value(MODULE, module) if module else _outside(*what))
+            elif (module, what[1]) == place and (inner := submodule(program, module, name)):
+                found.add(Value(MODULE, inner))
+            else:
+                pending.append((module, what[1]))
+        if not bindings:
+            if inner := submodule(program, scope, name):
+                found.add(Value(MODULE, inner))
+            else:
+                pending += [(module, name) for module in _star_sources(program, scope, name)]
+    return frozenset(found)
+
+
+def imported(program: Program, importer: str, module: str, name: str | None) -> Origins:
+    target = find_module(program, importer, module)
+    if target and name:
+        return bound_in(program, target, name)
+    return frozenset({Value(MODULE, target) if target else _outside(module, name)})
+
+
+def visible(program: Program, scope: str, name: str) -> Origins:
+    """What a name means within a scope, as far as outlines tell."""
+    outline = program.outlines[scope]
+    while outline.parent and not _is_static(outline, name):
+        scope = outline.parent
+        outline = program.outlines[scope]
+    if found := bound_in(program, scope, name):
+        return found
+    if name in BUILTINS:
+        return frozenset({Value(OUTSIDE, name)})
+    stars = outline.star_imports
+    return frozenset(_outside(star, name) for star in stars if not find_module(program, scope, star))
+
+
+def dotted(program: Program, scope: str, name: str) -> Origins:
+    """What `a.b.C` means within a scope, with plain aliases followed."""
+    return _dotted(program, scope, name, MAX_ALIASES)
+
+
+@query
+def _dotted(program: Program, scope: str, name: str, aliases_left: int) -> Origins:
+    first, *rest = name.split(".")
+    found = _unaliased(program, visible(program, scope, first), aliases_left)
+    for part in rest:
+        inner: set[Origin] = set()
+        for origin in found:
+            if isinstance(origin, Value) and origin.kind == OUTSIDE:
+                inner.add(_outside(origin.ref, part))
+            elif isinstance(origin, Value):
+                inner |= bound_in(program, origin.ref, part)
+        found = _unaliased(program, frozenset(inner), aliases_left)
+    return found
+
+
+def _unaliased(program: Program, origins: Origins, aliases_left: int) -> Origins:
+    found = set(origins)
+    for origin in origins:
+        if isinstance(origin, Variable) and aliases_left:
+            for how, value in program.outlines[origin.scope].names[origin.name]:
+                if how == facts.ASSIGNED and value and not value[1] and value[0] != origin.name:
+                    found |= _dotted(program, origin.scope, value[0], aliases_left - 1)
+    return frozenset(found)
+
+
+def _is_static(outline: facts.Outline, name: str) -> bool:
+    """Within a class, a method or attribute called `list` or `Request` does not hide the type."""
+    bindings = outline.names.get(name, ())
+    if outline.kind != "class":
+        return bool(bindings)
+    is_type = name.lstrip("_")[:1].isupper()
+    return is_type and any(how != facts.ON_SELF and what not in (None, (name, ())) for how, what in bindings)
+
+
+def _star_sources(program: Program, scope: str, name: str) -> list[str]:
+    sources = []
+    for star in reversed(program.outlines[scope].star_imports):
+        if module := find_module(program, scope, star):
+            outline = program.outlines[module]
+            listed = ("*",) if outline.exports is None else outline.exports
+            if name in listed or ("*" in listed and not name.startswith("_")):
+                sources.append(module)
+                if name in outline.names:
+                    break  # A later import hides the earlier ones.
+    return sources
+
+
+def _outside(module: str, name: str | None) -> Value:
+    module = module.replace("typing_extensions", "typing")
+    return Value(OUTSIDE, f"{module}.{name}" if name else module)

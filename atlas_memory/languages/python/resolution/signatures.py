@@ -1,0 +1,94 @@
+"""What calling a function takes and gives, and what its decorators make of it."""
+
+from typing import Literal, NamedTuple
+
+from atlas_memory.languages.python import facts
+from atlas_memory.languages.python.resolution import classes
+from atlas_memory.languages.python.resolution.annotations import UNDECLARED, Declared, declared
+from atlas_memory.languages.python.resolution.names import dotted
+from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.values import CLASS, FOREIGN, FUNCTION, OUTSIDE, Value
+
+MethodKind = Literal["plain", "static", "class", "property"]
+ACCESSORS = (".setter", ".getter", ".deleter")
+
+
+class Signature(NamedTuple):
+    owner: str | None
+    positional: tuple[str, ...]
+    named: frozenset[str]
+    cells: dict[str, str]  # for the parameters whose annotations leave something to learn
+    templates: dict[str, Declared]  # for those whose annotations hold type variables
+    returns: Declared
+    result_cell: str | None
+    returned_parameters: tuple[str, ...]
+    rest: str  # the name of `*args`
+    rest_by_name: str  # and of `**kwargs`
+
+
+@query
+def signature(program: Program, id: str) -> Signature:
+    outline = program.outlines[id]
+    cells, templates = {}, {}
+    for name, annotation in outline.parameters:
+        says = declared(program, id, annotation) if annotation else UNDECLARED
+        if says.is_vague:
+            cells[name] = facts.parameter_cell(id, name)
+        if says.template and not name.startswith("*"):
+            templates[name] = says
+    names = tuple(name for name, _ in outline.parameters)
+    returns = declared(program, id, outline.returns) if outline.returns else UNDECLARED
+    if returns.values == FOREIGN:
+        returns = returns._replace(is_vague=True)  # A class of the project may derive from that type.
+    return Signature(
+        outline.parent,
+        names[: outline.positional],
+        frozenset(names),
+        cells,
+        templates,
+        returns,
+        facts.result_cell(id) if outline.has_result else None,
+        outline.returned_parameters,
+        next((name for name in names if name.count("*") == 1), ""),
+        next((name for name in names if name.count("*") == 2), ""),
+    )
+
+
+@query
+def method_kind(program: Program, id: str) -> MethodKind:
+    outline = program.outlines[id]
+    if any(_makes_property(program, outline.parent or "", name) for name in outline.decorators):
+        return "property"
+    if "staticmethod" in outline.decorators or id.endswith(".__new__"):
+        return "static"
+    return "class" if "classmethod" in outline.decorators else "plain"
+
+
+@query
+def has_setter(program: Program, id: str) -> bool:
+    return any(name.endswith(".setter") for name in program.outlines[id].decorators)
+
+
+@query
+def _makes_property(program: Program, scope: str, decorator: str) -> bool:
+    if _sounds_like_property(decorator) or decorator.endswith(ACCESSORS):
+        return True
+    for origin in dotted(program, scope, decorator):
+        if not isinstance(origin, Value):
+            continue
+        if origin.kind == OUTSIDE and _sounds_like_property(origin.ref):
+            return True
+        if origin.kind == FUNCTION and program.outlines[origin.ref].makes_property:
+            return True
+        if origin.kind == CLASS:
+            names = {
+                name for each in classes.mro(program, origin.ref) for name in program.outlines[each].names
+            }
+            inherits = any(map(_sounds_like_property, classes.outside_bases(program, origin.ref)))
+            if inherits or ("__get__" in names and "__call__" not in names):
+                return True
+    return False
+
+
+def _sounds_like_property(name: str) -> bool:
+    return name.lower().endswith(("property", "reify"))

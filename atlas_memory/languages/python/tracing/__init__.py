@@ -1,0 +1,1 @@
+"""Recording the calls that a running program makes."""

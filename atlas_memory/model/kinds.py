@@ -1,0 +1,39 @@
+"""The kinds of entity and of relation, each with all that the rest of Atlas needs to know of it."""
+
+from typing import Literal, NamedTuple
+
+EntityType = Literal["function", "class", "file", "module", "variable"]
+RelationType = Literal["calls", "imports", "extends", "implements", "depends_on"]
+Confidence = Literal["resolved", "inferred", "observed"]
+Direction = Literal["in", "out", "both"]
+SearchMode = Literal["keyword", "semantic", "hybrid"]
+NoteSource = Literal["agent", "user", "analysis"]
+
+
+class EntityKind(NamedTuple):
+    words: tuple[str, ...]  # by which a query asks for one
+    search_weight: float
+    is_code: bool = False  # whether it is a definition that runs
+
+
+class RelationKind(NamedTuple):
+    """What the other end is to an entity, when the relation leaves it and when it arrives."""
+
+    leaving: str
+    arriving: str
+
+
+ENTITY_KINDS: dict[EntityType, EntityKind] = {
+    "function": EntityKind(("function", "func", "method", "def", "decorator", "property"), 1.0, is_code=True),
+    "class": EntityKind(("class",), 0.75, is_code=True),
+    "variable": EntityKind(("variable", "constant", "attribute"), 0.6),
+    "file": EntityKind(("file", "module"), 0.55),
+    "module": EntityKind(("package",), 0.55),
+}
+RELATION_KINDS: dict[RelationType, RelationKind] = {
+    "calls": RelationKind("calls", "called_by"),
+    "imports": RelationKind("imports", "imported_by"),
+    "extends": RelationKind("extends", "extended_by"),
+    "implements": RelationKind("implements", "implemented_by"),
+    "depends_on": RelationKind("part_of", "contains"),
+}

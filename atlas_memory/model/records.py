@@ -1,0 +1,65 @@
+"""The three nouns of Atlas: entities, the relations between them, and the notes kept on them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from atlas_memory.model.kinds import Confidence, EntityType, NoteSource, RelationType
+
+Progress = Callable[[str, int, int], None]  # stage, done, total
+Clock = Callable[[], float]  # Unix seconds
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    """A definition, file or module. Its id reads `flask/app.py::Flask.wsgi_app`."""
+
+    id: str
+    name: str
+    path: str | None
+    type: EntityType
+    signature: str | None = None
+    docstring: str | None = None
+    line_start: int | None = None
+    line_end: int | None = None
+    cell: int | None = None  # in a notebook: the cell, from 1, within which the lines count
+    source: str | None = None  # only when asked for
+    gone: bool = False  # its code no longer exists, but its notes do
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """An edge of the graph. `line` is where it first appears in the source of `from_id`."""
+
+    id: str
+    from_id: str
+    to_id: str
+    type: RelationType
+    confidence: Confidence
+    line: int | None = None
+    cell: int | None = None  # in a notebook: the cell, from 1, within which `line` counts
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A note on an entity. It is `stale` when the code has changed since it was written."""
+
+    id: str
+    entity_id: str
+    content: str
+    source: NoteSource
+    created_at: int
+    access_count: int = 0
+    stale: bool = False
+    pinned: bool = False
+    archived: bool = False
+
+
+class Page(list[Row]):
+    """Some rows of an answer. `more` counts those after them; `notices` qualify the answer."""
+
+    def __init__(self, rows: Iterable[Row] = (), more: int = 0, notices: Iterable[str] = ()) -> None:
+        super().__init__(rows)
+        self.more = more
+        self.notices = list(notices)

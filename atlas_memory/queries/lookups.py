@@ -1,0 +1,145 @@
+"""Answers from the index and the memory as they stand. `Atlas` brings them up to date first."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from atlas_memory.config import Settings
+from atlas_memory.errors import SettingsError
+from atlas_memory.garbage import collection_paused
+from atlas_memory.indexing.discovery import file_stamp
+from atlas_memory.languages import language_of
+from atlas_memory.languages.base import UnreadableError
+from atlas_memory.memory import lookup
+from atlas_memory.memory.memory import Memory
+from atlas_memory.memory.traces import Observed
+from atlas_memory.model import (
+    Clock,
+    Direction,
+    Entity,
+    EntityType,
+    Page,
+    Relation,
+    RelationType,
+    SearchMode,
+)
+from atlas_memory.model.arguments import check_choice, check_count, check_paging
+from atlas_memory.queries.graph import CodeGraph, build_graph
+from atlas_memory.storage.index import Index, RelationRow
+from atlas_memory.storage.index_writer import stored_files
+
+if TYPE_CHECKING:
+    from atlas_memory.search.searcher import Searcher
+
+
+class Queries:
+    def __init__(self, settings: Settings, index: Index, clock: Clock) -> None:
+        self.index = index
+        self.memory = Memory(settings, index, self.source_of, clock)
+        self.find: Callable[[str], Entity] = partial(lookup.find, self.memory)
+        self._settings = settings
+        self._searcher: Searcher | None = None
+        self._lock = threading.Lock()
+        self._stamps: tuple[int | None, dict[str, str]] = (None, {})  # and their generation
+
+    @property
+    def searcher(self) -> "Searcher":
+        with self._lock:
+            if self._searcher is None:
+                from atlas_memory.search.searcher import Searcher
+
+                self._searcher = Searcher(self.index, self._settings, self.memory)
+            return self._searcher
+
+    def search(
+        self, query: str, entity_type: EntityType | None, mode: SearchMode, limit: int, offset: int
+    ) -> Page[Entity]:
+        if not isinstance(query, str):
+            raise SettingsError(f"query must be text, not {query!r:.80}.")
+        check_choice("entity_type", entity_type, EntityType, optional=True)
+        check_choice("mode", mode, SearchMode)
+        check_count("limit", limit)
+        check_paging(limit, offset)
+        found = self.searcher.search(query, entity_type=entity_type, mode=mode, limit=limit, offset=offset)
+        gone = {placed.place.entity_id for placed in self.memory.view().orphans}
+        found[:] = [replace(entity, gone=True) if entity.id in gone else entity for entity in found]
+        return found
+
+    def source_of(self, entity: Entity) -> str | None:
+        if entity.type == "module" or not (entity.path and entity.line_start and entity.line_end):
+            return None
+        language = language_of(entity.path)
+        if not language or self.has_changed(entity.path):  # its lines may now be another symbol's
+            return None
+        try:
+            source = language.read(self._settings.source_root / entity.path, self._settings.max_file_bytes)
+        except UnreadableError:
+            return None
+        return source.excerpt(entity.cell, entity.line_start, entity.line_end)
+
+    def has_changed(self, path: str) -> bool:
+        """Whether a file differs from what was indexed."""
+        with self.index.reading() as connection:
+            if (generation := self.index.generation) != self._stamps[0]:
+                self._stamps = generation, stored_files(connection)
+        indexed = self._stamps[1].get(path, "").partition("/")[0]  # a notebook's has the size limit too
+        return indexed != file_stamp(self._settings.source_root / path)
+
+    def with_source(self, entity: Entity) -> Entity:
+        return replace(entity, source=self.source_of(entity))
+
+    def relations(
+        self,
+        entity_id: str,
+        direction: Direction,
+        type: RelationType | None = None,
+        depth: int = 1,
+        *,
+        observed: Observed | None = None,
+    ) -> list[Relation]:
+        """The relations within `depth` steps of an entity, the nearest first."""
+        check_choice("direction", direction, Direction)
+        check_choice("relation_type", type, RelationType, optional=True)
+        check_count("depth", depth, 1)
+        observed = observed or self.memory.observed()
+        found: dict[str, Relation] = {}
+        reached, frontier = {entity_id}, [entity_id]
+        with self.index.reading():
+            while frontier and depth:
+                step: list[Relation] = []
+                for id in frontier:
+                    read = self.index.relations(id, direction, type)
+                    step += observed.merge(read, id, direction) if type in (None, "calls") else read
+                found |= {relation.id: relation for relation in step}
+                ends = dict.fromkeys(end for relation in step for end in (relation.from_id, relation.to_id))
+                frontier, depth = [id for id in ends if id not in reached], depth - 1
+                reached.update(frontier)
+        return list(found.values())
+
+    @collection_paused()
+    def graph(self) -> CodeGraph:
+        observed = self.memory.observed().relations
+        with self.index.reading():
+            entities, rows = self.index.entities(), self.index.all_relations()
+        certain = {row[:3] for row in rows if row[3] == "resolved"} if observed else set()
+        rows += [row for row in map(_row, observed) if row[:3] not in certain]
+        return build_graph(entities, rows)
+
+    def neighbourhood(self, entity: Entity, depth: int) -> CodeGraph:
+        """The entities within `depth` steps, with every relation among them."""
+        check_count("depth", depth)
+        near = self.relations(entity.id, "both", depth=depth) if depth else []
+        ids = dict.fromkeys([entity.id, *(end for each in near for end in (each.from_id, each.to_id))])
+        entities = [self.index.get(id) or entity for id in ids]
+        return build_graph(entities, [_row(relation) for id in ids for relation in self.relations(id, "out")])
+
+    def close(self) -> None:
+        if self._searcher:
+            self._searcher.close()
+        self.memory.close()
+
+
+def _row(relation: Relation) -> RelationRow:
+    return relation.from_id, relation.to_id, relation.type, relation.confidence, relation.line

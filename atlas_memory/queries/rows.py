@@ -1,0 +1,78 @@
+"""Entities, relations and notes as the JSON objects that the tools and scripts are given."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from atlas_memory.model import Entity, Observation, Relation
+from atlas_memory.model.kinds import RELATION_KINDS
+
+Record = dict[str, Any]
+
+MAX_DOCSTRING_CHARACTERS = 200
+MAX_SIGNATURE_CHARACTERS = 400
+MAX_NEIGHBOURS = 20  # in each role
+
+
+def entity_record(entity: Entity) -> Record:
+    """With the first paragraph of its docstring: the rest is in its source."""
+    summary = " ".join((entity.docstring or "").strip().partition("\n\n")[0].split())
+    return _present(
+        id=entity.id,
+        name=entity.name,
+        path=entity.path,
+        type=entity.type,
+        signature=shorten(entity.signature or "", MAX_SIGNATURE_CHARACTERS) or None,
+        docstring=shorten(summary, MAX_DOCSTRING_CHARACTERS) or None,
+        line_start=entity.line_start,
+        line_end=entity.line_end,
+        cell=entity.cell,
+        source=entity.source,
+        gone=entity.gone or None,
+    )
+
+
+def relation_record(relation: Relation) -> Record:
+    return _present(
+        id=relation.id,
+        from_id=relation.from_id,
+        to_id=relation.to_id,
+        type=relation.type,
+        confidence=relation.confidence,
+        line=relation.line,
+        cell=relation.cell,
+    )
+
+
+def neighbours_record(entity: Entity, relations: Iterable[Relation]) -> Record:
+    """The ids at the other ends by their role, the doubtful ones last, and how many more each role has."""
+    roles: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for relation in sorted(relations, key=lambda relation: relation.confidence == "inferred"):
+        leaving, arriving = RELATION_KINDS[relation.type]
+        if relation.from_id == entity.id:
+            roles[leaving][relation.to_id] = None
+        if relation.to_id == entity.id:
+            roles[arriving][relation.from_id] = None
+    more = {role: len(ids) - MAX_NEIGHBOURS for role, ids in roles.items() if len(ids) > MAX_NEIGHBOURS}
+    listed = {role: list(ids)[:MAX_NEIGHBOURS] for role, ids in roles.items()}
+    return _present(relations=listed, more_relations=more or None)
+
+
+def note_record(note: Observation) -> Record:
+    return {
+        "id": note.id,
+        "entity_id": note.entity_id,
+        "content": note.content,
+        "source": note.source,
+        "created_at": note.created_at,
+        "access_count": note.access_count,
+        "stale": note.stale,
+    }
+
+
+def shorten(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def _present(**fields: object) -> Record:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,88 @@
+"""`mem`, the object through which a script in `exec_code` sees the database."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from atlas_memory.errors import EntityLookupError, SettingsError
+from atlas_memory.memory.notes import add_note, read_notes
+from atlas_memory.model import Entity, Page
+from atlas_memory.model.arguments import MAX_COUNT
+from atlas_memory.model.ids import name_of
+from atlas_memory.queries.lookups import Queries
+from atlas_memory.queries.rows import Record, entity_record, note_record, relation_record
+
+QUERY_OPTIONS = ("type", "limit", "offset")
+DEFAULT_ENTITIES, DEFAULT_NOTES, DEFAULT_NEIGHBOURS = 20, 10, 10
+
+
+class Mem:
+    """For one script. An argument that JavaScript left undefined arrives as None.
+
+    A script may walk the whole graph, which says nothing of what matters, so reading raises no weight.
+    """
+
+    def __init__(self, queries: Queries) -> None:
+        self.notices: list[str] = []
+        self._queries = queries
+        # A script may ask about each of many thousands of entities, so what it needs for that is kept.
+        self._observed = queries.memory.observed()
+        self._listed: set[str] = set()
+
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        methods = (self.query, self.get, self.relations, self.observations, self.observe, self.semantic)
+        return {method.__name__: _lenient(method) for method in methods}
+
+    def query(self, keyword: Any = None, options: Any = None) -> list[Record]:
+        options = options or {}
+        if not isinstance(options, dict) or not options.keys() <= set(QUERY_OPTIONS):
+            raise SettingsError(f"The options of mem.query are an object: {{{', '.join(QUERY_OPTIONS)}}}.")
+        limit = _given(options.get("limit", DEFAULT_ENTITIES), MAX_COUNT)  # Infinity arrives as None
+        offset = options.get("offset") or 0
+        found = self._queries.search(keyword or "", options.get("type"), "keyword", limit, offset)
+        if found.more and "limit" not in options:  # a count over them would be wrong in silence
+            found.notices.append(f"mem.query stopped at {limit} entities. For all, pass {{limit: Infinity}}.")
+        return self._records(found)
+
+    def semantic(self, query: Any, top_k: Any = None) -> list[Record]:
+        return self._records(
+            self._queries.search(query, None, "semantic", _given(top_k, DEFAULT_NEIGHBOURS), 0)
+        )
+
+    def get(self, entity_id: Any) -> Record | None:
+        try:
+            return entity_record(self._queries.find(entity_id))
+        except EntityLookupError:
+            return None
+
+    def relations(self, entity_id: Any, direction: Any = None) -> list[Record]:
+        if not (isinstance(entity_id, str) and entity_id in self._listed):
+            entity_id = self._queries.find(entity_id).id
+        relations = self._queries.relations(entity_id, _given(direction, "both"), observed=self._observed)
+        return [
+            relation_record(each) | {"from_name": name_of(each.from_id), "to_name": name_of(each.to_id)}
+            for each in relations
+        ]
+
+    def observations(self, entity_id: Any, limit: Any = None, offset: Any = None) -> list[Record]:
+        entity = self._queries.find(entity_id)
+        notes = read_notes(self._queries.memory, entity, _given(limit, DEFAULT_NOTES), offset or 0)
+        return [note_record(note) for note in notes]
+
+    def observe(self, entity_id: Any, content: Any) -> Record:
+        return note_record(add_note(self._queries.memory, self._queries.find(entity_id), content, "agent"))
+
+    def _records(self, found: Page[Entity]) -> list[Record]:
+        self.notices += found.notices
+        self._listed.update(entity.id for entity in found)
+        return [entity_record(entity) for entity in found]
+
+
+def _given(value: Any, default: object) -> Any:
+    return default if value is None else value
+
+
+def _lenient(method: Callable[..., Any]) -> Callable[..., Any]:
+    """As in JavaScript, missing arguments are undefined and extra ones, such as `map` passes, are dropped."""
+    count = len(inspect.signature(method).parameters)
+    return lambda *arguments: method(*(*arguments, *[None] * count)[:count])

@@ -12,7 +12,7 @@ from atlas_memory.config import Settings
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.indexing.freshness import Freshness, open_index
 from atlas_memory.indexing.indexer import IndexReport
-from atlas_memory.memory import spellings
+from atlas_memory.memory import entity_names
 from atlas_memory.memory.forgetting import ForgetReport, forget, forget_on_timer
 from atlas_memory.memory.notes import Notes, add_note, read_notes
 from atlas_memory.memory.traces import TraceReport
@@ -33,6 +33,7 @@ from atlas_memory.model import (
 from atlas_memory.model.arguments import check_paging, page
 from atlas_memory.queries.graph import CodeGraph
 from atlas_memory.queries.lookups import Queries
+from atlas_memory.storage.sqlite import check_sqlite
 
 if TYPE_CHECKING:
     from atlas_memory.export import ExportFormat
@@ -54,6 +55,7 @@ class Atlas:
         clock: Clock = time.time,
         **settings: Any,
     ) -> None:
+        check_sqlite()
         settings = {"project_root": project, "atlas_package": package} | settings
         self.settings = chosen = Settings(**settings)
         self._index = open_index(chosen)
@@ -138,7 +140,7 @@ class Atlas:
         with self._answering() as notices:
             found = self._use(entity)
             relations = self._queries.relations(found.id, direction, relation_type, depth)
-        if inner := spellings.namesake_within(self._index, entity, found):
+        if inner := entity_names.namesake_within(self._index, entity, found):
             notices.append(f"This is the {found.type} {found.id}. For the {inner.type}, give {inner.id}.")
         if found.gone:
             notices.append(f"The code of {found.id} is gone. Only its notes remain.")
@@ -216,11 +218,16 @@ class Atlas:
         self._freshen()
         return self._index.generation, self._memory.observed().revision
 
-    def export(self, path: str | os.PathLike[str], format: "ExportFormat | None" = None) -> None:
-        """Write the graph as GraphML, JSON or an HTML page. Without a format, the suffix decides."""
+    def export(
+        self, path: str | os.PathLike[str], format: "ExportFormat | None" = None, *, force: bool = False
+    ) -> None:
+        """Write the graph as GraphML, JSON or an HTML page. Without a format, the suffix decides.
+
+        Only an empty file or an earlier export is replaced, unless `force` is given.
+        """
         from atlas_memory.export import export_graph
 
-        export_graph(self.graph(), Path(path).expanduser(), format)
+        export_graph(self.graph(), Path(path).expanduser(), format, force=force)
 
     def status(self) -> dict[str, Any]:
         """What is indexed and what was left out, what is remembered, and where code is sent."""
@@ -262,7 +269,7 @@ class Atlas:
 
     def _completions(self, start: str) -> list[str]:
         """Names for Tab, from the index as it stands."""
-        return spellings.completions(self._index, start)
+        return entity_names.completions(self._index, start)
 
     def _use(self, id_or_name: str) -> Entity:
         entity = self._queries.find(id_or_name)

@@ -1,21 +1,23 @@
 """The `atlas` command. It exits with 0, with 1 after a failure, or with 2 when it was used wrongly."""
 
 import atexit
+import errno
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
 
 from atlas_memory.cli.output import remark
 from atlas_memory.cli.parser import parse
-from atlas_memory.errors import AtlasError, SettingsError
+from atlas_memory.errors import INTERRUPTED, AtlasError
 
 __all__ = ["main"]
 
-FAILED, MISUSED, INTERRUPTED = 1, 2, 130
-
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows is cp1252, which lacks most characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = parse(sys.argv[1:] if argv is None else argv)
     atexit.register(gc.freeze)  # or Python's exit walks the millions of objects that indexing leaves
     try:
@@ -26,9 +28,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return code
     except AtlasError as error:
         remark(f"atlas: {error}")
-        return MISUSED if isinstance(error, SettingsError) else FAILED
+        return error.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # as in `atlas search "" | head`; Python would complain again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if not _is_closed_pipe(error):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         return 0
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Whether the reader has left, as in `atlas search "" | head`. Windows reports that as EINVAL."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or on_windows

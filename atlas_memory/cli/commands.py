@@ -1,7 +1,5 @@
 """What each verb of the `atlas` command does."""
 
-import gc
-import time
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,15 +9,17 @@ from atlas_memory.atlas import Atlas
 from atlas_memory.cli.output import answer, counted, progress, remark, rows
 from atlas_memory.errors import EmbeddingError, SettingsError, StorageError
 from atlas_memory.model import Entity, Observation, Relation
-from atlas_memory.queries.rows import entity_record
+from atlas_memory.queries.rows import entity_record, note_day
+from atlas_memory.server.options import serve
 
 
 def run(options: Namespace) -> int:
-    serving = options.verb == "serve"
+    if options.verb == "serve":
+        serve(options)
+        return 0
     project = getattr(options, "path", None) or options.project
-    port = options.port if serving else None
-    with Atlas(project, package=options.package, serving=serving, server_port=port) as atlas:
-        if options.verb not in ("index", "serve") and atlas.settings.indexes_unasked:
+    with Atlas(project, package=options.package) as atlas:
+        if options.verb != "index" and atlas.settings.indexes_unasked:
             # The verb would do it anyway, but in silence. It also says what failed.
             with progress() as report, suppress(StorageError):
                 atlas.index(report)
@@ -116,7 +116,7 @@ def _trace(atlas: Atlas, options: Namespace) -> int:
 
 
 def _export(atlas: Atlas, options: Namespace) -> None:
-    atlas.export(options.file, options.format)
+    atlas.export(options.file, options.format, force=options.force)
     answer({"file": options.file}, f"Wrote {options.file}.", options.json)
 
 
@@ -147,21 +147,6 @@ def _status(atlas: Atlas, options: Namespace) -> None:
     answer(status, "\n".join(lines), options.json)
 
 
-def _serve(atlas: Atlas, options: Namespace) -> None:
-    # What the SDK builds as it loads lives as long as the process. Looking for garbage in it is waste.
-    gc.disable()
-    from atlas_memory.server.app import serve_stdio
-
-    gc.freeze()
-    gc.enable()
-    if options.transport == "stdio":
-        serve_stdio(atlas)
-    else:
-        from atlas_memory.server.http import serve_http
-
-        serve_http(atlas, options.transport, options.host)
-
-
 def _entity_text(entity: Entity) -> str:
     cell = f"cell {entity.cell}" if entity.cell else ""
     line = (
@@ -179,8 +164,8 @@ def _relation_text(relation: Relation) -> str:
 
 
 def _note_text(note: Observation) -> str:
-    day = time.strftime("%Y-%m-%d", time.localtime(note.created_at))
-    marks = [note.source, day, *(mark for mark in ("pinned", "stale", "archived") if getattr(note, mark))]
+    states = (state for state in ("pinned", "stale", "archived") if getattr(note, state))
+    marks = [note.source, note_day(note), *states]
     return f"{note.id}  {note.entity_id}  ({', '.join(marks)})\n{indent(note.content, '    ')}"
 
 
@@ -193,5 +178,4 @@ _VERBS: dict[str, Callable[[Atlas, Namespace], int | None]] = {
     "export": _export,
     "forget": _forget,
     "status": _status,
-    "serve": _serve,
 }

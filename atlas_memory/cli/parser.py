@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import get_args
 
 from atlas_memory.model import Direction, EntityType, NoteSource, RelationType, SearchMode
+from atlas_memory.server.options import add_options
 
 _ENTITY = "an id, or a unique name such as Flask.wsgi_app"
 _NOTE_ACTIONS = {"list", "add", "edit", "pin", "unpin", "archive", "restore", "purge", "export", "import"}
@@ -49,7 +50,7 @@ def _parser() -> ArgumentParser:
     trace.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND")
 
     export = verb("export", "Write the graph to a file.")
-    export.add_argument("file", metavar="FILE")
+    _output_file(export)
     export.add_argument("--format", choices=("graphml", "json", "html"), help="by default, the file's suffix")
 
     forget = verb("forget", "Archive expired notes, and hold memory to its budget.")
@@ -57,10 +58,7 @@ def _parser() -> ArgumentParser:
 
     verb("status", "Show what is indexed and skipped, what is remembered, and where code is sent.")
 
-    serve = verb("serve", "Serve the five tools over MCP.", json=False)
-    serve.add_argument("--transport", choices=("stdio", "http", "sse"), default="stdio")
-    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs ATLAS_TOKEN")
-    serve.add_argument("--port", help="by default, SERVER_PORT or 8742")
+    add_options(verb("serve", "Serve the five tools over MCP.", json=False))
     return parser
 
 
@@ -115,6 +113,11 @@ def _verbs(parser: ArgumentParser, name: str) -> Callable[..., ArgumentParser]:
         return child
 
     return add
+
+
+def _output_file(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--force", action="store_true", help="replace the file, whatever it holds")
 
 
 def _paging(parser: ArgumentParser, limit: int | None) -> None:

@@ -1,7 +1,7 @@
 """Entities by the ids that they once had, and those that only their notes remember."""
 
 from atlas_memory.errors import EntityLookupError
-from atlas_memory.memory import legacy, spellings
+from atlas_memory.memory import entity_names, legacy
 from atlas_memory.memory.memory import Memory
 from atlas_memory.memory.placement import Place, PlacedNote, View
 from atlas_memory.model import Entity, ids
@@ -13,8 +13,8 @@ def find(memory: Memory, id_or_name: str) -> Entity:
     text = checked_text("entity_id", id_or_name, MAX_NAME_CHARACTERS).strip()
     if entity := memory.index.get(text):
         return entity
-    text = spellings.tidied(text, memory.root) or text
-    if entity := memory.index.get(text) or spellings.at_line(memory.index, text):
+    text = entity_names.normalized(text, memory.root) or text
+    if entity := memory.index.get(text) or entity_names.at_line(memory.index, text):
         return entity
     view = memory.view()
     if place := view.by_former_id.get(text):
@@ -26,7 +26,7 @@ def find(memory: Memory, id_or_name: str) -> Entity:
     except EntityLookupError:
         if entity := _once_named(memory, view, text):
             return entity
-        if "." in text and (entity := spellings.inherited(memory.index, text)):
+        if "." in text and (entity := entity_names.inherited(memory.index, text)):
             return entity
         raise
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from atlas_memory.config import Settings
 from atlas_memory.errors import StorageError
 from atlas_memory.memory import legacy
-from atlas_memory.memory.following import Follower
+from atlas_memory.memory.code_matching import CodeMatcher
 from atlas_memory.memory.placement import Placement, View
 from atlas_memory.memory.traces import Observed, Traces
 from atlas_memory.memory.use import Use
@@ -33,8 +33,8 @@ class Memory:
         self._failed: set[Callable[[], object]] = set()
         self._clock = clock
         self.store = MemoryStore(settings.memory_db_path, self._adopt)
-        self.follower = Follower(index, source_of)
-        self.placement = Placement(self.store, index, self.follower, self.root)
+        self.matcher = CodeMatcher(index, source_of)
+        self.placement = Placement(self.store, index, self.matcher, self.root)
         self.use = Use(self.store, settings.forgetting_max_inactive_days, clock)
         self.traces = Traces(self.store, index)
         for path in legacy.databases(settings):

@@ -157,7 +157,7 @@ def add_note(memory: Memory, entity: Entity, content: str, source: NoteSource) -
     content, now = _checked_content(content), memory.now()
     if entity.gone:
         raise EntityLookupError(f"The code of {entity.id} is gone. Put the note on code that exists.")
-    seen = memory.follower.sight(entity)
+    seen = memory.matcher.sight(entity)
     id = os.urandom(ID_BYTES).hex()
     note = Note(
         id, entity.id, entity.type, seen.shape, content, source, now, now, now, pinned=source == "user"

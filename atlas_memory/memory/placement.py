@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from atlas_memory.errors import StorageError
 from atlas_memory.memory import legacy
-from atlas_memory.memory.following import Follower
+from atlas_memory.memory.code_matching import CodeMatcher
 from atlas_memory.storage.index import Index
 from atlas_memory.storage.memory import MemoryStore, Note, Sighting
 
@@ -55,10 +55,10 @@ class View:
 class Placement:
     """Keeps a view, and makes it again when the notes or the index have changed."""
 
-    def __init__(self, store: MemoryStore, index: Index, follower: Follower, root: Path) -> None:
+    def __init__(self, store: MemoryStore, index: Index, matcher: CodeMatcher, root: Path) -> None:
         self._store = store
         self._index = index
-        self._follower = follower
+        self._matcher = matcher
         self._root = root
         self._lock = threading.Lock()
         self._view = View([])
@@ -85,7 +85,7 @@ class Placement:
                 for note, place in self._view.notes
                 if place.former_ids <= {place.entity_id, note.legacy_id}
                 and place.shape
-                and place.shape == self._follower.shape(place.entity_id)
+                and place.shape == self._matcher.shape(place.entity_id)
             }
 
     def _place_all(self, known: dict[str, PlacedNote]) -> View:
@@ -113,9 +113,9 @@ class Placement:
         if note.legacy_id and not seen:
             entity = legacy.locate(note, self._index, self._root)
         else:
-            entity = self._follower.locate(trail, note.entity_type)
+            entity = self._matcher.locate(trail, note.entity_type)
         former_ids = frozenset(filter(None, [note.legacy_id, *(sighting.entity_id for sighting in trail)]))
         if entity is None:
             return Place(trail[0].entity_id, None, former_ids), None
-        place = Place(entity.id, self._follower.shape(entity.id), former_ids)
-        return place, None if place[:2] in seen else self._follower.sight(entity)
+        place = Place(entity.id, self._matcher.shape(entity.id), former_ids)
+        return place, None if place[:2] in seen else self._matcher.sight(entity)

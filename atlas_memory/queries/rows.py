@@ -1,5 +1,6 @@
 """Entities, relations and notes as the JSON objects that the tools and scripts are given."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +13,7 @@ Record = dict[str, Any]
 MAX_DOCSTRING_CHARACTERS = 200
 MAX_SIGNATURE_CHARACTERS = 400
 MAX_NEIGHBOURS = 20  # in each role
+LAST_DAY = 32_503_680_000  # in the year 3000, soon after which Windows has no local time
 
 
 def entity_record(entity: Entity) -> Record:
@@ -68,6 +70,11 @@ def note_record(note: Observation) -> Record:
         "access_count": note.access_count,
         "stale": note.stale,
     }
+
+
+def note_day(note: Observation) -> str:
+    """The local date on which a note was written."""
+    return time.strftime("%Y-%m-%d", time.localtime(min(max(note.created_at, 0), LAST_DAY)))
 
 
 def shorten(text: str, longest: int) -> str:

@@ -1,7 +1,6 @@
 """How Atlas's answers show in a notebook."""
 
 import json
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
@@ -9,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from atlas_memory.model import Entity, Observation, Page, Relation
+from atlas_memory.queries.rows import note_day
 from dirt_kernel.servers.results import ToolResult
 from dirt_kernel.views import Listing, Message, Record, Source, Stack, Table, brief
 
@@ -90,7 +90,7 @@ def notes(page: Page[Observation], offset: int, *, is_filtered: bool = False) ->
             "entity": lambda note: note.entity_id,
             "note": lambda note: note.content,
             "by": lambda note: note.source,
-            "date": lambda note: time.strftime("%Y-%m-%d", time.localtime(note.created_at)),
+            "date": note_day,
             "state": lambda note: ", ".join(flag for flag in _NOTE_STATES if getattr(note, flag)),
         },
         empty="No such notes." if is_filtered else "No notes. Add one with `%atlas note ENTITY TEXT`.",

@@ -1,4 +1,7 @@
 import json
+import os
+import re
+import sqlite3
 import subprocess
 import sys
 
@@ -100,3 +103,28 @@ def test_a_reader_that_leaves_early_causes_no_traceback(shop):
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
     assert process.returncode == 0
+
+
+def test_output_survives_an_encoding_that_lacks_its_characters(atlas):
+    atlas.observe("login", "Café → 缓存")
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    text, as_json = (
+        subprocess.run([*COMMAND, "notes", *more], env=environment, capture_output=True, check=True).stdout
+        for more in ([], ["--json"])
+    )
+    assert r"Café \u2192 \u7f13\u5b58" in text.decode("cp1252")
+    assert json.loads(as_json)[0]["content"] == "Café → 缓存"
+
+
+def test_an_export_replaces_another_file_only_by_force(run, shop):
+    assert "--force" in run("export", "views.py", "--format", "json", code=2)
+    assert "def sign_in" in (shop / "views.py").read_text()
+    run("export", "views.py", "--format", "json", "--force")
+    assert json.loads((shop / "views.py").read_text())["nodes"]
+
+
+def test_an_old_sqlite_is_named_with_the_cure(run, shop, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.26.0")
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    assert re.search(r"SQLite 3\.26\.0, and Atlas needs 3\.35 or later.*conda", run("status", code=1))
+    assert not (shop / ".atlas").exists()

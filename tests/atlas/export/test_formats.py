@@ -90,3 +90,63 @@ def test_an_unknown_suffix_lists_the_formats_and_writes_nothing(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(StorageError, match=r"absent.*No such file"):
         export_graph(GRAPH, tmp_path / "absent" / "code.json")
+
+
+@pytest.mark.parametrize("name", ["g.json", "g.graphml", "g.html"])
+@pytest.mark.parametrize(
+    "foreign",
+    [
+        b"import torch\n",
+        b'{"accuracy": 0.9, "atlas_format": 1}',
+        b"<!doctype html><title>Atlas</title>My talk",
+        b'<?xml version="1.0"?><graphml><graph><node id="mine"/></graph></graphml>',
+        b"\xff\0atlas_format",
+    ],
+)
+def test_a_foreign_file_is_replaced_only_by_force(tmp_path, name, foreign):
+    (file := tmp_path / name).write_bytes(foreign)
+    with pytest.raises(SettingsError, match=r"is not an export.*--force"):
+        export_graph(GRAPH, file)
+    assert file.read_bytes() == foreign
+    export_graph(GRAPH, file, force=True)
+    assert b"a.py::f" in file.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["g.json", "g.graphml", "g.html"])
+def test_an_empty_file_or_an_earlier_export_is_replaced_but_not_by_an_empty_graph(tmp_path, name):
+    (file := tmp_path / name).touch()
+    for graph in (graph_of(), graph_of(), GRAPH, graph_of("c.py imports os")):
+        export_graph(graph, file)
+    with pytest.raises(SettingsError, match="this one is empty"):
+        export_graph(graph_of(), file)
+    assert b"c.py" in file.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["graph-1.json", "graph-1.graphml"])
+def test_an_export_of_version_1_is_replaced_and_one_of_a_later_version_is_not(tmp_path, name):
+    sample = (Path(__file__).parents[2] / "formats" / name).read_bytes()
+    (file := tmp_path / name).write_bytes(sample)
+    export_graph(graph_of("c.py imports os"), file)
+    assert b"c.py" in file.read_bytes()
+    file.write_bytes(sample.replace(b'format": 1', b'format": 2').replace(b'"d0">1<', b'"d0">2<'))
+    with pytest.raises(SettingsError, match="has format 2"):
+        export_graph(GRAPH, file)
+
+
+def test_an_export_that_was_saved_again_with_results_is_kept(tmp_path):
+    export_graph(GRAPH, tmp_path / "g.graphml")
+    ranked = nx.read_graphml(tmp_path / "g.graphml")
+    nx.set_node_attributes(ranked, 0.5, "rank")
+    nx.write_graphml(ranked, tmp_path / "g.graphml")
+    (tmp_path / "g.json").write_text(json.dumps(nx.node_link_data(ranked, edges="edges"), indent=2))
+    for name in ("g.graphml", "g.json"):
+        with pytest.raises(SettingsError, match=r"did not write \(.*rank"):
+            export_graph(GRAPH, tmp_path / name)
+
+
+def test_a_replaced_file_keeps_its_mode_and_a_link_stays_a_link(tmp_path):
+    (tmp_path / "real").touch(0o600)
+    (tmp_path / "g.json").symlink_to("real")
+    export_graph(GRAPH, tmp_path / "g.json")
+    assert json.loads((tmp_path / "real").read_text())["nodes"]
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600

@@ -1,5 +1,6 @@
-"""Entities as people name them: copied from an editor, a traceback or a model's answer."""
+"""Reading the names that people give entities, as copied from an editor, a traceback or a model's answer."""
 
+import os
 import re
 from pathlib import Path
 
@@ -12,11 +13,14 @@ _LINE = re.compile(rf"(.+{SUFFIX_PATTERN})(?::|#L)(\d{{1,9}})(?::\d+)?")
 _ONE_COLON = re.compile(rf"({SUFFIX_PATTERN}):(?=[^\W\d])")
 
 
-def tidied(text: str, root: Path) -> str:
-    """Without the marks that prose puts around a name, and with a path written as ids have it."""
+def normalized(text: str, root: Path) -> str:
+    """A name without the quotes and punctuation around it, and with its path as ids have it."""
     text = text.lstrip("`'\"").rstrip("`'\":,;?").replace("\\", "/")
     path, name = ids.split(_ONE_COLON.sub(rf"\1{ids.SEPARATOR}", text))
-    return ids.join(path.removeprefix(f"{root.as_posix()}/"), name.replace(ids.SEPARATOR, "."))
+    prefix = f"{root.as_posix()}/"
+    if os.path.normcase(path).startswith(os.path.normcase(prefix)):  # VS Code writes C: as c:
+        path = path[len(prefix) :]
+    return ids.join(path, name.replace(ids.SEPARATOR, "."))
 
 
 def at_line(index: Index, text: str) -> Entity | None:
@@ -49,7 +53,7 @@ def inherited(index: Index, text: str) -> Entity | None:
 
 
 def namesake_within(index: Index, text: str, found: Entity) -> Entity | None:
-    """`sympy.simplify` is a package, but whoever types it may mean the function that it exports."""
+    """The definition named like the package or file that holds it, as `simplify` in `sympy.simplify`."""
     if found.type not in ("module", "file") or "/" in text or language_of(text):
         return None
     name = text.rpartition(".")[2].removesuffix("()")

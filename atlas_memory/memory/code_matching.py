@@ -23,7 +23,7 @@ KEPT_UNDER_SAME_NAME = 0.3
 KEPT_UNDER_NEW_NAME = 0.5
 
 
-class Follower:
+class CodeMatcher:
     def __init__(self, index: Index, source_of: Callable[[Entity], str | None]) -> None:
         self._index = index
         self._source_of = source_of
@@ -63,15 +63,15 @@ class Follower:
         newcomers = [entity for entity in lookalikes if _hash(entity.id) not in rivals]
         copies = [entity for entity in newcomers if seen.shape and self.shape(entity.id) == seen.shape]
         if copies and len(sketch) < PAIRS_TO_KNOW_A_COPY:
-            copies = [entity for entity in copies if any(_kinship(seen.entity_id, entity.id)[:3])]
+            copies = [entity for entity in copies if any(_id_overlap(seen.entity_id, entity.id)[:3])]
         found = copies or [
             entity
             for entity in newcomers
             if _hash(self.shape(entity.id)) not in rivals and self._is_edit_of(seen.entity_id, sketch, entity)
         ]
-        kinships = [_kinship(seen.entity_id, entity.id) for entity in found]
+        overlaps = [_id_overlap(seen.entity_id, entity.id) for entity in found]
         closest = [
-            entity for entity, kinship in zip(found, kinships, strict=True) if kinship == max(kinships)
+            entity for entity, overlap in zip(found, overlaps, strict=True) if overlap == max(overlaps)
         ]
         return closest[0] if len(closest) == 1 else None
 
@@ -116,7 +116,7 @@ class Follower:
         return list(filter(None, (self._index.get(relation.from_id) for relation in held)))
 
 
-def _kinship(old_id: str, new_id: str) -> tuple[int, ...]:
+def _id_overlap(old_id: str, new_id: str) -> tuple[int, ...]:
     """How much of an id was kept, the most telling part first."""
     (old_path, old_name), (new_path, new_name) = ids.split(old_id), ids.split(new_id)
     folders = zip(reversed(old_path.split("/")), reversed(new_path.split("/")), strict=False)

@@ -1,38 +1,34 @@
 """Find a project's source files, cheaply enough to do it before every answer.
 
 A folder's listing is remembered under the folder's stamp, which changes when an entry is added, removed
-or renamed. So a repeat scan is one `stat` for each folder, source file and ignore file, however many
-other files lie beside them.
+or renamed. So a repeat scan looks only at folders, source files and ignore files, however many other
+files lie beside them.
 """
 
 import errno
 import os
 import stat
+import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
+from atlas_memory import platforms
+from atlas_memory.indexing.checkouts import exclude_file, is_linked_worktree
 from atlas_memory.indexing.ignore import Rule, is_ignored, parse_rules
+from atlas_memory.indexing.stamps import Stamp, Watchlist, spelled, stamp_of, unsettled_seconds
 from atlas_memory.languages import language_of
 
 _SIDE_FILES = (".~", "._", ".#")  # Jupyter's copy during a save, macOS metadata, an Emacs lock
 _IGNORE_FILES = (".gitignore", ".atlasignore")  # the later one has the last word
 _PROJECT_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 _ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
-_MARKS = _PROJECT_FILES | _ENVIRONMENT_MARKS | set(_IGNORE_FILES)
+_MARKS = _PROJECT_FILES | _ENVIRONMENT_MARKS | {".git", *_IGNORE_FILES}
 _NEVER_SOURCE = frozenset(
     {".atlas", ".git", ".hg", ".svn", ".ipynb_checkpoints", ".virtual_documents"}
     | {"__pycache__", "__pypackages__", "node_modules", "site-packages"}
 )
-
-# Two writes within one tick of a file system's clock leave the same timestamp.
-_SECOND_NS = 1_000_000_000
-_FINE_TICK_NS = 20_000_000
-_COARSE_TICK_NS = 2 * _SECOND_NS  # FAT; HFS+ and some network mounts tick once a second
-
-# Modification time, change time (which `cp -p` and rsync cannot set back), size and mode; or an errno.
-_Stamp: TypeAlias = tuple[int, int, int, int] | int
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +58,7 @@ class _Entries:
 
 @dataclass(slots=True)
 class _Listing:
-    stamp: _Stamp | None  # None: listed within a tick of a change, so not to be trusted again
+    stamp: Stamp | None  # None: listed within a tick of a change, so not to be trusted again
     entries: _Entries
     marks: set[str]
     rules: tuple[Rule, ...] | None = None  # those by which `kept` was chosen
@@ -76,30 +72,36 @@ class Discovery:
     """
 
     def __init__(self, root: Path, max_bytes: int, package: str | None = None) -> None:
-        self._root = f"{root.absolute()}{os.sep}"
+        self._root = str(root.absolute())
+        self._dates_folders = platforms.dates_folders(root.absolute())
         self._max_bytes = max_bytes
         self._package = package
         self._listings: dict[str, _Listing] = {}
         self._rules: dict[str, tuple[bytes, tuple[Rule, ...]]] = {}
-        self._watched: dict[str, _Stamp | None] = {}  # by absolute path: all that `_last` depends on
+        self._watched = Watchlist()  # all that `_last` depends on
         self._last: Scan | None = None
 
     def scan(self) -> Scan:
         """The same object as last time, if nothing on disk has changed."""
-        if self._last is None or list(map(_stamp, self._watched)) != list(self._watched.values()):
-            self._last = None  # an interrupted walk must not pass for a finished one
-            self._last = self._walk()
-        return self._last
+        last, self._last = self._last, None  # an interrupted scan must not pass for a finished one
+        if last is None or self._watched.has_changed():
+            last = self._walk()
+        self._last = last
+        return last
+
+    def close(self) -> None:
+        """Give back the system's watches. Any thread may call it."""
+        self._watched.close()
 
     def _walk(self) -> Scan:
-        self._watched = {}
+        self._watched.clear()
         listings: dict[str, _Listing] = {}
         skipped: dict[str, str] = {}
         sources: list[str] = []
         pending: list[tuple[str, tuple[Rule, ...]]] = [("", ())]
         if self._package:
             folder = self._package.replace(".", "/")
-            is_module = not isinstance(self._watch(f"{folder}.py"), int)
+            is_module = not isinstance(self._watched.add(self._absolute(f"{folder}.py")), int)
             sources, pending = ([f"{folder}.py"], []) if is_module else ([], [(folder, ())])
 
         while pending:
@@ -111,10 +113,12 @@ class Discovery:
                 continue
             if folder and listing.marks & _ENVIRONMENT_MARKS:
                 continue
+            if folder and ".git" in listing.marks and self._is_twin(folder):
+                skipped[folder] = "another git worktree, which is a project of its own"
+                continue
             listings[folder] = listing
-            for name in _IGNORE_FILES:
-                if name in listing.marks and not self._package:
-                    rules += self._read_rules(_join(folder, name), skipped)
+            if listing.marks and not self._package:
+                rules += self._read_rules(folder, listing.marks, skipped)
             if rules != listing.rules:
                 listing.kept, listing.rules = listing.entries.without_ignored(rules), rules
             sources += listing.kept.sources
@@ -126,25 +130,16 @@ class Discovery:
         projects = frozenset(_printable(path) for path in listings if listings[path].marks & _PROJECT_FILES)
         return Scan(files, {_printable(path): why for path, why in sorted(skipped.items())}, projects)
 
-    def _watch(self, path: str) -> _Stamp:
-        stamp = self._watched[self._root + path] = _stamp(self._root + path)
-        return stamp
-
-    def _watch_settled(self, path: str) -> _Stamp | None:
-        """Like `_watch`, but a stamp that one more write might leave as it is counts as unknown."""
-        stamp = self._watch(path)
-        if _unsettled_ns(stamp):
-            self._watched[self._root + path] = None
-            return None
-        return stamp
+    def _absolute(self, path: str) -> str:
+        return f"{self._root}{os.sep}{path}" if path else self._root
 
     def _list(self, folder: str) -> _Listing:
-        stamp = self._watch_settled(folder)
+        stamp = self._watched.add_settled(self._absolute(folder), reliable=self._dates_folders)
         known = self._listings.get(folder)
         if known and stamp is not None and known.stamp == stamp:
             return known
         entries, marks = _Entries(), set()
-        with os.scandir(self._root + folder) as found:
+        with os.scandir(self._absolute(folder)) as found:
             for entry in found:
                 name = entry.name
                 if name in _MARKS:
@@ -152,36 +147,53 @@ class Discovery:
                 if name in _NEVER_SOURCE:
                     continue
                 if entry.is_dir(follow_symlinks=False):
-                    entries.folders.append(_join(folder, name))
+                    kind = entries.links if platforms.is_junction(entry) else entries.folders
+                    kind.append(_join(folder, name))
                 elif language_of(name) and not name.startswith(_SIDE_FILES):
                     entries.sources.append(_join(folder, name))
                 elif entry.is_symlink() and _leads_to_folder_or_loops(entry):
                     entries.links.append(_join(folder, name))
         return _Listing(stamp, entries, marks)
 
-    def _read_rules(self, path: str, skipped: dict[str, str]) -> tuple[Rule, ...]:
-        self._watch_settled(path)
-        file = Path(self._root + path)
-        try:
-            content = file.read_bytes() if file.is_file() else b""
-        except OSError as error:
-            skipped[path] = f"the file cannot be read: {error.strerror}"
-            return ()
-        if path not in self._rules or self._rules[path][0] != content:
-            self._rules[path] = content, parse_rules(content, depth=path.count("/"))
-        return self._rules[path][1]
+    def _is_twin(self, folder: str) -> bool:
+        with suppress(OSError):  # reading its rules will report it
+            return is_linked_worktree(Path(self._absolute(folder)), self._read)
+        return False
+
+    def _read_rules(self, folder: str, marks: set[str], skipped: dict[str, str]) -> tuple[Rule, ...]:
+        """The rules that start at this folder, the weakest first."""
+        rules: tuple[Rule, ...] = ()
+        place = Path(self._absolute(folder))
+        for name in filter(marks.__contains__, (".git", *_IGNORE_FILES)):
+            path = _join(folder, name)
+            try:
+                content = self._read(exclude_file(place, self._read) if name == ".git" else place / name)
+            except OSError as error:
+                skipped[path] = f"the file cannot be read: {error.strerror}"
+                continue
+            if path not in self._rules or self._rules[path][0] != content:
+                self._rules[path] = content, parse_rules(content, folder)
+            rules += self._rules[path][1]
+        return rules
+
+    def _read(self, file: Path) -> bytes:
+        """The content of a file on which the scan depends. Empty if there is no such file."""
+        if file.is_dir():  # as `.git` mostly is, which every git command touches
+            return b""
+        self._watched.add_settled(str(file))
+        return file.read_bytes() if file.is_file() else b""
 
     def _link_problem(self, path: str) -> str:
-        link = Path(self._root + path)
-        if _stamp(str(link)) == errno.ELOOP or link.parent.resolve().is_relative_to(link.resolve()):
+        link = Path(self._absolute(path))
+        if stamp_of(str(link)) == errno.ELOOP or link.parent.resolve().is_relative_to(link.resolve()):
             return "a symlink loop"
         return "a link to a folder, which is not followed"
 
     def _stamp_sources(self, paths: list[str], skipped: dict[str, str]) -> dict[str, str]:
         files = {}
-        wait_ns = 0
+        wait = 0.0
         for path in paths:
-            stamp = self._watch(path)
+            stamp = self._watched.add(self._absolute(path))
             if stamp == errno.ELOOP:
                 skipped[path] = "a symlink loop"
             elif isinstance(stamp, int):
@@ -195,39 +207,18 @@ class Discovery:
             ):
                 skipped[path] = problem
             else:
-                files[path] = _spelled(stamp)
-                wait_ns = max(wait_ns, _unsettled_ns(stamp))
+                files[path] = spelled(stamp)
+                wait = max(wait, unsettled_seconds(stamp))
         # The caller reads these files next. Once the tick of their last write is over, no further write
         # can hide behind the same stamp.
-        time.sleep(wait_ns / _SECOND_NS)
+        time.sleep(wait)
         return files
 
 
 def file_stamp(file: Path) -> str | None:
     """What a scan would now hold for this file, or None if it cannot be reached."""
-    stamp = _stamp(str(file))
-    return None if isinstance(stamp, int) else _spelled(stamp)
-
-
-def _spelled(stamp: tuple[int, int, int, int]) -> str:
-    return f"{stamp[0]:x}-{stamp[1]:x}-{stamp[2]:x}"
-
-
-def _stamp(path: str) -> _Stamp:
-    try:
-        status = os.stat(path)  # noqa: PTH116 - the hot loop, where pathlib doubles the cost
-    except OSError as error:
-        return error.errno or errno.EIO
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_mode
-
-
-def _unsettled_ns(stamp: _Stamp) -> int:
-    """For how much longer a write could leave this stamp unchanged."""
-    if isinstance(stamp, int):
-        return 0
-    tick = _FINE_TICK_NS if stamp[1] % _SECOND_NS else _COARSE_TICK_NS
-    now = time.time_ns()
-    return max(tick - (now - moment) if abs(now - moment) < tick else 0 for moment in stamp[:2])
+    stamp = stamp_of(str(file))
+    return None if isinstance(stamp, int) else spelled(stamp)
 
 
 def _leads_to_folder_or_loops(link: os.DirEntry[str]) -> bool:
@@ -243,4 +234,4 @@ def _join(folder: str, name: str) -> str:
 
 def _printable(path: str) -> str:
     """The path with any undecodable bytes spelt out, since neither SQLite nor JSON can hold them."""
-    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return path.encode(errors=sys.getfilesystemencodeerrors()).decode(errors="backslashreplace")

@@ -1,15 +1,21 @@
-"""Ignore files, read as git reads them.
+"""Ignore files, read as git reads them. pathspec translates the patterns.
 
 git judges one folder entry at a time, so `!docs` brings back the folder and not the files in it that
-another line ignores. Libraries that match whole paths get that wrong.
+another line ignores. A pattern of pathspec's also matches all that lies below an entry. So patterns and
+paths both get a last segment that no name can equal, which holds a match to the entry itself.
 """
 
 import codecs
-import fnmatch
-import os
 import re
-from dataclasses import dataclass
+import warnings
+from typing import NamedTuple
 
+from atlas_memory.platforms import as_git_compares
+
+_FILE, _FOLDER, _EITHER = "/\0f", "/\0d", "/\0?"
+_LONGEST_LINE = 4096  # of a path, too. A longer line would only be slow to compile
+_WITHOUT_TRAILING_SPACES = re.compile(r"\A(?: *+(?:\\.?|[^\\ ]))*+")
+_ESCAPE_OR_SET = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:\w+:\]|[^]])*+\]?")
 _CHARACTER_CLASSES = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
@@ -20,78 +26,59 @@ _CHARACTER_CLASSES = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
-_WITHOUT_TRAILING_SPACES = re.compile(r"\A(?: *+(?:\\.?|[^\\ ]))*+")
-_GLOB_TOKEN = re.compile(
-    r"\\(?P<escaped>.)|\[(?P<negated>[!^]?+)(?P<set>\]?+(?:\[:\w+:\]|\\.|[^]])*+)\]|\[.*|."
-)
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(NamedTuple):
     """One line of an ignore file."""
 
-    depth: int  # of the folder that holds the file
-    segments: tuple[re.Pattern[str] | None, ...]  # None stands for `**`
-    anchored: bool
-    folders_only: bool
+    pattern: re.Pattern[str]
+    start: int | None  # where in a path the pattern begins to apply; None for the name alone
     ignores: bool
 
-    def matches(self, parts: list[str]) -> bool:
-        parts = parts[self.depth :] if self.anchored else parts[-1:]
-        reached = {0}  # how many parts the segments so far can have consumed
-        for segment in self.segments:
-            if segment is None:
-                reached = set(range(min(reached), len(parts) + 1))
-            else:
-                reached = {n + 1 for n in reached if n < len(parts) and segment.match(parts[n])}
-            if not reached:
-                return False
-        return len(parts) in reached
 
-
-def parse_rules(content: bytes, depth: int) -> tuple[Rule, ...]:
-    """The rules of an ignore file that lies `depth` folders below the root."""
-    # git compares bytes, and Latin-1 gives one character for each.
-    lines = re.split(r"\r?(?:\n|$)", content.removeprefix(codecs.BOM_UTF8).decode("latin-1"))
-    return tuple(rule for line in lines if (rule := _parse_line(line, depth)))
+def parse_rules(content: bytes, folder: str) -> tuple[Rule, ...]:
+    """The rules of an ignore file that applies to this folder."""
+    text = content.removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")
+    start = len(_comparable(f"{folder}/")) if folder else 0
+    lines = re.split(r"\r?(?:\n|$)", _comparable(text))
+    return tuple(rule for line in lines if len(line) <= _LONGEST_LINE and (rule := _parse_line(line, start)))
 
 
 def is_ignored(rules: tuple[Rule, ...], path: str, *, folder: bool) -> bool:
     """Whether the last rule that matches this entry ignores it. Its parents are the caller's concern."""
-    parts = os.fsencode(path).decode("latin-1").split("/")
-    for rule in reversed(rules):
-        if (folder or not rule.folders_only) and rule.matches(parts):
-            return rule.ignores
+    path, end = _comparable(path), _FOLDER if folder else _FILE
+    name = path.rpartition("/")[2] + end
+    for pattern, start, ignores in reversed(rules):
+        if pattern.match(name if start is None else path[start:] + end):
+            return ignores
     return False
 
 
-def _parse_line(line: str, depth: int) -> Rule | None:
+def _parse_line(line: str, start: int) -> Rule | None:
     line = _WITHOUT_TRAILING_SPACES.findall(line)[0]
-    if not line or line.startswith("#"):
+    glob = line.removeprefix("!").removesuffix("/")
+    if not glob or line.startswith("#"):
         return None
-    pattern = line.removeprefix("!").removesuffix("/")
-    globs = [""]
-    for token in _GLOB_TOKEN.finditer(pattern.removeprefix("/")):
-        if token[0] in ("/", r"\/"):  # as opposed to the slash in `[^/]`
-            globs.append("")
-        else:
-            globs[-1] += _for_fnmatch(token)
-    segments = [None if re.fullmatch(r"\*\*+", glob) else _compile(glob) for glob in globs]
-    if segments[-1] is None:  # `docs/**` is all that docs holds, and not docs itself
-        segments.append(_compile("*"))
-    return Rule(depth, tuple(segments), "/" in pattern, line.endswith("/"), not line.startswith("!"))
+    from pathspec import GitIgnoreSpec
+
+    whole = _ESCAPE_OR_SET.sub(_for_pathspec, glob)
+    if glob.rpartition("/")[2] == "**":  # `docs/**` is all that docs holds, and not docs itself
+        whole += "/*"
+    whole = f"/{whole.removeprefix('/')}{_FOLDER if line.endswith('/') else _EITHER}"
+    try:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # `re` on `[[]`
+            patterns = list(GitIgnoreSpec.from_lines([whole]).patterns)
+    except (ValueError, re.error):  # to git, a faulty pattern matches nothing
+        return None
+    regex = getattr(patterns[0], "regex", None)
+    return regex and Rule(regex, start if "/" in glob else None, not line.startswith("!"))
 
 
-def _compile(glob: str) -> re.Pattern[str]:
-    return re.compile(fnmatch.translate(glob))
+def _for_pathspec(token: re.Match[str]) -> str:
+    """pathspec knows no `[[:digit:]]`, and would end a segment at the slash in `[^/]`."""
+    return re.sub(r"\[:(\w+):\]|/", lambda found: _CHARACTER_CLASSES.get(found[1], "\1"), token[0])
 
 
-def _for_fnmatch(token: re.Match[str]) -> str:
-    """fnmatch knows no backslash escapes, no `[^x]` and no `[[:digit:]]`."""
-    if character := token["escaped"]:
-        return f"[{character}]" if character in "*?[" else character
-    if members := token["set"]:
-        members = re.sub(r"\[:(\w+):\]|\\(.)", lambda m: m[2] or _CHARACTER_CLASSES.get(m[1], "/"), members)
-        return f"[{'!' if token['negated'] else ''}{members}]"
-    # To git, a pattern with an unclosed bracket or escape matches nothing, and no name holds a slash.
-    return "/" if token[0].startswith(("[", "\\")) else token[0]
+def _comparable(text: str) -> str:
+    """git compares bytes, and Latin-1 gives one character for each."""
+    return as_git_compares(text).decode("latin-1")

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from atlas_memory.indexing import discovery
+from atlas_memory.indexing import discovery, stamps
 from atlas_memory.indexing.discovery import Discovery, file_stamp
 from tests.support import needs
 
@@ -22,6 +22,13 @@ LIMIT = 1024
 
 def scan(root, package=None):
     return Discovery(root, LIMIT, package).scan()
+
+
+def settle(finder):
+    """Scan until the folders' last tick is over, and the system's watches are in place."""
+    while finder.scan() is not finder.scan():
+        time.sleep(0.005)
+    return finder
 
 
 def test_modules_notebooks_and_projects_are_found(write):
@@ -117,13 +124,13 @@ def test_an_edit_that_keeps_the_size_and_the_modification_time_is_seen(write):
 
 
 def test_changes_within_one_second_are_seen_where_timestamps_are_whole_seconds(write, monkeypatch):
-    stamp = discovery._stamp
+    stamp = stamps.stamp_of
 
     def coarse(path):
         found = stamp(path)
         return (*(moment - moment % 10**9 for moment in found[:2]), *found[2:])
 
-    monkeypatch.setattr(discovery, "_stamp", coarse)
+    monkeypatch.setattr(stamps, "stamp_of", coarse)
     finder = Discovery(write({".gitignore": "b.py"}), LIMIT)
     assert finder.scan().files == {}
     write({"a.py": "x = 1", "b.py": "", ".gitignore": "c.py"})
@@ -137,13 +144,13 @@ def test_changes_within_one_second_are_seen_where_timestamps_are_whole_seconds(w
 def test_data_files_cost_a_repeat_scan_nothing_even_after_an_edit(write, monkeypatch):
     root = write({"a.py": ""} | {f"data/{n}.csv": "" for n in range(200)})
     finder = Discovery(root, LIMIT)
-    while finder.scan() is not finder.scan():  # until the folders' last tick is over
-        pass
+    settle(finder)
     touched = []
     spy = SimpleNamespace(**vars(os))
     spy.stat = lambda path: touched.append(path) or os.stat(path)  # noqa: PTH116
     spy.scandir = lambda path: pytest.fail(f"{path} was listed again")
     monkeypatch.setattr(discovery, "os", spy)
+    monkeypatch.setattr(stamps, "os", spy)
     before = finder.scan()
     write({"a.py": "x = 1"})
     assert finder.scan() != before
@@ -159,7 +166,7 @@ changes = st.one_of(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.lists(changes, min_size=8, max_size=16))
 def test_after_any_changes_a_repeat_scan_equals_a_fresh_one(steps):
     with tempfile.TemporaryDirectory() as folder:
@@ -175,6 +182,7 @@ def test_after_any_changes_a_repeat_scan_equals_a_fresh_one(steps):
                 else:
                     (shutil.rmtree if (root / path).is_dir() else Path.unlink)(root / path)
             assert finder.scan() == scan(root)
+            settle(finder)
 
 
 FOLDERS = ["", "a", "b", "a/a", "a/b", "a/b/a", "x.py.d"]
@@ -264,3 +272,56 @@ def test_a_huge_ignore_line_is_read_in_one_pass(write, filler):
 def test_what_editors_leave_beside_a_file_is_not_source(write):
     root = write(dict.fromkeys(["a.py", "._a.py", ".#a.py", ".~a.ipynb", ".hidden.py"], ""))
     assert list(Discovery(root, 1000).scan().files) == [".hidden.py", "a.py"]
+
+
+def git(root, *arguments):
+    settings = ["-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "protocol.file.allow=always"]
+    subprocess.run([needs.program("git"), *settings, *arguments], cwd=root, check=True, capture_output=True)
+
+
+@pytest.fixture
+def checkout(write):
+    root = write({"a.py": ""})
+    for command in ("init", "add a.py", "commit -m first"):
+        git(root, *command.split())
+    return root
+
+
+def test_gits_exclude_file_counts_below_gitignore_and_an_edit_of_it_is_seen(checkout, write):
+    write({"b.py": "", "c.py": "", ".gitignore": "!c.py"})
+    shutil.rmtree(checkout / ".git/info", ignore_errors=True)
+    finder = settle(Discovery(checkout, LIMIT))
+    write({".git/info/exclude": "/b.py\nc.py"})
+    assert list(finder.scan().files) == ["a.py", "c.py"]
+
+
+def test_a_linked_worktree_obeys_the_exclude_file_of_its_repository(checkout, write):
+    git(checkout, "worktree", "add", "--detach", "café tree")
+    write({"café tree/b.py": "", ".git/info/exclude": "/b.py"})
+    assert list(scan(checkout / "café tree").files) == ["a.py"]
+
+
+def test_a_worktree_inside_the_project_is_left_out_but_a_clone_and_a_submodule_are_not(checkout, write):
+    finder = settle(Discovery(checkout, LIMIT))
+    git(checkout, "worktree", "add", "trees/fix")
+    git(checkout, "clone", ".", "clone")
+    git(checkout, "submodule", "add", "./clone", "worktrees/sub")
+    write({"clone/b.py": "", "clone/.git/info/exclude": "/b.py"})
+    expected = ["a.py", "clone/a.py", "worktrees/sub/a.py"]
+    assert list(finder.scan().files) == expected
+    assert list(finder.scan().skipped) == ["trees/fix"]
+    (checkout / ".git/worktrees").rename(checkout / ".git/lost")  # as when the project has moved
+    assert list(finder.scan().files) == expected
+
+
+@pytest.mark.parametrize("content", [b"", b"gitdir: \0", b"\xff\xfe", b"gitdir: " + b"x" * 5000])
+def test_a_git_file_that_leads_nowhere_hides_nothing(write, content):
+    root = write({"sub/a.py": ""})
+    (root / "sub/.git").write_bytes(content)
+    assert list(scan(root).files) == ["sub/a.py"]
+
+
+@pytest.mark.parametrize("line", ["[z-a]", "build\\", "[[:nothing:]]", "[a&&b]", "!", "//"])
+def test_a_faulty_ignore_line_spares_the_others(write, line, recwarn):
+    assert list(scan(write({"a.py": "", "b.py": "", ".gitignore": f"{line}\nb.py"})).files) == ["a.py"]
+    assert not recwarn

@@ -1,21 +1,23 @@
 """Turns and conversations: the one record from which prompts, displays and files are made."""
 
-import json
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from dirt_kernel.chat import markdown_export
 from dirt_kernel.chat.events import Answer, Called, Event, Notice, Returned, Text, Thinking, ToolCall
-from dirt_kernel.chat.files import FileFormat, masked, stored, stored_result
+from dirt_kernel.chat.files import HOW_TO_FORCE, FileFormat, has_content, stored, stored_result
+from dirt_kernel.chat.redaction import Redactor
+from dirt_kernel.chat.structured import Shape
 from dirt_kernel.chat.variables import Description
-from dirt_kernel.errors import ArgumentError
+from dirt_kernel.errors import ArgumentError, DirtError
 from dirt_kernel.files import write_text
 
 FORMAT = FileFormat("dirt-conversation", version=1)
 
 _TEXT_EVENTS: dict[str, type[Text | Thinking | Notice]] = {e.type: e for e in (Text, Thinking, Notice)}
+_OPTIONS: dict[str, type] = {"model": str, "schema": dict}
 _SUMMED_UP_FROM_EVENTS = ("text", "thinking", "tool_calls", "notices")
 
 
@@ -28,6 +30,7 @@ class Turn:
     answer: Answer | None = None
     variables: dict[str, Description] = field(default_factory=dict)
     key: str | None = None  # a later turn with the same key takes this one's place
+    options: dict[str, Any] = field(default_factory=dict)  # the `model` and `schema` that were asked for
 
     def add(self, event: Event) -> None:
         last = self.events[-1] if self.events else None
@@ -48,6 +51,10 @@ class Turn:
         last = next((e for e in reversed(self.events) if isinstance(e, Text | Called)), None)
         return last.text.strip() if isinstance(last, Text) else ""
 
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.answer and not self.answer.error and self.text)
+
     def finish(self, **facts: Any) -> Answer:
         self.answer = Answer(
             text=self.text,
@@ -60,9 +67,11 @@ class Turn:
 
     def to_json(self) -> dict[str, Any]:
         facts = (self.answer or Answer()).to_json()
+        options = {k: Shape(v).schema if k == "schema" else v for k, v in self.options.items()}
         return {
             "question": self.question,
             "variables": self.variables,
+            **({"options": options} if options else {}),
             "events": [event.to_json() for event in self.events],
             "answer": {name: value for name, value in facts.items() if name not in _SUMMED_UP_FROM_EVENTS},
         }
@@ -73,6 +82,8 @@ class Turn:
         turn = cls(
             stored(str, data["question"]), [_event(event) for event in data["events"]], variables=variables
         )
+        given = data.get("options", {})
+        turn.options = {k: stored(kind, given[k]) for k, kind in _OPTIONS.items() if k in given}
         facts = vars(stored(Answer, data["answer"]))
         turn.finish(**{name: value for name, value in facts.items() if name not in _SUMMED_UP_FROM_EVENTS})
         return turn
@@ -109,14 +120,24 @@ class Conversation:
             turn.finish()
         return cls(turns, "\n\n".join(system) or None)
 
-    def save(self, path: str | Path, secrets: Iterable[str] = ()) -> None:
-        """As Markdown if the name ends in `.md`; else as JSON, which `load` reads."""
+    def save(self, path: str | Path, secrets: Iterable[str] = (), *, force: bool = False) -> None:
+        """As Markdown if the name ends in `.md`; else as JSON, which `load` reads.
+
+        Without `force`, it replaces only a saved conversation that has no more answers than this one.
+        """
+        path = Path(path).expanduser()
         content = {"system_prompt": self.system_prompt, "turns": [turn.to_json() for turn in self.turns]}
-        content = masked(content, secrets)
-        if Path(path).suffix.lower() == ".md":
-            write_text(Path(path), Conversation([Turn.from_json(t) for t in content["turns"]]).to_markdown())
+        content = Redactor().redact(content, secrets)
+        is_guarded = not force and has_content(path)
+        if path.suffix.lower() == ".md":
+            text = markdown_export.render(Turn.from_json(turn) for turn in content["turns"])
+            if is_guarded:
+                _check_replaceable(path, markdown_export.answers_in(text), markdown_export.answers_at)
+            write_text(path, markdown_export.sealed(text))
         else:
-            FORMAT.write(Path(path), content)
+            if is_guarded:
+                _check_replaceable(path, _answers_in(self), lambda path: _answers_in(self.load(path)))
+            FORMAT.write(path, content)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -124,7 +145,21 @@ class Conversation:
             return cls([Turn.from_json(turn) for turn in data["turns"]], data["system_prompt"])
 
     def to_markdown(self) -> str:
-        return "\n\n".join(block for turn in self.turns for block in _markdown_blocks(turn)) + "\n"
+        return markdown_export.render(self.turns)
+
+
+def _answers_in(conversation: Conversation) -> int:
+    return sum(turn.is_answered for turn in conversation.turns)
+
+
+def _check_replaceable(path: Path, answers: int, answers_at: Callable[[Path], int]) -> None:
+    try:
+        saved = answers_at(path)
+    except DirtError as error:
+        raise DirtError(f"Not saved, as the file would be lost: {error} {HOW_TO_FORCE}") from None
+    if saved > answers:
+        reason = f"{path} holds more answers ({saved}) than this conversation ({answers})"
+        raise DirtError(f"Not saved: {reason}. {HOW_TO_FORCE}")
 
 
 def _event(data: Mapping[str, Any]) -> Event:
@@ -134,24 +169,3 @@ def _event(data: Mapping[str, Any]) -> Event:
     if data["type"] == Called.type:
         return Called(call)
     return Returned(replace(call, result=stored_result(data["call"]["result"])))
-
-
-def _markdown_blocks(turn: Turn) -> Iterable[str]:
-    yield f"## You\n\n{turn.question}\n\n## Assistant"
-    for event in turn.events:
-        match event:
-            case Text(text):
-                yield text.strip()
-            case Notice(text):
-                yield f"> {text}"
-            case Returned(call) if call.result:
-                yield _fenced(
-                    f"{call.tool} {json.dumps(call.arguments, ensure_ascii=False)}\n{call.result.text}"
-                )
-    if turn.answer and turn.answer.model:
-        yield f"*{turn.answer.footer}*"
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"

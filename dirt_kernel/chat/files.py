@@ -1,15 +1,14 @@
-"""The files that users keep: readable JSON with a format name and a version, and no secrets."""
+"""The files that users keep: readable JSON with a format name and a version."""
 
 import json
 import os
-import re
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dirt_kernel.config import masking
 from dirt_kernel.errors import DirtError
 from dirt_kernel.files import write_text
 from dirt_kernel.servers.results import ToolResult
@@ -17,11 +16,12 @@ from dirt_kernel.views import brief
 
 T = TypeVar("T")
 
-MAX_FILE_BYTES = 200_000_000
+HOW_TO_FORCE = "To replace it, add --force (force=True in Python)."
 
-_LIST_END = b"\n ]\n}\n"
-_LAST_ITEM_END = b"}" + _LIST_END
-_SECRET_KEY = re.compile(r"(password|passwd|secret|token|api_?key|authorization)$", re.IGNORECASE)
+_MOST_BYTES_READ_ON_TRUST = 200_000_000  # a larger file has to name its format at its start
+_HEAD_BYTES = 1000
+_ITEM_END, _LIST_END = b"\n  }", b"\n ]\n}\n"
+_LAST_ITEM_END = _ITEM_END + _LIST_END
 _adapters: dict[type, Any] = {}
 
 
@@ -30,6 +30,7 @@ class FileFormat:
     name: str
     version: int
     error: type[DirtError] = DirtError
+    grows: bool = False  # by `append`, which a crash can cut short
 
     def write(self, path: Path, content: dict[str, Any]) -> None:
         document = {"format": self.name, "version": self.version, **content}
@@ -54,9 +55,10 @@ class FileFormat:
         """Give the file's content, and blame the file for whatever the reader finds missing in it."""
         path = path.expanduser()
         try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise self.error(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
-            document = json.loads(path.read_bytes())
+            is_worth_reading = path.stat().st_size <= _MOST_BYTES_READ_ON_TRUST or self.name.encode() in head(
+                path
+            )
+            document = self._parse(path.read_bytes()) if is_worth_reading else None
             if not isinstance(document, dict) or document.get("format") != self.name:
                 raise self.error(f"{path} is not a {self.name} file.")
             if document["version"] > self.version:
@@ -68,6 +70,29 @@ class FileFormat:
             raise self.error(f"{path}, line {error.lineno}: {error.msg}.") from None
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
             raise self.error(f"{path} is damaged: {brief(repr(error), 200)}.") from None
+
+    def _parse(self, data: bytes) -> Any:
+        try:
+            return json.loads(data)
+        except ValueError:
+            if not self.grows or _ITEM_END not in data or data[-_HEAD_BYTES:].rstrip().endswith(b"\n}"):
+                raise
+            return json.loads(data[: data.rindex(_ITEM_END)] + _LAST_ITEM_END)  # the items that are whole
+
+
+def head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES)
+
+
+def has_content(path: Path) -> bool:
+    """Whether this is a file with more in it than white space."""
+    try:
+        if not path.is_file():
+            return False
+        return bool(head(path).removeprefix(BOM_UTF8).strip()) or path.stat().st_size > _HEAD_BYTES
+    except OSError as error:
+        raise DirtError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def stored(kind: type[T], data: Any) -> T:
@@ -85,19 +110,3 @@ def stored_result(wire: Any) -> ToolResult:
 
     CallToolResult.model_validate(wire)
     return ToolResult.from_wire(wire)
-
-
-def masked(data: Any, secrets: Iterable[str]) -> Any:
-    """JSON data without the given secrets, and without the strings under keys such as `password`."""
-    known = set(secrets)
-
-    def mask(value: Any, key: object = "") -> Any:
-        if isinstance(value, dict):
-            return {name: mask(item, name) for name, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [mask(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        return masking.MASK if _SECRET_KEY.search(str(key)) else masking.hide(value, known)
-
-    return mask(data)

@@ -32,6 +32,7 @@ class ChatSession:
         self._backends: dict[tuple[str | None, str | None], Backend] = {}
         self._news: list[str] = []
         self._told: set[str] = set()
+        self.settings.observe(self._model_chosen, "model")
 
     def set_turns(self, turns: list[Turn]) -> None:
         self.conversation.turns = turns
@@ -41,7 +42,10 @@ class ChatSession:
     async def open_turn(
         self, turn: Turn, conversation: Conversation, on_event: Emit | None
     ) -> AsyncIterator[OpenTurn]:
-        """Give the turn its place, one turn at a time, and end it properly whatever happens."""
+        """Give the turn its place, one turn at a time, and end it properly whatever happens.
+
+        A turn that gets no answer gives its place back to the answered one that it replaced.
+        """
 
         async def tell(event: Event) -> None:
             if conversation is self.conversation:
@@ -53,9 +57,9 @@ class ChatSession:
         async with self._locks.setdefault(conversation, anyio.Lock()):
             closing, turns = False, conversation.turns
             place = next((i for i, old in enumerate(turns) if turn.key and old.key == turn.key), len(turns))
-            is_replacement = place < len(turns)
+            replaced = turns[place] if place < len(turns) else None
             history = turns[:place]
-            if is_replacement and conversation is self.conversation:
+            if replaced and conversation is self.conversation:
                 self.set_turns(history + turns[place + 1 :])
             conversation.turns = [*history, turn, *turns[place + 1 :]]
             opened = OpenTurn(turn, history, conversation.system_prompt or self.settings.system_prompt, tell)
@@ -67,7 +71,11 @@ class ChatSession:
                 raise
             finally:
                 closing = opened.error is not None
-                await opened.close()
+                try:
+                    await opened.close()
+                finally:
+                    if replaced and replaced.is_answered and not turn.is_answered:
+                        conversation.turns = [replaced if t is turn else t for t in conversation.turns]
                 if conversation is self.conversation and turn not in conversation.turns[-1:]:
                     self._publish(ConversationChanged())  # listeners saw it arrive last, which it is not
 
@@ -107,6 +115,11 @@ class ChatSession:
     async def aclose(self) -> None:
         while self._backends:
             await self._backends.popitem()[1].aclose()
+
+    def _model_chosen(self, _: object) -> None:
+        """Whoever picks a model and then retries wants that model, whichever the question named."""
+        for turn in self.conversation.turns[-1:]:
+            turn.options.pop("model", None)
 
     def _backend(self) -> Backend:
         base_url, host = self.settings.base_url, os.environ.get("OLLAMA_HOST", "").strip() or None

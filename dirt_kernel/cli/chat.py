@@ -1,10 +1,10 @@
 """`dirt ask` and `dirt chat`. The answer goes to stdout, and everything around it to stderr."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from dirt_kernel.chat.events import Answer, Event
 
 _LINE_WIDTH = 160
+_FORCE = re.compile(r"^--force(\s+|$)|\s+--force$")
 _COMMANDS = {
     "/model": "list the models; with a NAME, switch to it",
     "/retry": "ask the last question again",
-    "/save": "save the conversation to a PATH; as Markdown if it ends in .md",
+    "/save": "save the conversation to a PATH; as Markdown if it ends in .md. --force replaces any file",
     "/load": "continue the conversation saved at a PATH",
     "/clear": "start a new conversation",
     "/help": "show this",
@@ -101,11 +102,11 @@ def _obey(session: Session, line: str) -> None:
             note(f"Using {bench.model(name).name}.")
         case ["/retry"]:
             _answer(session, bench.retry)
-        case ["/save", path]:
-            bench.save_conversation(Path(path).expanduser())
+        case ["/save", rest] if path := _FORCE.sub("", rest):
+            bench.save_conversation(_unquoted(path), force=path != rest)
             note(f"Saved {path}.")
         case ["/load", path]:
-            bench.load_conversation(Path(path).expanduser())
+            bench.load_conversation(_unquoted(path))
             note(f"Loaded {path}.")
         case ["/clear"]:
             bench.clear()
@@ -118,6 +119,11 @@ def _obey(session: Session, line: str) -> None:
             raise UnknownNameError.among("command", command, _COMMANDS)
         case _:
             _answer(session, partial(bench.ask, line))
+
+
+def _unquoted(path: str) -> str:
+    """A path without the quotes that Windows and terminals put around one that is copied or dropped."""
+    return path[1:-1] if path[0] == path[-1] and path[0] in "'\"" else path
 
 
 def _answer(session: Session, take_turn: Callable[..., "Answer"]) -> None:

@@ -1,6 +1,7 @@
 """Hooking `%mcp` and `%atlas` into IPython, and out again."""
 
 import re
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from tokenize import TokenInfo
@@ -8,7 +9,7 @@ from typing import Any, cast
 
 from IPython.core.error import UsageError
 from IPython.core.inputtransformer2 import HelpEnd
-from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from IPython.core.magic import needs_local_scope, no_var_expand
 
 from atlas_memory.errors import AtlasError
@@ -19,11 +20,12 @@ from dirt_kernel.notebook.completion import matcher_for
 from dirt_kernel.notebook.expansion import Scope
 from dirt_kernel.notebook.mcp_magic import McpMagic
 from dirt_kernel.notebook.verbs import Magic
-from dirt_kernel.workbench import get_workbench
+from dirt_kernel.workbench import Workbench, get_workbench
 
 _OUR_LINE = re.compile(r"(?:^|=)\s*%(?:mcp|atlas)\s")
 
 _loaded: dict[InteractiveShell, ExitStack] = {}
+_closed: dict[InteractiveShell, Workbench] = {}  # by an unload, which may be half of `%reload_ext`
 
 
 class _HelpEndElsewhere(HelpEnd):
@@ -37,7 +39,11 @@ class _HelpEndElsewhere(HelpEnd):
 def load(shell: InteractiveShell) -> None:
     unload(shell)
     undo = _loaded[shell] = ExitStack()
-    undo.callback(lambda: get_workbench().close())
+    undo.callback(_close_workbench, shell)
+    if previous := _closed.pop(shell, None):
+        get_workbench().take_over(previous)
+        if previous.recording:
+            print(f"Still recording to {previous.recording.name}. `%mcp live` ends this.")
 
     cell, atlas = RunningCell(), AtlasMagic(shell)
     undo.callback(atlas._close)
@@ -59,6 +65,7 @@ def load(shell: InteractiveShell) -> None:
         ("pre_run_cell", share_settings),
         ("pre_run_cell", cell.began),
         ("post_run_cell", cell.ended),
+        ("post_run_cell", _end_cell),
     ):
         shell.events.register(event, hook)
         undo.callback(shell.events.unregister, event, hook)
@@ -75,6 +82,20 @@ def load(shell: InteractiveShell) -> None:
 def unload(shell: InteractiveShell) -> None:
     if undo := _loaded.pop(shell, None):
         undo.close()
+
+
+def _close_workbench(shell: InteractiveShell) -> None:
+    _closed[shell] = get_workbench()
+    _closed[shell].close()
+
+
+def _end_cell(outcome: ExecutionResult | None) -> None:
+    if outcome and not (outcome.info and outcome.info.cell_id):  # such as a cell within a cell, by `%run`
+        return
+    try:
+        get_workbench().end_cell(bool(outcome and outcome.success))
+    except DirtError as error:
+        print(error, file=sys.stderr)
 
 
 def _as_function(magic: Magic, shell: InteractiveShell) -> Callable[..., Any]:

@@ -2,10 +2,12 @@
 
 import keyword
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from dirt_kernel.chat.backends import ModelInfo
 from dirt_kernel.chat.events import Answer
+from dirt_kernel.chat.files import has_content
 from dirt_kernel.config import ServerConfig
 from dirt_kernel.errors import ArgumentError, ConfigError, DirtError, ModelError
 from dirt_kernel.notebook.cells import RunningCell
@@ -178,9 +180,9 @@ class McpMagic(Magic):
         get_workbench().clear()
         return Message("The conversation is cleared.")
 
-    def save(self, path: str) -> Message:
+    def save(self, path: str, *, force: bool = False) -> Message:
         """Save the conversation: as Markdown if the name ends in .md, else as JSON to load."""
-        get_workbench().save_conversation(path)
+        get_workbench().save_conversation(path, force=force)
         return Message(f"Saved the conversation to {path}.")
 
     def load(self, path: str) -> History:
@@ -188,10 +190,12 @@ class McpMagic(Magic):
         get_workbench().load_conversation(path)
         return self.history()
 
-    def record(self, path: str) -> Message:
-        """From now on, save every answer and tool result to this file."""
-        get_workbench().record(path)
-        return Message(f"Recording to {path}. `%mcp live` ends this.")
+    def record(self, path: str, *, force: bool = False) -> Message:
+        """From now on, save every answer and tool result to this file. --force starts it afresh."""
+        get_workbench().record(path, force=force)
+        held = not force and has_content(Path(path).expanduser())
+        kept = " What it holds stays until it is recorded again; --force starts afresh." if held else ""
+        return Message(f"Recording to {path}.{kept} `%mcp live` ends this.")
 
     def replay(self, path: str, *, if_no_model: bool = False) -> Message:
         """From now on, answer from a recording, with no model and no servers."""

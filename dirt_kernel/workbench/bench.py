@@ -14,7 +14,10 @@ from dirt_kernel.chat.conversation import Conversation, Turn
 from dirt_kernel.chat.events import Answer, Event, ToolCall
 from dirt_kernel.chat.executor import Consent, Executor
 from dirt_kernel.chat.functions import FunctionTool
-from dirt_kernel.chat.recording import Journal, Recorder, Replayer
+from dirt_kernel.chat.recorder import Recorder
+from dirt_kernel.chat.recording import CONTEXT, CellRun, Journal
+from dirt_kernel.chat.redaction import distinctive
+from dirt_kernel.chat.replayer import Replayer
 from dirt_kernel.chat.session import ChatSession
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
@@ -42,6 +45,7 @@ class Workbench(ServerBench):
         self._chat = ChatSession()
         self._functions: dict[str, FunctionTool] = {}
         self._granted: set[tuple[str, str]] = set()
+        self._cell = CellRun()
 
     @property
     def settings(self) -> ChatSettings:
@@ -69,9 +73,12 @@ class Workbench(ServerBench):
         """Start a new conversation."""
         self._chat.set_turns([])
 
-    def save_conversation(self, path: str | Path) -> None:
-        """Write the conversation without its secrets: as Markdown if the name ends in `.md`, else to load."""
-        self.conversation.save(path, self._secrets())
+    def save_conversation(self, path: str | Path, *, force: bool = False) -> None:
+        """Write the conversation without its secrets: as Markdown if the name ends in `.md`, else to load.
+
+        It takes `force` to replace a file of another kind, or one with more answers.
+        """
+        self.conversation.save(path, self._secrets(), force=force)
 
     def load_conversation(self, path: str | Path) -> None:
         self._chat.set_turns(Conversation.load(path).turns)
@@ -87,21 +94,46 @@ class Workbench(ServerBench):
     def remove_tool(self, name: str) -> None:
         self._functions.pop(name, None)
 
-    def record(self, path: str | Path) -> None:
-        """From now on, save every answer and result to this file."""
-        self._journal = Recorder(Path(path), self._secrets)
+    @property
+    def recording(self) -> Path | None:
+        """The file that is being recorded to."""
+        return self._journal.path if isinstance(self._journal, Recorder) else None
+
+    def record(self, path: str | Path, *, force: bool = False) -> None:
+        """From now on, save every answer and result to this file.
+
+        The steps that it holds stay until they are taken again. With `force`, any file is replaced.
+        """
+        self._journal.flush()
+        self._use(Recorder(Path(path), self._secrets, force=force))
 
     def replay(self, path: str | Path) -> None:
         """From now on, answer from this recording, with no model and no servers."""
-        self._journal = Replayer(Path(path), self._secrets)
+        self._journal.flush()
+        self._use(Replayer(Path(path), self._secrets))
 
     def go_live(self) -> None:
         """Stop recording or replaying."""
-        self._journal = Journal()
+        journal, self._journal = self._journal, Journal()
+        journal.flush()
 
     def begin_cell(self, cell: str) -> None:
         """Say which notebook cell runs next, so that a recording follows a cell that runs again."""
-        self._journal.begin_cell(cell)
+        self.end_cell()
+        self._cell = CellRun(cell)
+        self._journal.begin_cell(self._cell)
+
+    def end_cell(self, succeeded: bool = True) -> None:
+        """Say that the cell has ended. If it succeeded, a recording drops its last run's other steps."""
+        self._cell = CellRun()
+        self._journal.end_cell(succeeded)
+
+    def take_over(self, closed: "Workbench") -> None:
+        """Go on with the cell and the recording of the workbench that this one replaces."""
+        self._cell = closed._cell
+        if isinstance(closed._journal, Recorder):
+            self._journal = closed._journal
+            self._journal.secrets = lambda: self._secrets() | closed._secrets()
 
     async def ask_async(
         self,
@@ -130,7 +162,10 @@ class Workbench(ServerBench):
         if not question.strip():
             raise ArgumentError("The question is empty.")
         turn = Turn(
-            question, variables={name: describe(value) for name, value in (variables or {}).items()}, key=key
+            question,
+            variables={name: describe(value) for name, value in (variables or {}).items()},
+            key=key,
+            options={name: value for name, value in (("model", model), ("schema", schema)) if value},
         )
         shape = None if schema is None else Shape(schema)
         emit, approver, elicit = (for_caller(f) if f else None for f in (on_event, approve, on_elicit))
@@ -145,7 +180,7 @@ class Workbench(ServerBench):
                     "variables": turn.variables,
                     "schema": shape and shape.schema,
                     "model": model,
-                    "previous question": opened.history[-1].question if opened.history else None,
+                    CONTEXT: opened.history[-1].question if opened.history else None,
                 }
                 live = partial(self._chat.answer, opened, executor, model, shape)
                 answered = await self._journal.step("ask", request, live)
@@ -159,12 +194,21 @@ class Workbench(ServerBench):
         return turn.answer
 
     async def retry_async(self, /, **options: Any) -> Answer:
-        """Ask the last question again, in place of its turn. Takes the options of `ask`."""
-        if not self.conversation.turns:
+        """Ask the last question again, with its model and schema. A new answer replaces the old one.
+
+        Takes the options of `ask`.
+        """
+        turns = (options.get("conversation") or self.conversation).turns
+        if not turns:
             raise ArgumentError("There is no question to ask again.")
-        last = self.conversation.turns[-1]
+        last = turns[-1]
         last.key = last.key or uuid4().hex
-        return await self.ask_async(last.question, variables=last.variables, key=last.key, **options)
+        as_before = last.options
+        if (recorded := self._journal.upcoming("ask")).get("question") == last.question:
+            # A recording of version 1 holds its retries without these.
+            as_before = {name: value for name, value in as_before.items() if name in recorded}
+        options = {"variables": last.variables, **as_before, **options}
+        return await self.ask_async(last.question, key=last.key, **options)
 
     async def models_async(self) -> Table[ModelInfo]:
         """The backend's chat models."""
@@ -197,6 +241,16 @@ class Workbench(ServerBench):
     model = blocking(model_async)
     pull = blocking(pull_async)
 
+    def close(self) -> None:
+        """Cancel whatever is running, stop every server, and finish the recording's file."""
+        super().close()
+        self._journal.flush()
+
+    def _use(self, journal: Journal) -> None:
+        self._journal = journal
+        if self._cell.id:
+            journal.begin_cell(self._cell)
+
     @asynccontextmanager
     async def _lifetime(self) -> AsyncIterator[None]:
         async with super()._lifetime(), aclosing(self._chat):
@@ -204,4 +258,4 @@ class Workbench(ServerBench):
 
     def _secrets(self) -> set[str]:
         of_servers = (secret for server in self.configs.values() for secret in server.secrets())
-        return {*of_servers, *masking.in_variables(os.environ)}
+        return distinctive([*of_servers, *masking.in_variables(os.environ)])

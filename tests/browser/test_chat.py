@@ -138,6 +138,11 @@ def test_stop_keeps_what_was_said_and_retry_replaces_it(chat, model):
     expect(chat.root.get_by_text(re.compile("Half an|out of memory"))).to_have_count(0)
     assert [message["content"] for message in chat.notebook.value("chat.messages")] == ["Why?", "Because."]
 
+    model.fail("still out of memory")
+    chat.button("Retry").click()
+    expect(chat.root.locator(".dirt-chat-problem")).to_contain_text("still out of memory")
+    chat.expect_answer("Because.")
+
     chat.button("Clear").click()
     chat.button("Clear the conversation").click()
     expect(chat.turns).to_have_count(0)

@@ -57,8 +57,15 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         return self._ask(self._bench.ask_async, question)
 
     def retry(self) -> Future[Answer]:
-        """Ask the last question again, in place of its answer."""
-        return self._ask(self._bench.retry_async)
+        """Ask the last question again, in place of its answer. If that fails, the answer stays."""
+
+        async def retry(**options: Any) -> Answer:
+            answer = await self._bench.retry_async(**options)
+            if not answer.text:  # its turn, which would say so, may have given way to the old one
+                self._problem = "The model gave no answer."
+            return answer
+
+        return self._ask(retry)
 
     def decide(self, decision: Decision) -> None:
         """Answer for the pending call: "once", "always" or "no"."""

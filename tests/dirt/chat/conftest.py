@@ -17,7 +17,15 @@ def bench(toy_bench, scripted):
     """A workbench with the toy server and a scripted model, at its default settings."""
     defaults = toy_bench.settings.trait_values(config=True)
     yield toy_bench
+    toy_bench.end_cell()
     toy_bench.go_live()
     toy_bench.clear()
     for name, value in defaults.items():
         setattr(toy_bench.settings, name, value)
+
+
+@pytest.fixture
+def bare(project):
+    """A workbench that knows no toy server."""
+    with Workbench() as bench:
+        yield bench

@@ -159,3 +159,16 @@ def test_a_real_model_answers_by_calling_a_tool(dirt, project, ollama):
     run = dirt("--config", config, "--json", "ask", "Use the add tool to add 1234 and 4321.")
     assert "add" in [call["tool"] for call in run.json["tool_calls"]]
     assert "5555" in run.json["text"].replace(",", "")
+
+
+def test_save_replaces_another_file_only_by_force_and_a_failed_retry_keeps_the_answer(
+    dirt, no_servers, scripted, pipe
+):
+    kept, replaced = (no_servers.parent / name for name in ("kept.md", "my notes.md"))
+    kept.write_text("mine"), replaced.write_text("mine")
+    scripted.say("Good.")
+    pipe(b'Well?\n/retry\n/save kept.md\n/save --force\n/save "my notes.md" --force')
+    run = dirt("--config", no_servers, "chat")
+    assert all(part in run.err for part in ("the script is over", "add --force", "Usage of /save"))
+    assert kept.read_text() == "mine"
+    assert "Good." in replaced.read_text()

@@ -154,3 +154,31 @@ def test_a_recorded_notebook_replays_with_no_model_and_no_servers(chat):
         assert all(part in answer for part in ("add(a=3, b=3)", "Six.", "replayed"))
         assert 'but was "And doubled?"' in bare.attempt("%mcp ask And tripled?").error
         assert bare.value("psutil.Process().children()") == []
+
+
+def test_a_recording_outlasts_its_line_a_reload_a_rewording_and_a_failure(chat):
+    setup = "%config ChatSettings.muted_servers = ['atlas-memory']\n%mcp record kept.json"
+    for reply in "One.", "Two.", "Uno.":
+        chat.model.say(reply)
+    with Kernel(chat.root, OLLAMA_HOST=chat.model.host) as kernel:
+        kernel.run(f"%load_ext dirt_kernel\n{setup}", cell_id="setup")
+        kernel.run("%mcp ask First?", cell_id="a")
+        assert "Still recording to kept.json" in kernel.run("%reload_ext dirt_kernel", cell_id="reload").text
+        kernel.run("%mcp ask Second?", cell_id="b")
+        assert "--force starts afresh" in kernel.run(setup, cell_id="setup").text
+        kernel.run("%mcp ask First, in Spanish?", cell_id="a")
+        assert "the script is over" in kernel.attempt("%mcp ask Second?", cell_id="b").error
+        assert "Two." in kernel.run("%mcp history").text
+    assert "One." not in (chat.root / "kept.json").read_text()
+    chat.run("%mcp replay kept.json")
+    assert "Uno." in chat.run("%mcp ask First, in Spanish?").text
+    assert "Two." in chat.run("%mcp ask Second?").text
+
+
+@pytest.mark.parametrize("verb", ["save", "record"])
+def test_another_file_is_replaced_only_by_force(chat, verb):
+    (path := chat.root / "README.md").write_text("# Mine")
+    assert "--force" in chat.attempt(f"%mcp {verb} README.md").error
+    assert path.read_text() == "# Mine"
+    chat.run(f"%mcp {verb} README.md --force\n%mcp list")
+    assert "Mine" not in path.read_text()

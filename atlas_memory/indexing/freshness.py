@@ -9,8 +9,6 @@ from atlas_memory.indexing.indexer import Indexer, IndexReport
 from atlas_memory.model import Progress
 from atlas_memory.storage.index import Index
 
-IDLE_SECONDS_BEFORE_WARMING = 1  # the first call usually comes at once, and must not queue behind it
-
 
 def open_index(settings: Settings) -> Index:
     _make_index_folder(settings)
@@ -42,10 +40,13 @@ class Freshness:
 
     def move_to_background(self, hold: float) -> None:
         if self._automatic:
-            self._background = BackgroundIndexing(self.refresh, self._indexer.warm, hold)
+            self._background = BackgroundIndexing(self.refresh, lambda: not self._index.complete, hold)
 
-    def ensure(self) -> list[str]:
-        """Make the index match the files, if that is allowed. Gives what an answer must say of it."""
+    def ensure(self, *, relations: bool = True) -> list[str]:
+        """Make the index match the files, if that is allowed. Gives what an answer must say of it.
+
+        An answer that can do without `relations` does not wait for those of a first index.
+        """
         if not self._automatic:
             self._index.reopen_if_replaced()
             if self._index.complete:
@@ -58,7 +59,9 @@ class Freshness:
         try:
             if not self._background:
                 self.refresh()
-            elif not self._background.wait():
+            elif not self._background.wait(relations):
+                if self._background.lacks_only_relations and not relations:
+                    return ["All files are read, and the relations between them are on their way."]
                 stage = f" ({progress})" if (progress := self._background.progress) else ""
                 return [f"This answer is partial: indexing is still under way{stage}. Ask again soon."]
         except StorageError as error:
@@ -77,29 +80,37 @@ class Freshness:
 class BackgroundIndexing:
     """Indexing on a thread of its own, so that a server's calls can give up waiting for it.
 
-    It runs `refresh` at once and then on request, and `warm` once, when there is first nothing to do.
+    It runs `refresh` at once, and then on request.
     """
 
     def __init__(
-        self, refresh: Callable[[Progress], object], warm: Callable[[], object], hold: float
+        self, refresh: Callable[[Progress], object], is_first: Callable[[], bool], hold: float
     ) -> None:
         self._refresh = refresh
-        self._warm = warm
+        self._is_first = is_first
         self._hold = hold
         self._changed = threading.Condition()
         self._requested, self._served = 1, 0
         self._failure: Exception | None = None
         self._closed = False
         self.progress = ""
+        self.lacks_only_relations = False
         threading.Thread(target=self._run, name="atlas-indexing", daemon=True).start()
 
-    def wait(self) -> bool:
+    def wait(self, for_relations: bool) -> bool:
         """Wait for a refresh that begins after now; one under way may have passed a file already."""
         with self._changed:
             self._requested += 1
             ticket = self._requested
             self._changed.notify_all()
-            done = self._changed.wait_for(lambda: self._served >= ticket or self._closed, self._hold)
+
+            def is_done() -> bool:
+                return self._served >= ticket or self._closed
+
+            self._changed.wait_for(
+                lambda: is_done() or (self.lacks_only_relations and not for_relations), self._hold
+            )
+            done = is_done()
             if done and self._failure:
                 raise self._failure.with_traceback(None)
             return done
@@ -110,31 +121,28 @@ class BackgroundIndexing:
             self._changed.notify_all()
 
     def _run(self) -> None:
-        warmed = False
         while True:
             with self._changed:
-                asked = self._changed.wait_for(
-                    lambda: self._requested > self._served or self._closed,
-                    None if warmed else IDLE_SECONDS_BEFORE_WARMING,
-                )
+                self._changed.wait_for(lambda: self._requested > self._served or self._closed)
                 if self._closed:
                     return
                 ticket = self._requested
             failure = None
             try:
-                if asked:
-                    self._refresh(self._report)
-                else:
-                    warmed = True
-                    self._warm()
+                self._refresh(self._report)
             except Exception as error:  # raised in the calls that wait; the next call tries again
                 failure = error
             with self._changed:
                 self._served, self._failure, self.progress = ticket, failure, ""
+                self.lacks_only_relations = False
                 self._changed.notify_all()
 
     def _report(self, stage: str, done: int, total: int) -> None:
         self.progress = f"{stage}: {done} of {total}"
+        if (stage, done) == ("resolving", 0) and self._is_first():
+            with self._changed:
+                self.lacks_only_relations = True
+                self._changed.notify_all()
 
 
 def _make_index_folder(settings: Settings) -> None:

@@ -1,16 +1,21 @@
 """The seam between Atlas and a language: which files it reads, what one file holds, and how files link."""
 
 from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from atlas_memory.errors import AtlasError
-from atlas_memory.model import Entity
+from atlas_memory.model import Confidence, Entity, RelationType
 
 
 class UnreadableError(AtlasError):
     """A file cannot be indexed. The message says why."""
+
+
+class DamagedError(AtlasError):
+    """Stored facts or state are not as they were written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,49 @@ class Extraction(NamedTuple):
     problem: str | None  # where the file is broken, if part of it was left out
 
 
+class Layout(NamedTuple):
+    """What linking needs to know of a project besides its source files."""
+
+    name: str  # of the root folder
+    projects: tuple[str, ...]  # the folders that hold build settings
+
+
+class Changes(NamedTuple):
+    """What to link. A path that is missing from one mapping of facts was absent, or is gone."""
+
+    layout: Layout
+    paths: frozenset[str]  # all of the language's files, as they are now
+    before: Mapping[str, bytes]
+    after: Mapping[str, bytes]
+
+
+class Stored(NamedTuple):
+    """Reading what earlier linking has left. Each function gives None for what is not there."""
+
+    facts: Callable[[str], bytes | None]  # of a file that has not changed
+    state: Callable[[str], bytes | None]
+
+
+Edge = tuple[str, str, RelationType]  # from, to, type
+Evidence = tuple[Confidence, int | None, int | None]  # with the line and the cell
+
+
+class Links(NamedTuple):
+    """The edges that start in one file, and how many of its calls could not be placed."""
+
+    path: str
+    edges: dict[Edge, Evidence]
+    unresolved: int
+    outside_modules: set[str]  # those that it imports
+
+
+class State(NamedTuple):
+    """A part of what a language keeps, so that the next change need not link everything."""
+
+    key: str
+    data: bytes
+
+
 class Language(Protocol):
     """One kind of file. Its module is imported by every command, so it loads its grammar on first use."""
 
@@ -69,3 +117,9 @@ class Language(Protocol):
 
     def extract(self, path: str, source: Source) -> Extraction:
         """Raises UnreadableError."""
+
+    def link(self, changes: Changes, stored: Stored) -> Iterator[Links | State]:
+        """The links of each file for which they may have changed, and then the state that has.
+
+        The result must equal that of linking all files with nothing stored. Raises DamagedError.
+        """

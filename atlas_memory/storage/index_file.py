@@ -10,10 +10,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from atlas_memory.errors import StorageError
-from atlas_memory.storage import keywords, vector_cache
+from atlas_memory.languages.base import DamagedError
+from atlas_memory.storage import keywords, link_state, vector_cache
 
 # Raise it with any change to the facts or to how they resolve. A change of schema is noticed by itself.
-FORMAT_VERSION = 8
+FORMAT_VERSION = 9
 BUSY_SECONDS = 60
 DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -30,7 +31,6 @@ CREATE TABLE files (
     problem TEXT,
     unresolved INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
-CREATE TABLE facts (path TEXT PRIMARY KEY, data BLOB NOT NULL);
 
 CREATE TABLE entities (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -61,7 +61,7 @@ CREATE TABLE relations (
 ) WITHOUT ROWID;
 CREATE INDEX relations_by_target ON relations (to_key);
 """
-WHOLE_SCHEMA = ";".join((SCHEMA, keywords.SCHEMA, vector_cache.SCHEMA))
+WHOLE_SCHEMA = ";".join((SCHEMA, keywords.SCHEMA, link_state.SCHEMA, vector_cache.SCHEMA))
 USER_VERSION = zlib.crc32(f"{FORMAT_VERSION}{WHOLE_SCHEMA}".encode()) >> 1
 
 
@@ -106,8 +106,8 @@ class IndexFile:
             with self._borrowed() as connection, connection:
                 connection.execute(begin)
                 yield connection
-        except (sqlite3.DatabaseError, DamagedIndexError) as error:
-            if isinstance(error, DamagedIndexError) or _is_damage(error):
+        except (sqlite3.DatabaseError, DamagedError) as error:
+            if isinstance(error, DamagedError) or _is_damage(error):
                 self._open(damaged=True)
                 raise DamagedIndexError(f"{self.path} was damaged and has been reset. Try again.") from error
             if isinstance(error, sqlite3.OperationalError):
@@ -161,12 +161,23 @@ class IndexFile:
             raise
 
     def _create(self) -> None:
+        """Start afresh, but for the vectors, which cost time or money."""
         self.close()
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-        with closing(self._connect()) as connection:
+        draft = self.path.with_name(f"{self.path.name}.new")
+        _delete(draft, "", "-journal", "-wal", "-shm")
+        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            connection.executescript(f"BEGIN; {WHOLE_SCHEMA}; PRAGMA user_version = {USER_VERSION}")
+            with closing(sqlite3.connect(self.path, timeout=BUSY_SECONDS)) as old:
+                vector_cache.copy(old, connection)
+            connection.execute("COMMIT")
             connection.execute("PRAGMA journal_mode = WAL")
-            connection.executescript(f"BEGIN; {WHOLE_SCHEMA}; PRAGMA user_version = {USER_VERSION}; COMMIT")
+        _delete(self.path, "-wal", "-shm")
+        draft.replace(self.path)
+
+
+def _delete(path: Path, *suffixes: str) -> None:
+    for suffix in suffixes:
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def _is_damage(error: sqlite3.DatabaseError) -> bool:

@@ -1,14 +1,13 @@
 """Writing the graph. An entity keeps its key for as long as its id exists, so edges to it survive an edit."""
 
-import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from atlas_memory.languages.base import Edge, Evidence
 from atlas_memory.storage import keywords
 
 Document = tuple[str, ...]
-Edges = Mapping[tuple[str, str, str], tuple[str, int | None, int | None]]  # the fields of a relation's row
 
 
 class EntityRow(NamedTuple):
@@ -56,7 +55,7 @@ class IndexWriter:
         self.save_file(FileRecord(path, None), None)
         self._connection.execute("DELETE FROM files WHERE path = ?", (path,))
 
-    def save_edges(self, path: str, edges: Edges, unresolved: int) -> None:
+    def save_edges(self, path: str, edges: Mapping[Edge, Evidence], unresolved: int) -> None:
         """Make these the edges that start in a file, writing only those that differ."""
         run, run_many = self._connection.execute, self._connection.executemany
         self._keys.update(run("SELECT id, key FROM entities WHERE path = ?", (path,)))
@@ -136,11 +135,6 @@ def stored_layout(connection: sqlite3.Connection) -> str | None:
     return next(
         (value for (value,) in connection.execute("SELECT value FROM state WHERE name = 'layout'")), None
     )
-
-
-def stored_facts(connection: sqlite3.Connection, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    query = "SELECT path, data FROM facts WHERE path IN (SELECT value FROM json_each(?))"
-    return connection.execute(query, (json.dumps(list(paths)),))
 
 
 def _wording(row: EntityRow) -> tuple[str | None, ...]:

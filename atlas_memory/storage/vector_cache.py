@@ -5,7 +5,8 @@ A vector is stored as float32 values of unit length. A passage is known by the d
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from atlas_memory.model import EntityType
 
@@ -41,6 +42,16 @@ def current(connection: sqlite3.Connection, model: str) -> set[int]:
 def store(connection: sqlite3.Connection, model: str, vectors: Iterable[tuple[int, bytes]]) -> None:
     rows = ((model, digest, vector) for digest, vector in vectors)
     connection.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+
+def copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
+    """Copy as many vectors as can be read from an index that may be damaged, or of another version."""
+    target.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", _readable(source))
+
+
+def _readable(connection: sqlite3.Connection) -> Iterator[tuple[str, int, bytes]]:
+    with suppress(sqlite3.DatabaseError):
+        yield from connection.execute("SELECT model, digest, vector FROM vectors ORDER BY rowid")
 
 
 def load(

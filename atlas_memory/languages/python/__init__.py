@@ -1,8 +1,9 @@
 """Python, in modules and in notebooks."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from atlas_memory.languages.base import Extraction, Source
+from atlas_memory.languages.base import Changes, Extraction, Links, Source, State, Stored
 from atlas_memory.languages.python.source import read_source, size_problem
 
 
@@ -22,3 +23,8 @@ class Python:
 
         found = extract(path, source)
         return Extraction(found.entities, dump_facts(found.facts), found.problem)
+
+    def link(self, changes: Changes, stored: Stored) -> Iterator[Links | State]:
+        from atlas_memory.languages.python.resolution.resolver import resolve
+
+        return resolve(changes, stored)

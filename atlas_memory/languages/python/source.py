@@ -4,11 +4,18 @@ import json
 import re
 from importlib.util import decode_source
 from pathlib import Path
+from typing import Any
 
 from atlas_memory.languages.base import Source, UnreadableError
 from atlas_memory.languages.python.ipython import plain_python
 
 MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024  # the whole file, outputs included
+
+_PYTHON = re.compile("python|pyspark", re.IGNORECASE)
+_OTHER_KERNELS = re.compile(
+    r"(?:(?P<R>ir|xr|ark|sparkr)|(?P<Julia>julia)|(?P<Scala>scala|spark|almond)|(?P<Bash>bash)|(?P<Cpp>xcpp)"
+    r"|(?P<Octave>octave)|(?P<MATLAB>i?matlab)|(?P<Stata>stata)|(?P<Sage>sagemath))(?:kernel)?[-_.\d]*$"
+)
 
 
 def size_problem(name: str, size: int, max_bytes: int) -> str | None:
@@ -66,15 +73,21 @@ def _code_cells(content: bytes) -> dict[int, str]:
     notebook = json.loads(content)
     if notebook["nbformat"] != 4:
         raise UnreadableError("the notebook is not in nbformat 4; open it in Jupyter and save it")
-    metadata = notebook.get("metadata", {})
-    language = metadata.get("kernelspec", {}).get("language") or metadata.get("language_info", {}).get("name")
-    if language and "python" not in language.lower():
+    language = _language(notebook.get("metadata") or {})
+    if not _PYTHON.search(language):
         raise UnreadableError(f"the notebook is in {_clean(language)}, not Python")
     return {
         number: _clean("".join(cell["source"]))
         for number, cell in enumerate(notebook["cells"], 1)
         if cell["cell_type"] == "code"
     }
+
+
+def _language(metadata: dict[str, Any]) -> str:
+    """What a notebook says that it is written in. Users name their kernels freely, so that counts last."""
+    kernel, info = metadata.get("kernelspec") or {}, metadata.get("language_info") or {}
+    other = _OTHER_KERNELS.match(kernel.get("name") or "")
+    return str(kernel.get("language") or info.get("name") or (other and other.lastgroup) or "python")
 
 
 def _clean(text: str) -> str:

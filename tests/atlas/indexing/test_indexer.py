@@ -13,6 +13,7 @@ import pytest
 
 from atlas_memory.errors import AtlasError
 from atlas_memory.indexing import indexer, workers
+from atlas_memory.storage import vector_cache
 from tests.support.indexes import contents, fresh_contents, opened
 
 CALLER = "from b import g\ndef f(): g()\n"
@@ -29,7 +30,7 @@ def open_indexer(project, tmp_path):
 @pytest.fixture
 def many_files(write, monkeypatch):
     """Enough for two workers, on any machine."""
-    monkeypatch.setattr(workers, "_allowed_cores", lambda: 2)
+    monkeypatch.setattr(workers, "allowed_cores", lambda: 2)
     return write({f"m{n}.py": f"import m{n + 1}\ndef f(): m{n + 1}.f()" for n in range(70)})
 
 
@@ -209,6 +210,7 @@ def test_a_worker_that_dies_is_reported(many_files, open_indexer, monkeypatch):
 KILLED = """
 import os, pathlib, sys
 from atlas_memory.indexing import indexer
+from atlas_memory.storage import vector_cache
 from tests.support.indexes import opened
 
 indexer.FILES_PER_COMMIT = 20
@@ -270,13 +272,20 @@ def spoil_facts(index):
         connection.execute("UPDATE facts SET data = substr(data, 1, 20)")
 
 
+def spoil_state(index):
+    with index.writing() as connection:
+        connection.execute("UPDATE link_state SET data = substr(data, 1, 20)")
+
+
 def date_back(index):
     with index.writing() as connection:
         connection.execute("PRAGMA user_version = 7")
         connection.execute("DELETE FROM entities")
 
 
-@pytest.mark.parametrize("harm", [garble, spoil_facts, date_back, lambda index: index.path.write_text("?")])
+@pytest.mark.parametrize(
+    "harm", [garble, spoil_facts, spoil_state, date_back, lambda index: index.path.write_text("?")]
+)
 def test_an_index_that_cannot_be_used_is_built_again(write, project, open_indexer, harm):
     write({"a.py": CALLER, "b.py": CALLEE})
     index, subject = open_indexer()
@@ -286,6 +295,23 @@ def test_an_index_that_cannot_be_used_is_built_again(write, project, open_indexe
     index, subject = open_indexer()
     subject.refresh()
     assert contents(index) == fresh_contents(project)
+
+
+@pytest.mark.parametrize("harm", [spoil_state, date_back])
+def test_vectors_outlast_a_rebuild(write, open_indexer, harm):
+    write({"a.py": CALLER, "b.py": CALLEE})
+    index, subject = open_indexer()
+    subject.refresh()
+    with index.writing() as connection:
+        vector_cache.store(
+            connection, "model", [(each, b"1234") for each, _ in vector_cache.missing(connection, "model")]
+        )
+    harm(index)
+    write({"c.py": CALLER})
+    index, subject = open_indexer()
+    assert subject.refresh().changed == 3
+    with index.reading() as connection:
+        assert vector_cache.progress(connection, "model") == (4, 6)
 
 
 def test_an_index_that_is_deleted_while_in_use_comes_back(write, project, tmp_path, open_indexer):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from atlas_memory.languages.python.extraction.syntax import parse_with_python, text_of
-from atlas_memory.languages.python.facts import TypeExpr
+from atlas_memory.languages.python.steps import TypeExpr
 
 MAX_ANNOTATION_LENGTH = 2000
 MAX_TYPE_DEPTH = 12

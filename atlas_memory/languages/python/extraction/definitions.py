@@ -6,15 +6,17 @@ from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
-from atlas_memory.languages.python import facts
+from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.annotations import annotation
 from atlas_memory.languages.python.extraction.scope import Scope
 from atlas_memory.languages.python.extraction.statements import StatementReader
 from atlas_memory.languages.python.extraction.syntax import parts, text_of
-from atlas_memory.languages.python.facts import TypeExpr
+from atlas_memory.languages.python.facts import Binding
+from atlas_memory.languages.python.steps import TypeExpr
 from atlas_memory.model import ids
 
 IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
+DEFINED = Binding(is_defined=True)
 
 
 class Parameter(NamedTuple):
@@ -69,10 +71,10 @@ class FileReader(StatementReader):
         else:
             self._function(scope, node, names, is_first)
 
-        value = outer.emit((facts.DEFINITION, id, scope.kind == "class"))
+        value = outer.emit(steps.Defined(id, scope.kind == "class"))
         for decorator, where in applied:
-            outer.wrap(facts.CALL, decorator, (value,), (), node=where)
-        outer.declare(name, facts.DEFINED, id)
+            outer.apply(steps.Call(decorator, (value,)), where)
+        outer.declare(name, DEFINED)
         outer.assign(name, value)
 
     def _class(self, scope: Scope, node: Node) -> None:
@@ -94,7 +96,7 @@ class FileReader(StatementReader):
     def _function(self, scope: Scope, node: Node, decorators: tuple[str, ...], is_first: bool) -> None:
         parameters = list(_parameters(node.child_by_field_name("parameters")))
         for name, _, default in parameters:
-            self.scope.store(facts.parameter_cell(scope.id, name), self.read(default))
+            self.scope.store(steps.parameter_slot(scope.id, name), self.read(default))
         if is_first:
             starred = (at for at, each in enumerate(parameters) if each.name.startswith("*"))
             positional = next(starred, len(parameters))
@@ -102,7 +104,6 @@ class FileReader(StatementReader):
             scope.outline.update(
                 parameters=tuple((name, declared) for name, declared, _ in parameters if name != "*"),
                 positional=positional,
-                required=sum(each.default is None for each in parameters[:positional]),
                 returns=annotation(node.child_by_field_name("return_type")),
             )
         self._waiting.append((scope, node, parameters, decorators, self.depth))
@@ -114,18 +115,18 @@ class FileReader(StatementReader):
             scope.start_body()
             for position, (name, declared, _) in enumerate(parameters):
                 receiver = _receiver(scope, name, decorators) if position == 0 and name[:1] != "*" else None
-                scope.assign(name.lstrip("*"), scope.emit(receiver or (facts.PARAMETER, name, declared)))
+                scope.assign(name.lstrip("*"), scope.emit(receiver or steps.Parameter(name, declared)))
             self.block(node.child_by_field_name("body"))
             if self._waiting:
                 self._read_waiting_functions()
 
 
-def _receiver(scope: Scope, name: str, decorators: tuple[str, ...]) -> facts.Step | None:
+def _receiver(scope: Scope, name: str, decorators: tuple[str, ...]) -> steps.Receiver | None:
     """What a method's first parameter stands for."""
     if not scope.parent or scope.parent.kind != "class" or "staticmethod" in decorators:
         return None
     is_class = name == "cls" or "classmethod" in decorators or scope.id.endswith(IMPLICIT_CLASS_METHODS)
-    return (facts.SELF, scope.parent.id, is_class)
+    return steps.Receiver(scope.parent.id, is_class)
 
 
 def _parameters(listed: Node | None) -> Iterator[Parameter]:
@@ -142,5 +143,5 @@ def _declare_type_parameters(scope: Scope, listed: Node | None) -> None:
     for node in parts(listed) if listed else ():
         name, has_bound, _ = text_of(node).partition(":")
         bound = annotation(node.named_children[0].named_children[-1]) if has_bound else None
-        scope.declare(name.strip(), facts.TYPE_VARIABLE, bound)
+        scope.declare(name.strip(), Binding(bounds=(bound,)))
         scope.outline["type_parameters"] = (*scope.outline.get("type_parameters", ()), name.strip())

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -15,6 +16,7 @@ from atlas_memory.model import Entity, EntityType, ids
 MAX_SIGNATURE_LENGTH = 1000
 MAX_VALUE_LENGTH = 160  # of the assignment that stands as a variable's signature
 MAX_DOCSTRING_LENGTH = 4000
+MAX_VARIABLES_ON_A_LINE = 50  # Past this, each is known by its signature and not by the whole line.
 PADDING = re.compile(r"(?<=[(\[{]) |,? (?=[)\]}])")
 
 
@@ -56,11 +58,20 @@ def describe(path: str, source: Source, root: Node, reader: FileReader) -> Itera
         defined = entity(id, kind, rows, _signature(main.node), doc)
         yield described(defined, spans[id])
 
-    for scope in reader.variables:
-        for id, node in reader.variables_of(scope).items():
-            head = _one_line((node.text or b"")[: 4 * MAX_VALUE_LENGTH], MAX_VALUE_LENGTH)
-            variable = entity(id, "variable", _rows(node), head, None)
+    variables = [pair for scope in reader.variables for pair in reader.variables_of(scope).items()]
+    heads = {node: _head(node) for node in {node for _, node in variables}}
+    on_row = Counter(node.start_point[0] for _, node in variables)
+    for id, node in variables:
+        variable = entity(id, "variable", _rows(node), heads[node], None)
+        if on_row[node.start_point[0]] <= MAX_VARIABLES_ON_A_LINE:
             yield described(variable, [_rows(node)])
+        else:
+            text = heads[node]
+            yield Described(variable, _hash(text), _hash(_without(variable.name, text)), text)
+
+
+def _head(assignment: Node) -> str:
+    return _one_line((assignment.text or b"")[: 4 * MAX_VALUE_LENGTH], MAX_VALUE_LENGTH)
 
 
 def _rows(node: Node) -> range:

@@ -2,12 +2,12 @@
 
 from tree_sitter import Node
 
-from atlas_memory.languages.python import facts
-from atlas_memory.languages.python.extraction.annotations import annotation
+from atlas_memory.languages.python import steps
+from atlas_memory.languages.python.extraction.annotations import ANY, annotation
 from atlas_memory.languages.python.extraction.reader import STARRED, Reader
 from atlas_memory.languages.python.extraction.scope import Scope
 from atlas_memory.languages.python.extraction.syntax import literal, operator_of, parts, text_of
-from atlas_memory.languages.python.facts import UNKNOWN
+from atlas_memory.languages.python.steps import UNKNOWN
 from atlas_memory.model import ids
 
 MAX_DISTINCT_ITEMS = 12  # A longer tuple or dict is one kind of thing, whatever the index.
@@ -45,7 +45,7 @@ class ExpressionReader(Reader):
     def iterate(self, loop: Node) -> int:
         method = "__aiter__" if loop.children[0].type == "async" else "__iter__"
         iterable = loop.child_by_field_name("right")
-        return self.scope.wrap(facts.ITERATE, self.read(iterable), method, node=iterable)
+        return self.scope.apply(steps.Iterate(self.read(iterable), method), iterable)
 
     def _string(self, node: Node) -> int:
         if node.named_child_count > 2 and b"{" in (node.text or b""):
@@ -57,7 +57,7 @@ class ExpressionReader(Reader):
     def _attribute(self, node: Node) -> int:
         children = node.named_children
         owner, name = self.read(children[0]), children[-1]
-        value = self.scope.emit((facts.ATTRIBUTE, owner, text_of(name)), name)
+        value = self.scope.emit(steps.Attribute(owner, text_of(name)), name)
         return self.scope.variables.get(value, value)
 
     def _call(self, node: Node) -> int:
@@ -67,22 +67,22 @@ class ExpressionReader(Reader):
         name = text_of(function) if function.type == "identifier" else ""
         if name == "super" and (owner := self.scope.enclosing_class()):
             is_own = not arguments or owner.id.endswith(ids.endings(text_of(arguments[0])))
-            return self.scope.emit((facts.SUPER, owner.id, UNKNOWN if is_own else self.read(arguments[0])))
+            return self.scope.emit(steps.Super(owner.id, UNKNOWN if is_own else self.read(arguments[0])))
         callee = self.read(function)
         if name == "getattr" and len(arguments) > 1 and isinstance(key := literal(arguments[1]), str):
-            found = self.scope.emit((facts.ATTRIBUTE, self.read(arguments[0]), key), node)
+            found = self.scope.emit(steps.Attribute(self.read(arguments[0]), key), node)
             return self.scope.either([found, *map(self.read, arguments[2:])])
         step = self.scope.steps[callee]
-        method = step[2] if step[0] == facts.ATTRIBUTE else ""
-        positional, keywords = self._arguments(arguments)
-        value = self.scope.emit((facts.CALL, callee, positional, keywords), given)
+        method = step.name if isinstance(step, steps.Attribute) else ""
+        call = self._with_arguments(callee, arguments)
+        value, positional = self.scope.emit(call, given), call.arguments
         if "cast" in (name, method) and len(positional) == 2 and self._is_imported(function):
-            return self.scope.emit((facts.ANNOTATED, annotation(arguments[0]), positional[1]))
+            return self.scope.emit(steps.Annotated(positional[1], annotation(arguments[0]) or ANY))
         if method and positional and positional[-1] and function.type == "attribute":
             self._note_mutation(function.named_children[0], method, positional)
         return value
 
-    def _arguments(self, arguments: list[Node]) -> tuple[tuple[int, ...], tuple[tuple[str, int], ...]]:
+    def _with_arguments(self, callee: int, arguments: list[Node]) -> steps.Call:
         positional, keywords, is_in_place = [], [], True
         for argument in arguments:
             kind = argument.type
@@ -98,7 +98,8 @@ class ExpressionReader(Reader):
                 positional.append(self.read(argument))
             else:
                 self.read(argument)
-        return tuple(positional), tuple([pair for pair in keywords if pair[1]])
+        known = [pair for pair in keywords if pair[1]]
+        return steps.Call(callee, tuple(positional), *zip(*known, strict=True))
 
     def _is_imported(self, function: Node) -> bool:
         """Whether `cast` or `x.cast` is the one of the typing module."""
@@ -107,7 +108,7 @@ class ExpressionReader(Reader):
         while scope and head not in scope.names:
             scope = scope.parent
         bindings = scope.names[head] if scope else {}
-        return any(how == facts.IMPORTED and what[0].startswith("typing") for how, what in bindings)
+        return any(module.startswith("typing") for each in bindings for module, _ in each.imports)
 
     def _subscript(self, node: Node) -> int:
         container, *indexes = node.named_children
@@ -115,7 +116,7 @@ class ExpressionReader(Reader):
         for each in indexes:
             index = self.read(each)
         key = literal(indexes[0]) if len(indexes) == 1 else None
-        return self.scope.wrap(facts.SUBSCRIPT, owner, key, index, node=node)
+        return self.scope.apply(steps.Subscript(owner, key, index), node)
 
     def _arithmetic(self, node: Node) -> int:
         chain = _left_chain(node)
@@ -126,16 +127,16 @@ class ExpressionReader(Reader):
 
     def operate(self, left: int, operator: str, right: int, node: Node) -> int:
         if operator in ("in", "not in"):
-            return self.scope.wrap(facts.OPERATOR, right, "__contains__", (left,), node=node)
+            return self.scope.apply(steps.Operator(right, "__contains__", (left,)), node)
         if name := OPERATORS.get(operator):
             if left or operator == "%":
-                return self.scope.wrap(facts.OPERATOR, left, f"__{name}__", (right,), node=node)
-            return self.scope.wrap(facts.OPERATOR, right, f"__r{name}__", (left,), node=node)
+                return self.scope.apply(steps.Operator(left, f"__{name}__", (right,)), node)
+            return self.scope.apply(steps.Operator(right, f"__r{name}__", (left,)), node)
         return UNKNOWN
 
     def _unary(self, node: Node) -> int:
         method = UNARY_OPERATORS.get(operator_of(node), "")
-        return self.scope.wrap(facts.OPERATOR, self.field(node, "argument"), method, (), node=node)
+        return self.scope.apply(steps.Operator(self.field(node, "argument"), method, ()), node)
 
     def _comparison(self, node: Node) -> int:
         operands = [self.read(operand) for operand in parts(node)]
@@ -186,23 +187,23 @@ class ExpressionReader(Reader):
             self.scope.set(name.lstrip("*"), self.field(parameter, "value") or self._opaque())
         result = self.field(node, "body")
         self.scope.end_branch()
-        return self.scope.wrap(facts.LAMBDA, result)
+        return self.scope.apply(steps.Lambda(result))
 
     def _opaque(self) -> int:
         """An unknown value that hides a global of the same name, even at the top of a file."""
-        return self.scope.emit((facts.EITHER, ()))
+        return self.scope.emit(steps.Either(()))
 
     def _collection(self, node: Node) -> int:
         scope, elements, fixed = self.scope, [], node.type in ("tuple", "expression_list")
         for child in parts(node):
             if child.type in STARRED:
-                elements.append(scope.wrap(facts.ITERATE, self._inner(child), "__iter__", node=child))
+                elements.append(scope.apply(steps.Iterate(self._inner(child)), child))
                 fixed = False
             else:
                 elements.append(self.read(child))
         if fixed and len(elements) <= MAX_DISTINCT_ITEMS and any(elements):
-            return scope.emit((facts.TUPLE, tuple(elements)))
-        return scope.wrap(facts.SEQUENCE, scope.either(elements))
+            return scope.emit(steps.Tuple(tuple(elements)))
+        return scope.apply(steps.Sequence(scope.either(elements)))
 
     def _dictionary(self, node: Node) -> int:
         scope, entries, pairs = self.scope, [], []
@@ -223,7 +224,7 @@ class ExpressionReader(Reader):
         if not (key or value):
             return UNKNOWN
         text = key_node and literal(key_node)
-        return self.scope.emit((facts.MAPPING, text if isinstance(text, str) else "", key, value))
+        return self.scope.emit(steps.Entry(text if isinstance(text, str) else "", key, value))
 
     def _comprehension(self, node: Node) -> int:
         scope = self.scope
@@ -238,7 +239,7 @@ class ExpressionReader(Reader):
         if body.type == "pair":
             value = self._entry(None, self.field(body, "key"), self.field(body, "value"))
         else:
-            value = scope.wrap(facts.SEQUENCE, self.read(body))
+            value = scope.apply(steps.Sequence(self.read(body)))
         scope.end_branch()
         return value
 
@@ -248,8 +249,8 @@ class ExpressionReader(Reader):
     def _yield(self, node: Node) -> int:
         scope, value = self.scope, self._inner(node)
         if node.child_count > 1 and node.children[1].type == "from":
-            value = scope.wrap(facts.ITERATE, value, "__iter__", node=node)
-        scope.give(scope.wrap(facts.SEQUENCE, value))
+            value = scope.apply(steps.Iterate(value), node)
+        scope.give(scope.apply(steps.Sequence(value)))
         return UNKNOWN
 
 

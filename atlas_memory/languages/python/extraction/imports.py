@@ -2,14 +2,15 @@
 
 from tree_sitter import Node
 
-from atlas_memory.languages.python import facts
+from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.scope import Scope
 from atlas_memory.languages.python.extraction.syntax import text_of
+from atlas_memory.languages.python.facts import Binding
 
 
 def read_import(scope: Scope, node: Node) -> None:
     for module, alias in _imported_names(node):
-        scope.emit((facts.IMPORT, module, None, True), node)
+        scope.emit(steps.Import(module, None, True), node)
         top = module.partition(".")[0]
         _bind_import(
             scope, alias or top, module if alias else top, None, node, "." not in module or bool(alias)
@@ -19,7 +20,7 @@ def read_import(scope: Scope, node: Node) -> None:
 def read_import_from(scope: Scope, node: Node) -> None:
     module = "".join(text_of(node.child_by_field_name("module_name")).split())
     if node.named_children[-1].type == "wildcard_import":
-        scope.emit((facts.IMPORT, module, None, True), node)
+        scope.emit(steps.Import(module, None, True), node)
         scope.outline["star_imports"] = (*scope.outline.get("star_imports", ()), module)
     for name, alias in _imported_names(node):
         _bind_import(scope, alias or name, module, name, node, True)
@@ -42,8 +43,8 @@ def export(scope: Scope, node: Node) -> None:
 
 
 def _bind_import(scope: Scope, alias: str, module: str, name: str | None, node: Node, is_edge: bool) -> None:
-    scope.declare(alias, facts.IMPORTED, (module, name))
-    scope.assign(alias, scope.emit((facts.IMPORT, module, name, is_edge), node))
+    scope.declare(alias, Binding(imports=((module, name),)))
+    scope.assign(alias, scope.emit(steps.Import(module, name, is_edge), node))
 
 
 def _imported_names(node: Node) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from atlas_memory.languages.python import facts
+from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.scope import Scope
 from atlas_memory.languages.python.extraction.syntax import (
     MAX_NESTING,
@@ -14,13 +14,15 @@ from atlas_memory.languages.python.extraction.syntax import (
     parts,
     text_of,
 )
-from atlas_memory.languages.python.facts import UNKNOWN
+from atlas_memory.languages.python.facts import Binding
+from atlas_memory.languages.python.steps import UNKNOWN
 
 LITERALS = frozenset({"integer", "float", "true", "false", "none", "comment", "ellipsis", "string_content"})
 PATTERNS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"})
 STARRED = frozenset({"list_splat", "list_splat_pattern", "parenthesized_list_splat"})
 ADDS_ELEMENT = frozenset({"append", "appendleft", "add", "insert", "put", "put_nowait"})
 ADDS_CONTENTS = frozenset({"extend", "update"})
+ON_SELF = Binding(is_on_self=True)
 
 
 class Reader:
@@ -71,17 +73,17 @@ class Reader:
         owner = self.read(children[0])
         if target.type == "subscript":
             self.read(children[-1])
-            scope.wrap(facts.OPERATOR, owner, "__setitem__", (UNKNOWN, value), node=target)
+            scope.apply(steps.Operator(owner, "__setitem__", (UNKNOWN, value)), target)
             if value and children[-1].type == "slice":
-                self._grow(children[0], scope.emit((facts.CONTENTS, value)))
+                self._grow(children[0], scope.emit(steps.Contents(value)))
             elif value:
                 self._grow(target, value)
             return
         name = text_of(children[-1])
-        scope.wrap(facts.SET_ATTRIBUTE, owner, name, value, node=target)
+        scope.apply(steps.SetAttribute(owner, name, value), target)
         scope.forget_narrowing(owner, name)
-        if scope.steps[owner][0] == facts.SELF and (holder := self.scope.enclosing_class()):
-            holder.declare(name, facts.ON_SELF)
+        if isinstance(scope.steps[owner], steps.Receiver) and (holder := self.scope.enclosing_class()):
+            holder.declare(name, ON_SELF)
 
     def _unpack(self, pattern: Node, value: int) -> list[tuple[Node, int]]:
         scope, targets, position = self.scope, parts(pattern), 0
@@ -90,20 +92,20 @@ class Reader:
         unpacked = []
         for target in targets:
             if target.type in STARRED:
-                unpacked.append((target, scope.wrap(facts.SUBSCRIPT, value, ..., UNKNOWN)))
+                unpacked.append((target, scope.apply(steps.Subscript(value, ..., UNKNOWN))))
                 position -= len(targets)
             else:
-                unpacked.append((target, scope.wrap(facts.UNPACK, value, position, node=pattern)))
+                unpacked.append((target, scope.apply(steps.Unpack(value, position), pattern)))
             position += 1
         return unpacked
 
     def _note_mutation(self, container: Node, method: str, arguments: tuple[int, ...]) -> None:
         if method in ADDS_ELEMENT:
-            self._grow(container, self.scope.emit((facts.SEQUENCE, arguments[-1])))
+            self._grow(container, self.scope.emit(steps.Sequence(arguments[-1])))
         elif method in ADDS_CONTENTS:
-            self._grow(container, self.scope.emit((facts.CONTENTS, arguments[-1])))
+            self._grow(container, self.scope.emit(steps.Contents(arguments[-1])))
         elif method == "setdefault" and len(arguments) == 2:
-            self._grow(container, self.scope.emit((facts.MAPPING, "", UNKNOWN, arguments[1])))
+            self._grow(container, self.scope.emit(steps.Entry("", UNKNOWN, arguments[1])))
 
     def _grow(self, container: Node, contents: int) -> None:
         """Filling a container counts as assigning a filled one to wherever it is kept."""
@@ -116,13 +118,13 @@ class Reader:
                 inner = inner.named_children[0]
             else:
                 return
-            contents = scope.emit((facts.MAPPING, key if isinstance(key, str) else "", UNKNOWN, contents))
+            contents = scope.emit(steps.Entry(key if isinstance(key, str) else "", UNKNOWN, contents))
             container = inner
         if container.type == "identifier":
             scope.grow(text_of(container), contents)
         elif container.type == "attribute":
             owner, name = self.field(container, "object"), text_of(container.named_children[-1])
-            scope.wrap(facts.FILL_ATTRIBUTE, owner, name, contents)
+            scope.apply(steps.SetAttribute(owner, name, contents, only_fills=True))
 
     def narrow(self, condition: Node | None, holds: bool) -> None:
         """Apply what `isinstance` tells where the condition is known to hold, or not to."""
@@ -136,13 +138,11 @@ class Reader:
             elif text_of(node.child_by_field_name("function")) == "isinstance":
                 arguments = parts(node.named_children[-1])
                 if len(arguments) == 2:
-                    self.narrow_to(
-                        arguments[0], self.read(arguments[1]), facts.NARROW if holds else facts.EXCLUDE
-                    )
+                    self.narrow_to(arguments[0], self.read(arguments[1]), holds)
 
-    def narrow_to(self, subject: Node, classes: int, kind: int = facts.NARROW) -> int:
+    def narrow_to(self, subject: Node, classes: int, holds: bool = True) -> int:
         value = self.read(subject)
-        narrowed = self.scope.emit((kind, value, classes))
-        if subject.type in ("identifier", "attribute") and (value or kind == facts.NARROW):
+        narrowed = self.scope.emit(steps.Narrow(value, classes, holds))
+        if subject.type in ("identifier", "attribute") and (value or holds):
             self.scope.set(text_of(subject) if subject.type == "identifier" else value, narrowed)
         return narrowed

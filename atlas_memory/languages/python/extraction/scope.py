@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 from tree_sitter import Node
 
-from atlas_memory.languages.python import facts
-from atlas_memory.languages.python.facts import UNKNOWN, Binding, Definition, Outline, Step
+from atlas_memory.languages.python import steps
+from atlas_memory.languages.python.facts import Binding, Definition, Outline
+from atlas_memory.languages.python.steps import UNKNOWN, Action, Step
 from atlas_memory.model import ids
 
 # Keys are names, or the positions of attribute steps that `isinstance` has narrowed.
 Variables = dict[str | int, int]
-SAME_IN_ANY_SCOPE = (facts.DEFINITION, facts.IMPORT, facts.SELF)
+SAME_IN_ANY_SCOPE = (steps.Defined, steps.Import, steps.Receiver)
 
 
 class Scope:
@@ -21,9 +22,9 @@ class Scope:
         self.parent = parent
         self.outline: dict[str, Any] = {}
         self.names: dict[str, dict[Binding, None]] = {}
-        self.steps: list[Step] = [(facts.NOTHING,)]
+        self.steps: list[Step] = [steps.Nothing()]
         self.lines = [0]
-        self._positions: dict[Step, int] = {}
+        self._positions: dict[tuple[type, Step], int] = {}  # Steps of two kinds may be equal as tuples.
         self.start_body()
 
     def start_body(self) -> None:
@@ -35,9 +36,8 @@ class Scope:
 
     def emit(self, step: Step, node: Node | None = None) -> int:
         """Add a step, unless it is already there, and give its position."""
-        position = self._positions.get(step)
-        if position is None:
-            position = self._positions[step] = len(self.steps)
+        position = self._positions.setdefault((type(step), step), len(self.steps))
+        if position == len(self.steps):
             self.steps.append(step)
             self.lines.append(node.start_point[0] + 1 if node else 0)
         return position
@@ -45,24 +45,24 @@ class Scope:
     def either(self, values: Iterable[int]) -> int:
         known = sorted(set(values) - {UNKNOWN})
         if len(known) > 1:
-            return self.emit((facts.EITHER, tuple(known)))
+            return self.emit(steps.Either(tuple(known)))
         return known[0] if known else UNKNOWN
 
-    def wrap(self, kind: int, value: int, *operands: object, node: Node | None = None) -> int:
-        """A step on one value, left out when nothing can be known of that value."""
-        return value and self.emit((kind, value, *operands), node)
+    def apply(self, step: Action, node: Node | None = None) -> int:
+        """Add a step on a value, unless nothing can be known of that value."""
+        return step[0] and self.emit(step, node)
 
-    def store(self, cell: str, value: int) -> None:
+    def store(self, slot: str, value: int) -> None:
         if value:
-            self.emit((facts.STORE, cell, value))
+            self.emit(steps.Store(value, slot))
 
     def give(self, result: int) -> None:
         if result:
             self.outline["has_result"] = True
-            self.emit((facts.RETURN, result))
+            self.emit(steps.Return(result))
 
-    def declare(self, name: str, how: int, payload: object = None) -> None:
-        self.names.setdefault(name, {})[how, payload] = None
+    def declare(self, name: str, binding: Binding) -> None:
+        self.names.setdefault(name, {})[binding] = None
 
     def read(self, name: str) -> int:
         value = self.variables.get(name)
@@ -72,7 +72,7 @@ class Scope:
             return self.either(self._assigned[name])
         if owner := self._closure_of(name):
             return self._capture(owner, name)
-        return self.emit((facts.GLOBAL, name))
+        return self.emit(steps.Global(name))
 
     def assign(self, name: str, value: int) -> None:
         if name in self.shared:
@@ -99,7 +99,7 @@ class Scope:
 
     def forget_narrowing(self, owner: int, name: str) -> None:
         """What `isinstance` told of an attribute ends when that is assigned."""
-        position = self._positions.get((facts.ATTRIBUTE, owner, name))
+        position = self._positions.get((steps.Attribute, steps.Attribute(owner, name)))
         if position and position in self.variables:
             self.set(position, position)
 
@@ -133,9 +133,12 @@ class Scope:
         return scope
 
     def finish(self, variables: Iterable[str]) -> Definition:
-        names = {name: tuple(bindings) for name, bindings in self.names.items()}
-        outline = Outline(self.kind, self.parent.id if self.parent else None, names, **self.outline)
-        return Definition(outline, tuple(self.steps), tuple(self.lines), tuple(variables))
+        names = {
+            name: Binding.merged(ways) if len(ways) > 1 else next(iter(ways))
+            for name, ways in self.names.items()
+        }
+        outline = Outline(self.kind, self.parent.id if self.parent else None, **self.outline)
+        return Definition(outline, names, steps.dump_steps(self.steps), tuple(self.lines), tuple(variables))
 
     def _closure_of(self, name: str) -> "Scope | None":
         scope = None if self.shared.get(name) == "global" else self.parent
@@ -145,20 +148,20 @@ class Scope:
 
     def _capture(self, owner: "Scope", name: str) -> int:
         value = owner.either(owner._assigned[name])
-        if owner.steps[value][0] in SAME_IN_ANY_SCOPE:
+        if isinstance(owner.steps[value], SAME_IN_ANY_SCOPE):
             position = self.emit(owner.steps[value])
             self.lines[position] = owner.lines[value]
             return position
         owner.store(ids.member(owner.id, name), value)
-        return self.emit((facts.LOAD, ids.member(owner.id, name)))
+        return self.emit(steps.Load(ids.member(owner.id, name)))
 
     def _assign_outside(self, name: str, value: int) -> None:
         if owner := self._closure_of(name):
             self.store(ids.member(owner.id, name), value)
         elif value:
-            self.emit((facts.SET_GLOBAL, name, value))
+            self.emit(steps.SetGlobal(value, name))
 
     def _forget_global(self, name: str) -> None:
         """A name that a loop reads before assigning it was local all along."""
-        if position := self._positions.pop((facts.GLOBAL, name), None):
-            self.steps[position] = (facts.NOTHING,)
+        if position := self._positions.pop((steps.Global, steps.Global(name)), None):
+            self.steps[position] = steps.Nothing()

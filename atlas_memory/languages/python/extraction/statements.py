@@ -4,17 +4,19 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from atlas_memory.languages.python import facts
+from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.annotations import annotation
 from atlas_memory.languages.python.extraction.expressions import OPERATORS, ExpressionReader
 from atlas_memory.languages.python.extraction.imports import export, read_import, read_import_from
 from atlas_memory.languages.python.extraction.scope import Scope, Variables
 from atlas_memory.languages.python.extraction.syntax import MAX_NESTING, TooDeepError, parts, text_of
-from atlas_memory.languages.python.facts import UNKNOWN
+from atlas_memory.languages.python.facts import Binding
+from atlas_memory.languages.python.steps import UNKNOWN
 from atlas_memory.model import ids
 
 LEAVES_BLOCK = frozenset({"return_statement", "raise_statement", "continue_statement", "break_statement"})
 MAY_BE_TYPE = frozenset({"identifier", "attribute", "subscript", "binary_operator"})
+ASSIGNED = Binding(is_assigned=True)
 
 
 class StatementReader(ExpressionReader):
@@ -62,7 +64,7 @@ class StatementReader(ExpressionReader):
         if scope.kind != "function":
             scope.store(ids.member(scope.id, text), value)
             if text not in scope.names:
-                scope.declare(text, facts.ASSIGNED)
+                scope.declare(text, ASSIGNED)
 
     def _note_variable(self, name: str, statement: Node) -> None:
         if name:
@@ -92,34 +94,34 @@ class StatementReader(ExpressionReader):
         if declared:
             self._declare_type(targets[0], declared)
             if scope.kind == "function":
-                value = scope.emit((facts.ANNOTATED, declared, value))
+                value = scope.emit(steps.Annotated(value, declared))
 
         def bind_variable(name: Node, value: int) -> None:
             self._note_variable(text_of(name), node)
-            scope.declare(text_of(name), *_binding(right if name in targets else None, node))
+            scope.declare(text_of(name), _binding(right if name in targets else None, node))
             self.bind(name, value)
             if declared:
-                scope.set(text_of(name), scope.emit((facts.ANNOTATED, declared, value)))
+                scope.set(text_of(name), scope.emit(steps.Annotated(value, declared)))
 
         for target in targets:
             self.assign(target, value, self.bind if scope.kind == "function" else bind_variable)
         if scope.kind == "file" and right and text_of(targets[0]) == "__all__":
             export(self.scope, right)
 
-    def _declare_type(self, target: Node | None, declared: facts.TypeExpr) -> None:
+    def _declare_type(self, target: Node | None, declared: steps.TypeExpr) -> None:
         if target and target.type == "attribute":
             step = self.scope.steps[self.field(target, "object")]
-            if step[0] == facts.SELF and (holder := self.scope.enclosing_class()):
-                holder.declare(text_of(target.named_children[-1]), facts.DECLARED, declared)
+            if isinstance(step, steps.Receiver) and (holder := self.scope.enclosing_class()):
+                holder.declare(text_of(target.named_children[-1]), Binding(annotations=(declared,)))
         elif self.scope.kind != "function":
-            self.scope.declare(text_of(target), facts.DECLARED, declared)
+            self.scope.declare(text_of(target), Binding(annotations=(declared,)))
 
     def _augmented_assignment(self, node: Node) -> None:
         target, operator, right = node.children[0], node.child_by_field_name("operator"), node.children[-1]
         before, value = self.read(target), self.read(right)
         name = OPERATORS.get(text_of(operator).removesuffix("="))
-        result = self.scope.wrap(facts.OPERATOR, before, f"__i{name}__", (value,), node=node)
-        added = self.scope.wrap(facts.CONTENTS, value)
+        result = self.scope.apply(steps.Operator(before, f"__i{name}__", (value,)), node)
+        added = self.scope.apply(steps.Contents(value))
         self.assign(target, self.scope.either((before, result, added)), self.bind)
         if self.scope.kind == "file" and text_of(target) == "__all__":
             export(self.scope, right)
@@ -131,21 +133,21 @@ class StatementReader(ExpressionReader):
             self.read(right)
         elif self.scope.kind != "function":
             self._note_variable(name, node)
-            self.scope.declare(name, facts.ASSIGNED, annotation(right))
+            self.scope.declare(name, _alias(right))
 
     def _return(self, node: Node) -> None:
         scope, value = self.scope, self._inner(node)
         step = scope.steps[value]
         kept = []
-        for each in step[1] if step[0] == facts.EITHER else (value,):
+        for each in step.values if isinstance(step, steps.Either) else (value,):
             step = scope.steps[each]
-            if step[0] == facts.PARAMETER:
+            if isinstance(step, steps.Parameter):
                 # Each caller gets back its own argument, and not those of all the others.
                 returned = scope.outline.get("returned_parameters", ())
-                scope.outline["returned_parameters"] = tuple(dict.fromkeys((*returned, step[1])))
+                scope.outline["returned_parameters"] = tuple(dict.fromkeys((*returned, step.name)))
             else:
                 kept.append(each)
-            if step[0] == facts.CALL and scope.steps[step[1]] == (facts.GLOBAL, "property"):
+            if isinstance(step, steps.Call) and scope.steps[step.callee] == steps.Global("property"):
                 scope.outline["makes_property"] = True
         scope.give(scope.either(kept))
 
@@ -196,7 +198,7 @@ class StatementReader(ExpressionReader):
             for caught in clause.children_by_field_name("value"):
                 classes, target = self._aliased(caught)
                 if target:
-                    self.assign(target, scope.emit((facts.NARROW, UNKNOWN, classes)), self.bind)
+                    self.assign(target, scope.emit(steps.Narrow(UNKNOWN, classes)), self.bind)
             falls_through = self.block(clause.named_children[-1])
             assigned = scope.end_branch()
             if falls_through:
@@ -213,7 +215,7 @@ class StatementReader(ExpressionReader):
         is_async = node.children[0].type == "async"
         for item in parts(node.named_children[0]):
             manager, target = self._aliased(item.child_by_field_name("value") or item)
-            self.assign(target, self.scope.wrap(facts.ENTER, manager, is_async, node=item), self.bind)
+            self.assign(target, self.scope.apply(steps.Enter(manager, is_async), item), self.bind)
         self.block(node.child_by_field_name("body"))
 
     def _match(self, node: Node) -> None:
@@ -241,11 +243,9 @@ class StatementReader(ExpressionReader):
                 first, *rest = text_of(inner[0]).split(".")
                 classes = scope.read(first)
                 for name in rest:
-                    classes = scope.emit((facts.ATTRIBUTE, classes, name), node)
+                    classes = scope.emit(steps.Attribute(classes, name), node)
                 value = (
-                    self.narrow_to(subject, classes)
-                    if subject
-                    else scope.emit((facts.NARROW, value, classes))
+                    self.narrow_to(subject, classes) if subject else scope.emit(steps.Narrow(value, classes))
                 )
                 if (whole := node.parent and node.parent.parent) and whole.type == "as_pattern":
                     self.bind(whole.named_children[-1], value)
@@ -253,7 +253,7 @@ class StatementReader(ExpressionReader):
                     by_keyword = each.named_children and each.named_children[0].type == "keyword_pattern"
                     pending.append((each, value if by_keyword else UNKNOWN, None))
             elif kind == "keyword_pattern":
-                field = scope.emit((facts.ATTRIBUTE, value, text_of(inner[0])), node)
+                field = scope.emit(steps.Attribute(value, text_of(inner[0])), node)
                 pending += [(each, field, None) for each in inner[1:]]
             elif kind == "identifier" or (kind == "dotted_name" and len(inner) == 1):
                 self.bind(node, value)
@@ -266,7 +266,7 @@ class StatementReader(ExpressionReader):
         for child in node.named_children:
             value = self.read(child)
             if child.type != "call":
-                self.scope.wrap(facts.RAISE, value, node=child)
+                self.scope.apply(steps.Raise(value), child)
 
     def _assert(self, node: Node) -> None:
         self._children(node)
@@ -277,7 +277,7 @@ class StatementReader(ExpressionReader):
             for target in parts(listed) if listed.type == "expression_list" else (listed,):
                 if target.type == "subscript":
                     owner, index = self.field(target, "value"), self.field(target, "subscript")
-                    self.scope.wrap(facts.OPERATOR, owner, "__delitem__", (index,), node=target)
+                    self.scope.apply(steps.Operator(owner, "__delitem__", (index,)), target)
                 else:
                     self.read(target)
 
@@ -290,17 +290,22 @@ class StatementReader(ExpressionReader):
         for name in map(text_of, parts(node)):
             self.scope.shared[name] = node.children[0].type
             if node.type == "global_statement":
-                file.declare(name, facts.ASSIGNED)
+                file.declare(name, ASSIGNED)
 
 
-def _binding(value: Node | None, assignment: Node) -> tuple[int, facts.TypeExpr | None]:
+def _alias(value: Node | None) -> Binding:
+    written = annotation(value)
+    return Binding(is_assigned=True, aliases=(written,) if written else ())
+
+
+def _binding(value: Node | None, assignment: Node) -> Binding:
     """How a variable of a file or class is bound: to a type variable, to what may be a type, or plainly."""
     if value is None:
-        return facts.ASSIGNED, None
+        return ASSIGNED
     if value.type == "call" and text_of(value.named_children[0]).rpartition(".")[2] == "TypeVar":
         arguments = parts(value.named_children[-1])
         bounds = [each for each in arguments if text_of(each.child_by_field_name("name")) == "bound"]
-        return facts.TYPE_VARIABLE, annotation(bounds[0].child_by_field_name("value")) if bounds else None
+        return Binding(bounds=(annotation(bounds[0].child_by_field_name("value")) if bounds else None,))
     if value.type in MAY_BE_TYPE or text_of(assignment.child_by_field_name("type")).endswith("TypeAlias"):
-        return facts.ASSIGNED, annotation(value)
-    return facts.ASSIGNED, None
+        return _alias(value)
+    return ASSIGNED

@@ -1,7 +1,7 @@
-"""From the facts of all files to the edges between them, with no I/O.
+"""From the facts of all files to the edges between them.
 
-Two layers answer every question. What outlines alone decide (modules, names, classes, annotations,
-members) are memoised queries. What only running the bodies can tell (arguments, results, attributes)
-flows through cells, in rounds. Both record who read what, so an edit solves again only what it
-reaches, and neither depends on order: the result is always that of a fresh start.
+What outlines alone decide (modules, names, classes, annotations, members) is answered by memoised queries.
+What only running the bodies can tell (arguments, results, attributes) flows through slots, in rounds.
+Both store who read what, so an edit loads and solves again only what it reaches. Neither depends on
+order, so the result is always that of a fresh start.
 """

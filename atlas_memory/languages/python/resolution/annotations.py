@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from atlas_memory.languages.python import facts
-from atlas_memory.languages.python.facts import TypeExpr
 from atlas_memory.languages.python.resolution import classes
 from atlas_memory.languages.python.resolution.library import name_set
 from atlas_memory.languages.python.resolution.names import MAX_ALIASES, Variable, dotted
-from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.queries import query
 from atlas_memory.languages.python.resolution.values import (
     CALLABLE,
     CLASS,
@@ -31,6 +30,7 @@ from atlas_memory.languages.python.resolution.values import (
     one,
     union,
 )
+from atlas_memory.languages.python.steps import TypeExpr
 
 TYPING_MODULES = ("", "typing", "collections", "collections.abc", "contextlib", "queue", "asyncio", "weakref")
 # By lower-case name. A context manager counts as a sequence of what entering it gives, as generators do.
@@ -103,7 +103,7 @@ def type_arguments(program: Program, instance: Value, owner: str) -> dict[str, V
             return arguments
         inherited = [
             value
-            for base in program.outlines[id].bases
+            for base in program.outline(id).bases
             for value in sorted(_convert(program, id, base, MAX_ALIASES), key=lambda each: each.ref)
             if value.kind == INSTANCE and value.ref != id and owner in classes.mro(program, value.ref)
         ]
@@ -115,7 +115,7 @@ def type_arguments(program: Program, instance: Value, owner: str) -> dict[str, V
 
 @query
 def _type_parameters(program: Program, id: str) -> tuple[str, ...]:
-    outline = program.outlines[id]
+    outline = program.outline(id)
     generic_first = sorted(outline.bases, key=lambda base: not base[0].endswith(("Generic", "Protocol")))
     mentioned = [_convert(program, id, each, MAX_ALIASES) for base in generic_first for each in base[1]]
     names = [min(each).ref for each in mentioned if len(each) == 1 and min(each).kind == TYPE_VARIABLE]
@@ -130,7 +130,7 @@ def _convert(program: Program, scope: str, annotation: TypeExpr, aliases_left: i
     found: set[Value] = set()
     for origin in dotted(program, scope, name):
         if isinstance(origin, Variable):
-            found |= _alias(program, origin, aliases_left - 1) if aliases_left else NONE
+            found |= _alias(program, *origin, aliases_left - 1) if aliases_left else NONE
         elif origin.kind == CLASS:
             found |= holding(INSTANCE, *arguments, ref=origin.ref, extent=OR_SUBCLASS)
         elif origin.ref == "typing.Self":
@@ -141,19 +141,20 @@ def _convert(program: Program, scope: str, annotation: TypeExpr, aliases_left: i
 
 
 @query
-def _alias(program: Program, variable: Variable, aliases_left: int) -> Values:
+def _alias(program: Program, scope: str, name: str, aliases_left: int) -> Values:
     found: set[Value] = set()
-    for how, what in program.outlines[variable.scope].names[variable.name]:
-        if how == facts.TYPE_VARIABLE:
-            bound = filled_in(_convert(program, variable.scope, what, aliases_left), {}) if what else NONE
-            found.add(Value(TYPE_VARIABLE, variable.name, (bound,)))
-        elif how == facts.ASSIGNED and what and (what[1] or aliases_left == MAX_ALIASES - 1):
-            found |= _convert(program, variable.scope, what, aliases_left)
+    binding = program.binding(scope, name)
+    for written in binding.bounds:
+        bound = filled_in(_convert(program, scope, written, aliases_left), {}) if written else NONE
+        found.add(Value(TYPE_VARIABLE, name, (bound,)))
+    for alias in binding.aliases:
+        if alias[1] or aliases_left == MAX_ALIASES - 1:
+            found |= _convert(program, scope, alias, aliases_left)
     return frozenset(found)
 
 
 def _self_type(program: Program, scope: str) -> Values:
-    while (outline := program.outlines[scope]).kind == "function":
+    while (outline := program.outline(scope)).kind == "function":
         scope = outline.parent or ""
     return one(INSTANCE, scope, RECEIVER) if outline.kind == "class" else NONE
 

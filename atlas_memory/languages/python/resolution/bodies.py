@@ -2,20 +2,21 @@
 
 from functools import cached_property
 
-from atlas_memory.languages.python import facts
-from atlas_memory.languages.python.facts import Step
+from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.resolution import classes, library, members, returned_arguments
 from atlas_memory.languages.python.resolution.annotations import declared
 from atlas_memory.languages.python.resolution.arguments import Keywords, unpacked
 from atlas_memory.languages.python.resolution.calls import Caller
 from atlas_memory.languages.python.resolution.guesses import guess
 from atlas_memory.languages.python.resolution.members import member
-from atlas_memory.languages.python.resolution.modules import folder_of, is_package
+from atlas_memory.languages.python.resolution.modules import is_package
 from atlas_memory.languages.python.resolution.narrowing import failing, passing
 from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.project import folder_of
 from atlas_memory.languages.python.resolution.rounds import GUESSING
-from atlas_memory.languages.python.resolution.run import Cells, Readers
+from atlas_memory.languages.python.resolution.run import Link
 from atlas_memory.languages.python.resolution.signatures import has_setter, signature
+from atlas_memory.languages.python.resolution.slots import Slots
 from atlas_memory.languages.python.resolution.values import (
     CALLABLE,
     CLASS,
@@ -39,24 +40,29 @@ from atlas_memory.languages.python.resolution.values import (
     one,
     union,
 )
+from atlas_memory.languages.python.steps import parameter_slot, result_slot
 from atlas_memory.model import ids
 
 
 class Body(Caller):
-    def __init__(
-        self, program: Program, id: str, steps: tuple[Step, ...], cells: Cells, readers: Readers
-    ) -> None:
-        super().__init__(program, id, steps, cells, readers)
+    def __init__(self, program: Program, id: str, slots: Slots) -> None:
+        super().__init__(program, id, slots)
         self.path = ids.path_of(id)
         self._guessed: dict[int, Values] = {}  # the receivers of attribute steps
 
-    def unresolved(self) -> int:
-        """How many calls lead nowhere that is known. `x.append()` on an unknown `x` is taken for a list's."""
-        steps, values = self.steps, self.values
-        lost = [steps[step[1]] for step in steps if step[0] == facts.CALL and not values[step[1]]]
-        return sum(step[0] != facts.ATTRIBUTE or step[2] not in library.COMMON_ATTRIBUTES for step in lost)
+    def result(self) -> tuple[set[Link], int]:
+        """Its links, and how many of its calls lead nowhere that is known.
 
-    def _nothing(self, step: Step) -> None:
+        `x.append()` on an unknown `x` is taken for a list's.
+        """
+        calls = [step for step in self.steps if type(step) is steps.Call]
+        lost = [self.steps[call.callee] for call in calls if not self.values[call.callee]]
+        common = library.COMMON_ATTRIBUTES
+        return set(self.links), sum(
+            type(step) is not steps.Attribute or step.name not in common for step in lost
+        )
+
+    def _nothing(self, step: steps.Nothing) -> None:
         """The first step makes the edges of the definition itself."""
         if self.position:
             return
@@ -66,63 +72,65 @@ class Body(Caller):
         elif (folder := folder_of(self.path)) and is_package(self.program, folder):
             self.link(folder, type="depends_on")
 
-    def _global(self, step: Step) -> Values:
-        found = members.global_name(self.program, self.path, step[1])
-        return self.content(found) if found.cells else found.values
+    def _global(self, step: steps.Global) -> Values:
+        found = members.global_name(self.program, self.path, step.name)
+        return self.content(found) if found.slots else found.values
 
-    def _set_global(self, step: Step) -> None:
-        if values := self.values[step[2]]:
-            for cell in members.global_name(self.program, self.path, step[1]).cells:
-                self.store(cell.name, values)
+    def _set_global(self, step: steps.SetGlobal) -> None:
+        if values := self.values[step.value]:
+            for slot in members.global_name(self.program, self.path, step.name).slots:
+                self.store(slot.name, values)
 
-    def _definition(self, step: Step) -> Values:
-        return one(CLASS if step[2] else FUNCTION, step[1])
+    def _definition(self, step: steps.Defined) -> Values:
+        return one(CLASS if step.is_class else FUNCTION, step.id)
 
-    def _import(self, step: Step) -> Values:
-        found, target = members.imported(self.program, self.path, step[1], step[2])
-        if target and step[3]:
+    def _import(self, step: steps.Import) -> Values:
+        found, target = members.imported(self.program, self.path, step.module, step.name)
+        if target and step.makes_edge:
             self.link(target, type="imports")
         return self.content(found)
 
-    def _parameter(self, step: Step) -> Values:
-        _, name, annotation = step
+    def _parameter(self, step: steps.Parameter) -> Values:
+        name, annotation = step
         if annotation is None:
-            return self.load(facts.parameter_cell(self.id, name))
+            return self.load(parameter_slot(self.id, name))
         says = declared(self.program, self.id, annotation)
         values = says.values
         if name.startswith("*"):
             values = holding(MAPPING, NONE, values) if "**" in name else holding(SEQUENCE, values)
-        return values | self.load(facts.parameter_cell(self.id, name)) if says.is_vague else values
+        return values | self.load(parameter_slot(self.id, name)) if says.is_vague else values
 
-    def _self(self, step: Step) -> Values:
-        return one(CLASS if step[2] else INSTANCE, step[1], RECEIVER)
+    def _self(self, step: steps.Receiver) -> Values:
+        return one(CLASS if step.is_class else INSTANCE, step.class_id, RECEIVER)
 
-    def _super(self, step: Step) -> Values:
-        named = [each.ref for each in self.values[step[2]] if each.kind == CLASS and not each.likely]
-        return one(SUPER, named[0] if len(named) == 1 else step[1])
+    def _super(self, step: steps.Super) -> Values:
+        named = [each.ref for each in self.values[step.named] if each.kind == CLASS and not each.likely]
+        return one(SUPER, named[0] if len(named) == 1 else step.class_id)
 
-    def _annotated(self, step: Step) -> Values:
-        says = declared(self.program, self.id, step[1])
-        return says.values | self.values[step[2]] if says.is_vague or says.values == FOREIGN else says.values
+    def _annotated(self, step: steps.Annotated) -> Values:
+        says = declared(self.program, self.id, step.annotation)
+        return (
+            says.values | self.values[step.value] if says.is_vague or says.values == FOREIGN else says.values
+        )
 
-    def _load(self, step: Step) -> Values:
-        return self.load(step[1])
+    def _load(self, step: steps.Load) -> Values:
+        return self.load(step.slot)
 
-    def _store(self, step: Step) -> None:
-        self.store(step[1], self.values[step[2]])
+    def _store(self, step: steps.Store) -> None:
+        self.store(step.slot, self.values[step.value])
 
-    def _return(self, step: Step) -> None:
-        values = self.values[step[1]]
+    def _return(self, step: steps.Return) -> None:
+        values = self.values[step.value]
         if returned_arguments.may_echo(values):
-            passed = map(self.load, signature(self.program, self.id).cells.values())
+            passed = map(self.load, signature(self.program, self.id).slots.values())
             values = returned_arguments.marked(values, passed)
-        self.store(facts.result_cell(self.id), values)
+        self.store(result_slot(self.id), values)
 
-    def _attribute(self, step: Step) -> Values:
-        _, source, name = step
+    def _attribute(self, step: steps.Attribute) -> Values:
+        source, name = step
         owners = self.values[source]
         found = members.attribute(self.program, owners, name)
-        result = self.content(found, owners) if found.cells or found.getters else found.values
+        result = self.content(found, owners) if found.slots or found.getters else found.values
         if found.exists:
             self._guessed.pop(self.position, None)
             return result
@@ -139,39 +147,45 @@ class Body(Caller):
     def _attributes_used(self) -> dict[int, frozenset[str]]:
         used: dict[int, list[str]] = {}
         for step in self.steps:
-            if step[0] == facts.ATTRIBUTE:
-                used.setdefault(step[1], []).append(step[2])
+            if type(step) is steps.Attribute:
+                used.setdefault(step.owner, []).append(step.name)
         return {source: frozenset(names) for source, names in used.items()}
 
-    def _set_attribute(self, step: Step) -> None:
-        kind, source, name, value = step
+    def _set_attribute(self, step: steps.SetAttribute) -> None:
+        source, name, value, only_fills = step
         values = self.values[value]
         for owner in self.values[source]:
             if owner.kind not in (MODULE, CLASS, INSTANCE):
                 continue
             found = member(self.program, owner, name)
             for getter in found.getters:
-                if kind == facts.SET_ATTRIBUTE and has_setter(self.program, getter.ref):
+                if not only_fills and has_setter(self.program, getter.ref):
                     self.link(getter.ref, getter.likely)
-            # The first cell is that of the nearest class; those of subclasses are only read.
-            own = [cell for cell in found.cells if cell.likely == owner.likely or owner.kind == MODULE]
+            # The first slot is that of the nearest class; those of subclasses are only read.
+            own = [slot for slot in found.slots if slot.likely == owner.likely or owner.kind == MODULE]
             if own and values:
                 self.store(own[0].name, as_likely(values) if owner.likely else values)
 
-    def _call(self, step: Step) -> Values:
-        _, source, positions, named = step
+    def _call(self, step: steps.Call) -> Values:
+        source, positions, names, named = step
         values, origin = self.values, self.steps[source]
         arguments = [values[position] for position in positions]
         keywords: Keywords = (
-            [(name, values[position]) for name, position in named if values[position]] if named else ()
+            [
+                (name, values[position])
+                for name, position in zip(names, named, strict=True)
+                if values[position]
+            ]
+            if named
+            else ()
         )
         if keywords:
             arguments, keywords = unpacked(arguments, keywords)
         callees = values[source]
-        if origin[0] != facts.ATTRIBUTE:
+        if type(origin) is not steps.Attribute:
             return self.call(callees, arguments, keywords)
 
-        receivers, name = values[origin[1]], origin[2]
+        receivers, name = values[origin.owner], origin.name
         if guessed := self._guessed.get(source):
             receivers |= guessed
         result = self.call(callees, arguments, keywords, receivers) if callees else NONE
@@ -186,8 +200,8 @@ class Body(Caller):
                 result |= as_likely(arguments[1])
         return result
 
-    def _operator(self, step: Step) -> Values:
-        _, source, method, positions = step
+    def _operator(self, step: steps.Operator) -> Values:
+        source, method, positions = step
         operands, arguments = self.values[source], [self.values[position] for position in positions]
         result = self.special(operands, method, arguments)
         for operand in operands:
@@ -197,36 +211,38 @@ class Body(Caller):
                 result |= FOREIGN
         return result
 
-    def _either(self, step: Step) -> Values:
-        return NONE.union(*[self.values[position] for position in step[1]])
+    def _either(self, step: steps.Either) -> Values:
+        return NONE.union(*[self.values[position] for position in step.values])
 
-    def _sequence(self, step: Step) -> Values:
-        values = self.values[step[1]]
+    def _sequence(self, step: steps.Sequence) -> Values:
+        values = self.values[step.element]
         return values and holding(SEQUENCE, values)
 
-    def _tuple(self, step: Step) -> Values:
-        items = [self.values[position] for position in step[1]]
+    def _tuple(self, step: steps.Tuple) -> Values:
+        items = [self.values[position] for position in step.elements]
         return holding(TUPLE, *items) if any(items) else NONE
 
-    def _mapping(self, step: Step) -> Values:
-        keys, values = self.values[step[2]], self.values[step[3]]
-        return (keys or values) and holding(MAPPING, keys, values, ref=step[1])
+    def _mapping(self, step: steps.Entry) -> Values:
+        keys, values = self.values[step.key], self.values[step.value]
+        return (keys or values) and holding(MAPPING, keys, values, ref=step.literal)
 
-    def _lambda(self, step: Step) -> Values:
-        values = self.values[step[1]]
+    def _lambda(self, step: steps.Lambda) -> Values:
+        values = self.values[step.result]
         return values and holding(CALLABLE, values)
 
-    def _contents(self, step: Step) -> Values:
-        return frozenset(each for each in self.values[step[1]] if each.kind >= SEQUENCE)
+    def _contents(self, step: steps.Contents) -> Values:
+        return frozenset(each for each in self.values[step.value] if each.kind >= SEQUENCE)
 
-    def _iterate(self, step: Step) -> Values:
-        iterables = self.values[step[1]]
-        return iterables and self.iterate(iterables, step[2])
+    def _iterate(self, step: steps.Iterate) -> Values:
+        iterables = self.values[step.iterable]
+        return iterables and self.iterate(iterables, step.method)
 
-    def _unpack(self, step: Step) -> Values:
-        values = self.values[step[1]]
+    def _unpack(self, step: steps.Unpack) -> Values:
+        values = self.values[step.iterable]
         tuples = [each for each in values if each.kind == TUPLE]
-        return self.iterate(values.difference(tuples)).union(*[self._item(each, step[2]) for each in tuples])
+        return self.iterate(values.difference(tuples)).union(
+            *[self._item(each, step.place) for each in tuples]
+        )
 
     def _item(self, container: Value, position: int) -> Values:
         if container.kind != TUPLE:
@@ -236,8 +252,8 @@ class Body(Caller):
         )
         return as_likely(found) if container.likely else found
 
-    def _subscript(self, step: Step) -> Values:
-        _, source, key, index = step
+    def _subscript(self, step: steps.Subscript) -> Values:
+        source, key, index = step
         result = self.special(self.values[source], "__getitem__", (self.values[index],))
         for owner in self.values[source]:
             if owner.kind == MAPPING and key is ...:
@@ -247,13 +263,13 @@ class Body(Caller):
             elif owner.kind >= SEQUENCE and key is ...:
                 result |= holding(SEQUENCE, elements(owner))
             elif owner.kind >= SEQUENCE and not isinstance(key, str):
-                result |= elements(owner) if key is None else self._item(owner, key)
+                result |= self._item(owner, key) if isinstance(key, int) else elements(owner)
             elif owner.kind == CLASS:
                 result |= {owner}
         return result
 
-    def _enter(self, step: Step) -> Values:
-        managers, prefix = self.values[step[1]], "__a" if step[2] else "__"
+    def _enter(self, step: steps.Enter) -> Values:
+        managers, prefix = self.values[step.manager], "__a" if step.is_async else "__"
         result = self.special(managers, f"{prefix}enter__")
         self.special(managers, f"{prefix}exit__")
         for manager in managers:
@@ -266,52 +282,48 @@ class Body(Caller):
                 result |= FOREIGN
         return result
 
-    def _narrow(self, step: Step) -> Values:
-        return passing(self.program, self.values[step[1]], self.values[step[2]])
+    def _narrow(self, step: steps.Narrow) -> Values:
+        keep = passing if step.holds else failing
+        return keep(self.program, self.values[step.value], self.values[step.classes])
 
-    def _exclude(self, step: Step) -> Values:
-        return failing(self.program, self.values[step[1]], self.values[step[2]])
-
-    def _raise(self, step: Step) -> None:
-        self.call(frozenset(each for each in self.values[step[1]] if each.kind == CLASS), (), ())
+    def _raise(self, step: steps.Raise) -> None:
+        self.call(frozenset(each for each in self.values[step.exception] if each.kind == CLASS), (), ())
 
 
-def _label(steps: tuple[Step, ...], position: int) -> str:
+def _label(body: tuple[steps.Step, ...], position: int) -> str:
     """The name of the parameter or attribute that a step reads."""
-    while (step := steps[position])[0] == facts.EXCLUDE:
-        position = step[1]
-    return str(step[1] if step[0] == facts.PARAMETER else step[2] if step[0] == facts.ATTRIBUTE else "")
+    while isinstance(step := body[position], steps.Narrow) and not step.holds:
+        position = step.value
+    return step.name if isinstance(step, steps.Parameter | steps.Attribute) else ""
 
 
 Body.handlers = {
-    facts.NOTHING: Body._nothing,
-    facts.GLOBAL: Body._global,
-    facts.DEFINITION: Body._definition,
-    facts.IMPORT: Body._import,
-    facts.PARAMETER: Body._parameter,
-    facts.SELF: Body._self,
-    facts.SUPER: Body._super,
-    facts.ANNOTATED: Body._annotated,
-    facts.LOAD: Body._load,
-    facts.STORE: Body._store,
-    facts.RETURN: Body._return,
-    facts.SET_GLOBAL: Body._set_global,
-    facts.ATTRIBUTE: Body._attribute,
-    facts.SET_ATTRIBUTE: Body._set_attribute,
-    facts.FILL_ATTRIBUTE: Body._set_attribute,
-    facts.CALL: Body._call,
-    facts.OPERATOR: Body._operator,
-    facts.EITHER: Body._either,
-    facts.SEQUENCE: Body._sequence,
-    facts.TUPLE: Body._tuple,
-    facts.MAPPING: Body._mapping,
-    facts.LAMBDA: Body._lambda,
-    facts.CONTENTS: Body._contents,
-    facts.ITERATE: Body._iterate,
-    facts.UNPACK: Body._unpack,
-    facts.SUBSCRIPT: Body._subscript,
-    facts.ENTER: Body._enter,
-    facts.NARROW: Body._narrow,
-    facts.EXCLUDE: Body._exclude,
-    facts.RAISE: Body._raise,
+    steps.Nothing: Body._nothing,
+    steps.Global: Body._global,
+    steps.SetGlobal: Body._set_global,
+    steps.Defined: Body._definition,
+    steps.Import: Body._import,
+    steps.Parameter: Body._parameter,
+    steps.Receiver: Body._self,
+    steps.Super: Body._super,
+    steps.Annotated: Body._annotated,
+    steps.Load: Body._load,
+    steps.Store: Body._store,
+    steps.Return: Body._return,
+    steps.Attribute: Body._attribute,
+    steps.SetAttribute: Body._set_attribute,
+    steps.Call: Body._call,
+    steps.Operator: Body._operator,
+    steps.Either: Body._either,
+    steps.Sequence: Body._sequence,
+    steps.Tuple: Body._tuple,
+    steps.Entry: Body._mapping,
+    steps.Lambda: Body._lambda,
+    steps.Contents: Body._contents,
+    steps.Iterate: Body._iterate,
+    steps.Unpack: Body._unpack,
+    steps.Subscript: Body._subscript,
+    steps.Enter: Body._enter,
+    steps.Narrow: Body._narrow,
+    steps.Raise: Body._raise,
 }

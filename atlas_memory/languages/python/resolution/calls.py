@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from atlas_memory.languages.python import facts
 from atlas_memory.languages.python.resolution import classes, library, returned_arguments
 from atlas_memory.languages.python.resolution.annotations import filled_in, match, type_arguments
 from atlas_memory.languages.python.resolution.arguments import Keywords, by_parameter
 from atlas_memory.languages.python.resolution.members import Member, member, special_method
-from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.queries import cached, query
 from atlas_memory.languages.python.resolution.run import Run
 from atlas_memory.languages.python.resolution.signatures import Signature, signature
 from atlas_memory.languages.python.resolution.values import (
@@ -33,6 +33,7 @@ from atlas_memory.languages.python.resolution.values import (
     one,
     union,
 )
+from atlas_memory.languages.python.steps import instance_slot
 
 MAX_INDIRECTION = 3  # of `__call__` and `__get__` that lead to further objects with those
 CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
@@ -45,7 +46,7 @@ class Caller(Run):
 
     def content(self, found: Member, owners: Values = NONE) -> Values:
         values = found.values
-        for name, on_class, likely in found.cells:
+        for name, on_class, likely in found.slots:
             if held := self.load(name):
                 if likely:
                     held = as_likely(held)
@@ -102,15 +103,15 @@ class Caller(Run):
             else {}
         )
         for name, values in given.items():
-            if name in takes.cells:
-                self.store(takes.cells[name], as_likely(values))
+            if name in takes.slots:
+                self.store(takes.slots[name], as_likely(values))
 
         result, is_vague, template = takes.returns
         if template:
             learnt = self._learn_type_arguments(takes, given, receivers)
             result, is_vague = filled_in(template, learnt), not any(learnt.values())
         if is_vague:
-            if takes.result_cell and (returned := self.load(takes.result_cell)):
+            if takes.result_slot and (returned := self.load(takes.result_slot)):
                 returned = returned_arguments.for_caller(returned, given.values())
                 result = result | returned if result else returned
             for name in takes.returned_parameters:
@@ -144,11 +145,11 @@ class Caller(Run):
         for constructor in _constructors(self.program, exact):
             self.run_function(constructor, arguments, keywords, ())
         if (arguments or keywords) and (fields := _fields(self.program, made.ref)):
-            for (_, cell), values in zip(fields, arguments, strict=False):
-                self.store(cell, as_likely(values))
+            for (_, slot), values in zip(fields, arguments, strict=False):
+                self.store(slot, as_likely(values))
             for name, values in keywords:
-                if cell := dict(fields).get(name, ""):
-                    self.store(cell, as_likely(values))
+                if slot := dict(fields).get(name, ""):
+                    self.store(slot, as_likely(values))
         return one(INSTANCE, made.ref, made.extent, made.likely)
 
     def _call_instance(self, instance: Value, arguments: Sequence[Values]) -> Values:
@@ -236,7 +237,7 @@ def _elements(values: Values) -> Values:
     return union([elements(each) for each in values if each.kind >= SEQUENCE])
 
 
-@query
+@cached
 def _bindable(program: Program, values: Values) -> Values:
     return frozenset(
         value
@@ -248,16 +249,16 @@ def _bindable(program: Program, values: Values) -> Values:
 
 @query
 def _fields(program: Program, id: str) -> tuple[tuple[str, str], ...]:
-    """A class with no `__init__`, such as a dataclass, keeps its arguments: the cell for each, in order."""
+    """A class with no `__init__`, such as a dataclass, keeps its arguments: the slot for each, in order."""
     if member(program, Value(INSTANCE, id), "__init__").exists:
         return ()
-    cells = {
-        name: facts.instance_cell(each, name)
+    slots = {
+        name: instance_slot(each, name)
         for each in reversed(classes.mro(program, id))
-        for name, bindings in program.outlines[each].names.items()
-        if any(how == facts.DECLARED and not what[0].endswith("ClassVar") for how, what in bindings)
+        for name, binding in program.bindings(each)
+        if any(not written.endswith("ClassVar") for written, _ in binding.annotations)
     }
-    return tuple(cells.items())
+    return tuple(slots.items())
 
 
 @query

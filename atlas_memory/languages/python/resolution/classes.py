@@ -2,60 +2,37 @@
 
 from collections.abc import Callable, Iterable
 
-from atlas_memory.languages.python import facts
-from atlas_memory.languages.python.resolution.names import dotted
-from atlas_memory.languages.python.resolution.program import Program, query
-from atlas_memory.languages.python.resolution.values import CLASS, MAX_VALUES, OUTSIDE, Value
+from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.queries import query
+from atlas_memory.languages.python.resolution.values import MAX_VALUES
+from atlas_memory.model import RelationType, ids
 
 MAX_ANCESTORS = 100
 MARKER_BASES = frozenset({"object", "abc.ABC", "typing.Generic", "typing.Protocol"})
 
 
-def base_values(program: Program, id: str, base: facts.TypeExpr) -> list[Value]:
-    origins = dotted(program, program.outlines[id].parent or "", base[0])
-    return sorted(each for each in origins if isinstance(each, Value) and each.ref != id)
-
-
-@query
-def bases(program: Program, id: str) -> tuple[str, ...]:
-    """The direct bases that the project defines."""
-    values = [value for base in program.outlines[id].bases for value in base_values(program, id, base)]
-    return tuple(dict.fromkeys(value.ref for value in values if value.kind == CLASS))
-
-
-@query
-def direct_outside_bases(program: Program, id: str) -> frozenset[str]:
-    values = [value for base in program.outlines[id].bases for value in base_values(program, id, base)]
-    return frozenset(value.ref for value in values if value.kind == OUTSIDE)
-
-
 @query
 def outside_bases(program: Program, id: str) -> frozenset[str]:
     """The dotted names of the ancestors outside the project that bring members of their own."""
-    found = [direct_outside_bases(program, each) for each in mro(program, id)]
+    found = [program.direct_outside_bases(each) for each in mro(program, id)]
     return frozenset[str]().union(*found) - MARKER_BASES
 
 
 @query
-def ancestors(program: Program, id: str) -> frozenset[str]:
-    return _reachable(id, lambda each: bases(program, each), MAX_ANCESTORS)
-
-
-@query
 def descendants(program: Program, id: str) -> frozenset[str]:
-    return _reachable(id, program.subclasses.__getitem__)
+    return frozenset(reachable({id}, program.subclasses))
 
 
 @query
 def mro(program: Program, id: str) -> tuple[str, ...]:
     """C3 linearisation. Where Python would refuse the hierarchy, the leftmost base wins."""
-    above = ancestors(program, id)
+    above = reachable({id}, program.bases, MAX_ANCESTORS)
     if id in above or len(above) > MAX_ANCESTORS:
-        return (id, *(base for base in bases(program, id)))
-    orders = [mro(program, base) for base in bases(program, id)]
+        return (id, *(base for base in program.bases(id)))
+    orders = [mro(program, base) for base in program.bases(id)]
     if len(orders) == 1:
         return (id, *orders[0])
-    merged, orders = [id], [*orders, bases(program, id)]
+    merged, orders = [id], [*orders, program.bases(id)]
     while orders := [order for order in orders if order]:
         heads = (order[0] for order in orders if not any(order[0] in other[1:] for other in orders))
         merged.append(next(heads, orders[0][0]))
@@ -67,7 +44,7 @@ def mro(program: Program, id: str) -> tuple[str, ...]:
 def relatives(program: Program, id: str) -> frozenset[str]:
     """The subclasses of a class, and the classes that they mix in beside it."""
     below = descendants(program, id)
-    mixed = [mro(program, each) for each in below if len(bases(program, each)) > 1]
+    mixed = [mro(program, each) for each in below if len(program.bases(each)) > 1]
     return below.union(*mixed).difference(mro(program, id))
 
 
@@ -76,7 +53,7 @@ def overriders(program: Program, id: str, name: str) -> list[str]:
 
     None count when there are too many to say anything of a call.
     """
-    owners = program.owners[name]
+    owners = program.owners_near(name, id)
     candidates = owners & relatives(program, id)
     if not candidates or len(candidates) > MAX_VALUES:
         return []
@@ -93,48 +70,60 @@ def overriders(program: Program, id: str, name: str) -> list[str]:
 @query
 def orders_after(program: Program, id: str) -> frozenset[tuple[str, ...]]:
     """What follows a class in the resolution order of each subclass with several bases."""
-    orders = [mro(program, each) for each in descendants(program, id) if len(bases(program, each)) > 1]
+    orders = [mro(program, each) for each in descendants(program, id) if len(program.bases(each)) > 1]
     following = frozenset(order[order.index(id) + 1 :] for order in orders if id in order)
     return following if len(following) <= MAX_VALUES else frozenset()
 
 
+@query
+def is_bound(program: Program, name: str) -> bool:
+    """Whether any class has an attribute of this name."""
+    return bool(program.owners(name))
+
+
 def is_protocol(program: Program, id: str) -> bool:
-    return "typing.Protocol" in direct_outside_bases(program, id)
+    return "typing.Protocol" in program.direct_outside_bases(id)
 
 
 def is_interface(program: Program, id: str) -> bool:
     """Whether a class is a Protocol or an abstract base class."""
-    outline = program.outlines[id]
-    if direct_outside_bases(program, id) & {"abc.ABC", "typing.Protocol"}:
+    outline = program.outline(id)
+    if program.direct_outside_bases(id) & {"abc.ABC", "typing.Protocol"}:
         return True
-    methods = [what for bindings in outline.names.values() for how, what in bindings if how == facts.DEFINED]
-    decorators = [name for method in methods for name in program.outlines[method].decorators]
+    methods = [ids.member(id, name) for name, binding in program.bindings(id) if binding.is_defined]
+    decorators = [name for method in methods for name in program.outline(method).decorators]
     return (outline.metaclass or "").endswith("ABCMeta") or any(
         "abstractmethod" in each for each in decorators
     )
 
 
 @query
-def inheritance(program: Program, id: str) -> tuple[tuple[str, str], ...]:
+def inheritance(program: Program, id: str) -> tuple[tuple[str, RelationType], ...]:
     """The `extends` and `implements` edges of a class or a method, as (target, type)."""
-    outline = program.outlines[id]
+    outline = program.outline(id)
     if outline.kind == "class":
-        direct = bases(program, id)
-        implemented = [(base, "implements") for base in direct if is_interface(program, base)]
+        direct = program.bases(id)
+        implemented: list[tuple[str, RelationType]] = [
+            (base, "implements") for base in direct if is_interface(program, base)
+        ]
         return (*((base, "extends") for base in direct), *implemented)
-    name, overridden = id.rpartition(".")[2], []
-    for base in bases(program, outline.parent or ""):
+    name = ids.name_of(id)
+    overridden: list[tuple[str, RelationType]] = []
+    for base in program.bases(outline.parent or ""):
         for owner in mro(program, base):
-            if (facts.DEFINED, method := f"{owner}.{name}") in program.outlines[owner].names.get(name, ()):
-                overridden.append((method, "implements"))
+            if program.binding(owner, name).is_defined:
+                overridden.append((ids.member(owner, name), "implements"))
                 break
     return tuple(each for each in overridden if each[0] != id)
 
 
-def _reachable(start: str, neighbours: Callable[[str], Iterable[str]], limit: int = 0) -> frozenset[str]:
+def reachable(start: set[str], neighbours: Callable[[str], Iterable[str]], limit: int = 0) -> set[str]:
+    """The classes up or down the hierarchy from these, as far as any resolution order goes."""
     found: set[str] = set()
-    frontier = {start}
-    while frontier and not 0 < limit < len(found):
+    frontier = start
+    for _ in range(MAX_ANCESTORS + 1):
+        if not frontier or 0 < limit < len(found):
+            break
         frontier = {other for each in frontier for other in neighbours(each)} - found
         found |= frontier
-    return frozenset(found)
+    return found

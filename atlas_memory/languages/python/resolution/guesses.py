@@ -8,7 +8,9 @@ from operator import eq
 from atlas_memory.languages.python.resolution import classes
 from atlas_memory.languages.python.resolution.library import BUILTIN_ATTRIBUTES, COMMON_ATTRIBUTES
 from atlas_memory.languages.python.resolution.modules import package_of, packages_used
-from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.project import plain_name
+from atlas_memory.languages.python.resolution.queries import cached, query
 from atlas_memory.languages.python.resolution.values import EXACT, INSTANCE, NONE, OR_SUBCLASS, Values, one
 from atlas_memory.model import ids
 
@@ -17,7 +19,7 @@ MAX_CANDIDATES = 2
 ByPackage = dict[str, list[str]]
 
 
-@query
+@cached
 def guess(program: Program, path: str, label: str, name: str, used: frozenset[str]) -> Values:
     """The class that an object probably has, when `name` is one of the attributes `used` on it.
 
@@ -26,8 +28,10 @@ def guess(program: Program, path: str, label: str, name: str, used: frozenset[st
     """
     if label and not used <= BUILTIN_ATTRIBUTES:  # A `config` that only serves `get` may be a dict.
         fitting = _fitting(program, path, _namesakes(program, plain_name(label)), used)
-        owners = program.owners[name]
-        if id := _nearest(path, [id for id in fitting if not owners.isdisjoint(classes.mro(program, id))]):
+        having = [
+            id for id in fitting if not program.owners_near(name, id).isdisjoint(classes.mro(program, id))
+        ]
+        if id := _nearest(path, having):
             return one(INSTANCE, id, EXACT, True)  # A name is too little to go on to every override.
     telling = used - COMMON_ATTRIBUTES
     if len(telling) > 1 or any(map(_is_distinctive, telling)):
@@ -37,19 +41,14 @@ def guess(program: Program, path: str, label: str, name: str, used: frozenset[st
     return NONE
 
 
-def plain_name(name: str) -> str:
-    """What `_data_loader` and `DataLoader` share."""
-    return name.replace("_", "").lower()
-
-
 def _fitting(program: Program, path: str, candidates: ByPackage, used: frozenset[str]) -> list[str]:
     if not candidates:
         return []
-    owners = [program.owners[name] for name in used if not name.startswith("__")]
-    if not all(owners):
+    names = sorted(name for name in used if not name.startswith("__"))
+    if not all(classes.is_bound(program, name) for name in names):
         return []
     within_reach = [id for package in packages_used(program, path) for id in candidates.get(package, ())]
-    return [id for id in within_reach if not any(map(_family(program, id).isdisjoint, owners))]
+    return [id for id in within_reach if all(_may_have(program, id, name) for name in names)]
 
 
 def _nearest(path: str, candidates: list[str]) -> str | None:
@@ -60,27 +59,30 @@ def _nearest(path: str, candidates: list[str]) -> str | None:
 
 @query
 def _namesakes(program: Program, plain: str) -> ByPackage:
-    return _by_package(program, program.namesakes[plain])
+    return _by_package(program, program.namesakes(plain))
 
 
 @query
 def _introducers(program: Program, name: str) -> ByPackage:
     """The classes that bind a name without inheriting it."""
-    owners = program.owners[name]
+    owners = program.owners(name)
     return _by_package(program, [id for id in owners if owners.isdisjoint(classes.mro(program, id)[1:])])
 
 
 def _by_package(program: Program, class_ids: Iterable[str]) -> ByPackage:
     grouped: ByPackage = defaultdict(list)
-    for id in class_ids:
+    for id in sorted(class_ids):
         grouped[package_of(program, ids.path_of(id))].append(id)
     return grouped
 
 
 @query
-def _family(program: Program, id: str) -> frozenset[str]:
-    """The classes whose attributes an instance of this one may have."""
-    return classes.relatives(program, id).union(classes.mro(program, id))
+def _may_have(program: Program, id: str, name: str) -> bool:
+    """Whether an instance of a class, or of some subclass, has an attribute."""
+    owners = program.owners_near(name, id)
+    return not (
+        owners.isdisjoint(classes.mro(program, id)) and owners.isdisjoint(classes.relatives(program, id))
+    )
 
 
 def _is_distinctive(name: str) -> bool:

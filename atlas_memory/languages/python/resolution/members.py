@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from atlas_memory.languages.python import facts
+from atlas_memory.languages.python.facts import Binding
 from atlas_memory.languages.python.resolution import classes, names
 from atlas_memory.languages.python.resolution.annotations import Declared, declared, filled_in, type_arguments
 from atlas_memory.languages.python.resolution.library import (
@@ -15,7 +15,8 @@ from atlas_memory.languages.python.resolution.library import (
     simplified,
 )
 from atlas_memory.languages.python.resolution.modules import find_module, submodule
-from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.queries import cached, query
 from atlas_memory.languages.python.resolution.signatures import method_kind
 from atlas_memory.languages.python.resolution.values import (
     CLASS,
@@ -34,26 +35,27 @@ from atlas_memory.languages.python.resolution.values import (
     as_likely,
     union,
 )
+from atlas_memory.languages.python.steps import instance_slot
 from atlas_memory.model import ids
 
 MAX_SPECIAL_METHODS = 3
 HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
 
 
-class Cell(NamedTuple):
+class SlotRef(NamedTuple):
     name: str
     on_class: bool = False  # Functions in it bind, and descriptors apply.
     likely: bool = False
 
 
-Item = TypeVar("Item", Cell, Value)
+Item = TypeVar("Item", SlotRef, Value)
 
 
 class Member(NamedTuple):
-    """The values that outlines give, the cells that hold more, and the properties that reading runs."""
+    """The values that outlines give, the slots that hold more, and the properties that reading runs."""
 
     values: Values = NONE
-    cells: tuple[Cell, ...] = ()
+    slots: tuple[SlotRef, ...] = ()
     getters: tuple[Value, ...] = ()
     exists: bool = True
 
@@ -75,11 +77,11 @@ def imported(program: Program, path: str, module: str, name: str | None) -> tupl
     return _of_origins(program, names.imported(program, path, module, name)), edge
 
 
-@query
+@cached
 def attribute(program: Program, owners: Values, name: str) -> Member:
     """A member of any of these. It does not exist if no owner explains it, though some class has it."""
     found = []
-    is_explained = not program.owners[name]
+    is_explained = not classes.is_bound(program, name)
     for owner in owners:
         if owner.kind in HAS_MEMBERS:
             found.append(member(program, owner, name))
@@ -92,7 +94,7 @@ def attribute(program: Program, owners: Values, name: str) -> Member:
     return _any_of(found, is_explained, MAX_VALUES)
 
 
-@query
+@cached
 def special_method(program: Program, operands: Values, name: str) -> Member:
     """What syntax runs on any of these. Symbolic code has an operator on each line, so the limit is low."""
     found: list[Member] = []
@@ -109,17 +111,17 @@ def special_method(program: Program, operands: Values, name: str) -> Member:
 def _any_of(found: list[Member], exists: bool, limit: int) -> Member:
     """Past the limit only what is certain is kept, and if that is too much, nothing."""
     if len(found) == 1:
-        values, cells, getters, _ = found[0]
+        values, slots, getters, _ = found[0]
     else:
-        all_values, all_cells, all_getters, _ = zip(*found or [Member()], strict=True)
-        values, cells, getters = union(all_values), _distinct(all_cells), _distinct(all_getters)
+        all_values, all_slots, all_getters, _ = zip(*found or [Member()], strict=True)
+        values, slots, getters = union(all_values), _distinct(all_slots), _distinct(all_getters)
     if len(values) > limit:
         values = frozenset(_certain(values, limit))
-    if len(cells) > limit:
-        cells = _certain(cells, limit)
+    if len(slots) > limit:
+        slots = _certain(slots, limit)
     if len(getters) > limit:
         getters = _certain(getters, limit)
-    merged = Member(values, cells, getters, exists)
+    merged = Member(values, slots, getters, exists)
     return found[0] if found and merged == found[0] else merged
 
 
@@ -153,15 +155,15 @@ def member(program: Program, owner: Value, name: str) -> Member:
     if not inherited and owner.kind != SUPER:
         # Code outside the class may assign it.
         on_class = owner.kind == CLASS
-        cell = ids.member(owner.ref, name) if on_class else facts.instance_cell(owner.ref, name)
-        search.cells[cell] = Cell(cell, on_class, owner.likely)
+        slot = ids.member(owner.ref, name) if on_class else instance_slot(owner.ref, name)
+        search.slots[slot] = SlotRef(slot, on_class, owner.likely)
     if not search.exists and (owner.kind == SUPER or classes.outside_bases(program, owner.ref)):
         search.values |= FOREIGN
     # What is certain hides its likely twin.
     values = frozenset(
         v for v in search.values if not v.likely or v._replace(likely=False) not in search.values
     )
-    return Member(values, tuple(search.cells.values()), tuple(search.getters.values()), search.exists)
+    return Member(values, tuple(search.slots.values()), tuple(search.getters.values()), search.exists)
 
 
 class _Search:
@@ -170,34 +172,34 @@ class _Search:
     def __init__(self, program: Program, owner: Value, name: str) -> None:
         self.program, self.owner, self.name = program, owner, name
         self.values: set[Value] = set()
-        self.cells: dict[str, Cell] = {}
+        self.slots: dict[str, SlotRef] = {}
         self.getters: dict[str, Value] = {}
         self.exists = False
 
     def along(self, order: tuple[str, ...], likely: bool) -> None:
         """The first class to bind the name decides, but methods of any may assign it on the instance."""
-        owners, decided = self.program.owners[self.name], False
+        owners, decided = self.program.owners_near(self.name, self.owner.ref), False
         may_be_builtin = len(order) > 1 and self.name in BUILTIN_ATTRIBUTES
         for id in order:
             if id not in owners:
                 decided = decided or (may_be_builtin and self._is_hidden_by_builtin(id))
                 continue
             self.exists = True
-            bindings = dict(self.program.outlines[id].names[self.name])
-            if facts.DECLARED in bindings and not decided:
-                says = declared(self.program, id, bindings[facts.DECLARED])
+            binding = self.program.binding(id, self.name)
+            if binding.annotations and not decided:
+                says = declared(self.program, id, binding.annotations[-1])
                 values = self._specialised(says, id)
                 self.values |= as_likely(values) if likely else values
                 if not says.is_vague and says.values != FOREIGN:
                     return
-            if self.owner.kind == INSTANCE and (facts.DEFINED not in bindings or facts.ON_SELF in bindings):
-                self._add_cell(facts.instance_cell(id, self.name), False, likely)
+            if self.owner.kind == INSTANCE and (not binding.is_defined or binding.is_on_self):
+                self._add_slot(instance_slot(id, self.name), False, likely)
             if not decided:
-                decided = self._class_level(id, bindings, likely)
+                decided = self._class_level(id, binding, likely)
 
     def in_metaclass(self, order: tuple[str, ...]) -> None:
         for id in order:
-            outline = self.program.outlines[id]
+            outline = self.program.outline(id)
             if outline.metaclass:
                 for origin in names.dotted(self.program, outline.parent or "", outline.metaclass):
                     if isinstance(origin, Value) and origin.kind == CLASS:
@@ -207,30 +209,30 @@ class _Search:
                         self.exists |= found.exists
                 return
 
-    def _class_level(self, id: str, bindings: dict[int, object], likely: bool) -> bool:
+    def _class_level(self, id: str, binding: Binding, likely: bool) -> bool:
         bound = ids.member(id, self.name)
-        if facts.DEFINED in bindings:
+        if binding.is_defined:
             self._definition(bound, likely)
-        if facts.ASSIGNED in bindings:
-            self._add_cell(bound, True, likely)
-        if facts.IMPORTED in bindings:
+        if binding.is_assigned:
+            self._add_slot(bound, True, likely)
+        if binding.imports:
             self.values |= _of_origins(self.program, names.bound_in(self.program, id, self.name)).values
-        return not bindings.keys().isdisjoint((facts.DEFINED, facts.ASSIGNED, facts.IMPORTED))
+        return bool(binding.is_defined or binding.is_assigned or binding.imports)
 
     def _definition(self, id: str, likely: bool) -> None:
         kind = names.defined(self.program, id).kind
         if kind == FUNCTION:
             how = method_kind(self.program, id)
             if how == "property":
-                if self.owner.kind != CLASS or "class" in " ".join(self.program.outlines[id].decorators):
+                if self.owner.kind != CLASS or "class" in " ".join(self.program.outline(id).decorators):
                     self.getters.setdefault(id, Value(METHOD, id, likely=likely))
                 return
             if how == "class" or (how == "plain" and self.owner.kind != CLASS):
                 kind = METHOD
         self.values.add(Value(kind, id, likely=likely))
 
-    def _add_cell(self, name: str, on_class: bool, likely: bool) -> None:
-        self.cells.setdefault(name, Cell(name, on_class, likely))
+    def _add_slot(self, name: str, on_class: bool, likely: bool) -> None:
+        self.slots.setdefault(name, SlotRef(name, on_class, likely))
 
     def _specialised(self, says: Declared, id: str) -> Values:
         if says.template:
@@ -239,23 +241,23 @@ class _Search:
 
     def _is_hidden_by_builtin(self, id: str) -> bool:
         """In `class A(dict, Mixin)`, `get` is the dict's."""
-        written = self.program.outlines[id].bases
+        written = self.program.outline(id).bases
         first = getattr(builtins, written[0][0], None) if len(written) > 1 else None
         return isinstance(first, type) and self.name in vars(first)
 
 
 def _of_origins(program: Program, origins: names.Origins) -> Member:
     values: set[Value] = set()
-    cells = []
+    slots = []
     for origin in origins:
         if isinstance(origin, Value):
             values.add(simplified(origin.ref) if origin.kind == OUTSIDE else origin)
             continue
-        bindings = dict(program.outlines[origin.scope].names[origin.name])
-        if facts.DECLARED in bindings:
-            says = declared(program, origin.scope, bindings[facts.DECLARED])
+        binding = program.binding(*origin)
+        if binding.annotations:
+            says = declared(program, origin.scope, binding.annotations[-1])
             values |= says.values
             if not says.is_vague and says.values != FOREIGN:
                 continue
-        cells.append(Cell(ids.member(*origin)))
-    return Member(frozenset(values), tuple(sorted(cells)))
+        slots.append(SlotRef(ids.member(*origin)))
+    return Member(frozenset(values), tuple(sorted(slots)))

@@ -2,14 +2,10 @@
 
 import sys
 
-from atlas_memory.languages.python.facts import IMPORTED
-from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.project import folder_of, upwards
+from atlas_memory.languages.python.resolution.queries import query
 from atlas_memory.model import ids
-
-
-def folder_of(path: str) -> str:
-    """Folders end in a slash, except the root, which is empty."""
-    return path[: path.rfind("/", 0, -1) + 1]
 
 
 def find_module(program: Program, importer: str, module: str) -> str | None:
@@ -26,15 +22,15 @@ def submodule(program: Program, package: str, name: str) -> str | None:
 @query
 def package_of(program: Program, path: str) -> str:
     """The outermost package that holds a file, or else the file."""
-    packages = [folder for folder in _upwards(folder_of(path)) if is_package(program, folder)]
+    packages = [folder for folder in upwards(folder_of(path)) if is_package(program, folder)]
     return packages[-1] if packages else path
 
 
 @query
 def packages_used(program: Program, path: str) -> frozenset[str]:
     """The file's own package and those that it imports from."""
-    outline, modules = program.outlines[path], [path]
-    imported = [what for bindings in outline.names.values() for how, what in bindings if how == IMPORTED]
+    outline, modules = program.outline(path), [path]
+    imported = [each for _, binding in program.bindings(path) for each in binding.imports]
     for module, name in (*imported, *((star, None) for star in outline.star_imports)):
         if found := find_module(program, path, module):
             modules.append((name and submodule(program, found, name)) or found)
@@ -45,10 +41,10 @@ def packages_used(program: Program, path: str) -> frozenset[str]:
 def _find(program: Program, folder: str, module: str) -> str | None:
     name = module.lstrip(".")
     if level := len(module) - len(name):
-        above = _upwards(folder)
+        above = upwards(folder)
         return _within(program, above[level - 1], name) if level <= len(above) else None
     top, _, rest = name.partition(".")
-    if top == program.name and is_package(program, "") and not _within(program, "", top):
+    if top == program.project.name and is_package(program, "") and not _within(program, "", top):
         return _within(program, "", rest)
     is_standard = top in sys.stdlib_module_names
     namespace = None
@@ -65,22 +61,22 @@ def _find(program: Program, folder: str, module: str) -> str | None:
 @query
 def _import_roots(program: Program, folder: str, is_standard: bool) -> tuple[str, ...]:
     """Where absolute imports start, nearest first: each folder above that is not a package."""
-    projects, above, roots = program.projects[""], _upwards(folder), []
+    projects, above, roots = program.project.projects, upwards(folder), []
     for level, each in enumerate(above):
         if is_standard and any(is_package(program, outer) for outer in above[level:]):
             continue  # `pkg/types.py` does not hide the standard `types`.
         if not each or each in projects or not is_package(program, each):
             roots.append(each)
-            if program.exists[f"{each}src/"]:
+            if program.exists(f"{each}src/"):
                 roots.append(f"{each}src/")
     return tuple(roots)
 
 
 def _in_another_project(program: Program, name: str) -> str | None:
     """A package of a sibling project is taken to be installed, if only one has that name."""
-    roots = [f"{project}{src}" for project in program.projects[""] for src in ("", "src/")]
+    roots = [f"{project}{src}" for project in sorted(program.project.projects) for src in ("", "src/")]
     top = name.partition(".")[0]
-    homes = [root for root in roots if program.exists[f"{root}{top}/"]]
+    homes = [root for root in roots if program.exists(f"{root}{top}/")]
     found = [module for root in homes if (module := _within(program, root, name))]
     if len(found) == 1 and not found[0].endswith("/") and top not in ("test", "tests"):
         return found[0]
@@ -93,17 +89,10 @@ def _within(program: Program, folder: str, name: str) -> str | None:
     inner = f"{stem}/" if name else folder
     if is_package(program, inner):
         return f"{inner}__init__.py"
-    if name and program.exists[f"{stem}.py"]:
+    if name and program.exists(f"{stem}.py"):
         return f"{stem}.py"
-    return (inner or "/") if not inner or program.exists[inner] else None
+    return (inner or "/") if not inner or program.exists(inner) else None
 
 
 def is_package(program: Program, folder: str) -> bool:
-    return program.exists[f"{folder}__init__.py"]
-
-
-def _upwards(folder: str) -> list[str]:
-    folders = [folder]
-    while folders[-1]:
-        folders.append(folder_of(folders[-1]))
-    return folders
+    return program.exists(f"{folder}__init__.py")

@@ -3,10 +3,12 @@
 import builtins
 from typing import NamedTuple
 
-from atlas_memory.languages.python import facts
+from atlas_memory.languages.python.facts import UNBOUND, Binding, Outline
 from atlas_memory.languages.python.resolution.modules import find_module, submodule
-from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.queries import query
 from atlas_memory.languages.python.resolution.values import CLASS, FUNCTION, MODULE, OUTSIDE, Value
+from atlas_memory.model import ids
 
 MAX_ALIASES = 6
 BUILTINS = frozenset(vars(builtins))
@@ -22,7 +24,7 @@ Origins = frozenset[Origin]
 
 
 def defined(program: Program, id: str) -> Value:
-    return Value(CLASS if program.outlines[id].kind == "class" else FUNCTION, id)
+    return Value(CLASS if program.outline(id).kind == "class" else FUNCTION, id)
 
 
 @query
@@ -36,19 +38,19 @@ def bound_in(program: Program, scope: str, name: str) -> Origins:
             continue
         seen.add(place)
         scope, name = place
-        bindings = program.outlines[scope].names.get(name, ())
-        for how, what in bindings:
-            if how == facts.DEFINED:
-                found.add(defined(program, what))
-            elif how != facts.IMPORTED:
-                found.add(Variable(scope, name))
-            elif (module := find_module(program, scope, what[0])) is None or what[1] is None:
-                found.add(Value(MODULE, module) if module else _outside(*what))
-            elif (module, what[1]) == place and (inner := submodule(program, module, name)):
+        binding = program.binding(scope, name)
+        if binding.is_defined:
+            found.add(defined(program, ids.member(scope, name)))
+        if binding.is_variable:
+            found.add(Variable(scope, name))
+        for written, member in binding.imports:
+            if (module := find_module(program, scope, written)) is None or member is None:
+                found.add(Value(MODULE, module) if module else _outside(written, member))
+            elif (module, member) == place and (inner := submodule(program, module, name)):
                 found.add(Value(MODULE, inner))
             else:
-                pending.append((module, what[1]))
-        if not bindings:
+                pending.append((module, member))
+        if binding == UNBOUND:
             if inner := submodule(program, scope, name):
                 found.add(Value(MODULE, inner))
             else:
@@ -65,10 +67,10 @@ def imported(program: Program, importer: str, module: str, name: str | None) -> 
 
 def visible(program: Program, scope: str, name: str) -> Origins:
     """What a name means within a scope, as far as outlines tell."""
-    outline = program.outlines[scope]
-    while outline.parent and not _is_static(outline, name):
+    outline = program.outline(scope)
+    while outline.parent and not _is_static(outline, name, program.binding(scope, name)):
         scope = outline.parent
-        outline = program.outlines[scope]
+        outline = program.outline(scope)
     if found := bound_in(program, scope, name):
         return found
     if name in BUILTINS:
@@ -101,30 +103,29 @@ def _unaliased(program: Program, origins: Origins, aliases_left: int) -> Origins
     found = set(origins)
     for origin in origins:
         if isinstance(origin, Variable) and aliases_left:
-            for how, value in program.outlines[origin.scope].names[origin.name]:
-                if how == facts.ASSIGNED and value and not value[1] and value[0] != origin.name:
-                    found |= _dotted(program, origin.scope, value[0], aliases_left - 1)
+            for alias, arguments in program.binding(*origin).aliases:
+                if not arguments and alias != origin.name:
+                    found |= _dotted(program, origin.scope, alias, aliases_left - 1)
     return frozenset(found)
 
 
-def _is_static(outline: facts.Outline, name: str) -> bool:
+def _is_static(outline: Outline, name: str, binding: Binding) -> bool:
     """Within a class, a method or attribute called `list` or `Request` does not hide the type."""
-    bindings = outline.names.get(name, ())
     if outline.kind != "class":
-        return bool(bindings)
-    is_type = name.lstrip("_")[:1].isupper()
-    return is_type and any(how != facts.ON_SELF and what not in (None, (name, ())) for how, what in bindings)
+        return binding != UNBOUND
+    types = {*binding.aliases, *binding.annotations, *binding.bounds} - {None, (name, ())}
+    return name.lstrip("_")[:1].isupper() and bool(binding.is_defined or binding.imports or types)
 
 
 def _star_sources(program: Program, scope: str, name: str) -> list[str]:
     sources = []
-    for star in reversed(program.outlines[scope].star_imports):
+    for star in reversed(program.outline(scope).star_imports):
         if module := find_module(program, scope, star):
-            outline = program.outlines[module]
+            outline = program.outline(module)
             listed = ("*",) if outline.exports is None else outline.exports
             if name in listed or ("*" in listed and not name.startswith("_")):
                 sources.append(module)
-                if name in outline.names:
+                if program.binding(module, name) != UNBOUND:
                     break  # A later import hides the earlier ones.
     return sources
 

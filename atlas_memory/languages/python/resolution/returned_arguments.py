@@ -5,16 +5,15 @@ A likely result of a class that came in as an argument is therefore kept for the
 """
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from atlas_memory.languages.python.resolution.values import (
-    CACHED,
     CLASS,
     ECHO,
     INSTANCE,
     Value,
     Values,
     union,
+    without_echoes,
 )
 
 
@@ -34,17 +33,11 @@ def marked(values: Values, parameters: Iterable[Values]) -> Values:
 
 
 def for_caller(result: Values, arguments: Iterable[Values]) -> Values:
-    plain, echoes = _split(result)
+    plain, echoes = without_echoes(result)
     if not echoes:
         return plain
     passed = {each.ref for values in arguments for each in values}
     return plain | union(each.items[0] for each in echoes if each.ref in passed)
-
-
-@lru_cache(CACHED)
-def _split(result: Values) -> tuple[Values, Values]:
-    echoes = frozenset([each for each in result if each.kind == ECHO])
-    return result - echoes if echoes else result, echoes
 
 
 def _is_likely_object(value: Value) -> bool:

@@ -1,105 +1,109 @@
 """Values that flow between bodies, solved in rounds and kept up to date.
 
-Bodies read and write cells: parameters, results, attributes, globals. What is written in one round
-is seen in the next, so the order within a round cannot matter, and the number of rounds bounds the
-work. Every round's writes are kept. After an edit, a body runs again only from the first round in
-which something that it reads differs from what it was; all others would repeat themselves.
+What a body writes to a slot in one round is seen in the next, so the order within a round cannot matter,
+and the number of rounds bounds the work. Every round's writes are stored. After an edit, a body runs again
+only from the first round in which something that it reads differs from what it was; all others would
+repeat themselves.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
-from atlas_memory.languages.python.resolution.run import Cells, Readers, Run
-from atlas_memory.languages.python.resolution.values import FOREIGN, MAX_VALUES, NONE, OVERFULL, Values
+from atlas_memory.languages.base import State
+from atlas_memory.languages.python.resolution.run import Run
+from atlas_memory.languages.python.resolution.shelves import Shelf
+from atlas_memory.languages.python.resolution.slots import Slot, Slots, Write, merged
+from atlas_memory.languages.python.resolution.values import FOREIGN, Values, dump_values
 
 ROUNDS = 16
 GUESSING_ROUND = 8  # Guesses wait until the facts have had their say.
-GUESSING = "guessing"  # a cell that is empty until then
+GUESSING = "guessing"  # a slot that is empty until then
 
 Body = TypeVar("Body", bound=Run)
 
 
-@dataclass(slots=True, eq=False)
-class Round:
-    writes: dict[str, dict[str, Values]] = field(default_factory=dict)  # by cell, then by body
-    changes: Cells = field(default_factory=dict)  # the whole new content of each cell that grew
-
-
 class Rounds(Generic[Body]):
-    def __init__(self, start: Callable[[str, Cells, Readers], Body]) -> None:
+    def __init__(self, start: Callable[[str, Slots], Body], slots: Shelf, writers: Shelf) -> None:
         self._start = start
-        self._rounds = [Round() for _ in range(ROUNDS)]
-        self._rounds[GUESSING_ROUND - 1].changes[GUESSING] = FOREIGN
-        self._readers: dict[str, list[str]] = {}  # cell -> the bodies that have ever read it
-        self._written: dict[str, list[tuple[Round, Cells]]] = {}  # by body
+        self._stored_slots = slots
+        self._stored_writers = writers  # body -> the slots that it writes
+        self._slots = Slots(slots)
+        self._slots.add(GUESSING, ((GUESSING_ROUND - 1, "", FOREIGN),))
+        self._joined: dict[str, int] = {}  # the round from which each body has run again
 
-    def solve(self, changed_bodies: set[str]) -> dict[str, Body]:
-        """Bring the cells up to date, and give the bodies that ran."""
-        before: Cells = {}
-        cells: Cells = {}
-        running: dict[str, Body] = {}
-        readers: Readers = defaultdict(list)
-        touched: set[str] = set()
-        joining, due = changed_bodies, defaultdict[str, set[int]](set)
-        for number, round in enumerate(self._rounds):
+    def solve(self, stale: set[str]) -> Iterator[Body]:
+        """Bring the slots up to date. Gives each body that ran, as soon as it cannot run again."""
+        slots, joining = self._slots, stale
+        due: defaultdict[Run, set[int]] = defaultdict(set)
+        unfinished: list[Body] = []
+        for round in range(ROUNDS):
+            slots.round = round
             # Sorted, since neighbours ask the same questions, which suits the processor's cache.
-            for body in sorted(joining):
-                touched.update(self._withdraw(body, self._rounds[number:]))
-                running[body] = self._start(body, cells, readers)
-                touched.update(self._record(round, body, running[body].run_all()))
-            for body, positions in sorted(due.items()):
-                touched.update(self._record(round, body, running[body].run_again(positions)))
-
-            before.update(round.changes)
-            revised = touched.intersection(round.writes) | touched.intersection(round.changes)
-            for cell in revised:
-                _merge(round, cell, cells.get(cell, NONE))
-            cells.update(round.changes)
-
+            for id in sorted(joining):
+                self._joined[id] = round
+                for name in self._stored_writers.get(id, id):
+                    slots[name]  # Loaded, so that what the body wrote before is taken back.
+                body = self._start(id, slots)
+                body.run_all()
+                if body.has_read:
+                    unfinished.append(body)
+                else:
+                    yield body
+            for run, positions in due.items():
+                run.run_again(positions)
             due.clear()
-            for cell in round.changes.keys() & readers.keys():
-                for body in readers[cell]:
-                    due[body].update(running[body].read[cell])
-            differing = (cell for cell in revised if cells.get(cell) != before.get(cell))
-            joining = {
-                body for cell in differing for body in self._readers.get(cell, ()) if body not in running
-            }
+            joining = set()
+            for slot, written in slots.written.pop(round, {}).items():
+                self._settle(slot, written, due, joining)
+            joining.difference_update(self._joined)
+        for slot in slots.values():
+            _release(slot)
+        while unfinished:
+            yield unfinished.pop()
 
-        for cell, bodies in readers.items():
-            self._readers[cell] = list({*bodies, *self._readers[cell]}) if cell in self._readers else bodies
-        return running
+    def changes(self) -> Iterator[State]:
+        written: dict[str, list[str]] = {id: [] for id in self._joined}
+        del self._slots[GUESSING]
+        while self._slots:
+            name, slot = self._slots.popitem()
+            writes = [*self._standing(slot.stored), *slot.writes]
+            for id in {id for _, id, _ in writes if id in written}:
+                written[id].append(name)
+            _, readers = self._stored_slots.get(name, name, ((), ()))
+            if len(readers) != len(slot.readers) or set(writes) != set(slot.stored):
+                plain = [(at, id, dump_values(values)) for at, id, values in writes]
+                self._stored_slots.put(name, name, (plain or slot.readers) and (plain, slot.readers))
+        yield from self._stored_slots.changes()
+        for id, names in written.items():
+            if set(names) != set(self._stored_writers.get(id, id)):
+                self._stored_writers.put(id, id, names)
+        yield from self._stored_writers.changes()
 
-    def _record(self, round: Round, body: str, written: Cells) -> Cells:
-        if written:
-            self._written[body].append((round, written))
-            for cell, values in written.items():
-                round.writes.setdefault(cell, {})[body] = values
-        return written
+    def _settle(
+        self, slot: Slot, written: list[Values], due: defaultdict[Run, set[int]], joining: set[str]
+    ) -> None:
+        """End the round for a slot that is written in it, or was before the edit."""
+        if slot.stored:
+            earlier = [write for write in slot.stored if write[0] == self._slots.round]
+            slot.former = merged(slot.former, [values for _, _, values in earlier])
+            written += [values for _, _, values in self._standing(earlier)]
+        content = merged(slot.content, written)
+        if content != slot.former:
+            joining.update(slot.readers)
+        if content != slot.content:
+            slot.content = content
+            for run, position in zip(slot.waiting[::2], slot.waiting[1::2], strict=True):
+                due[run].add(position)
+            _release(slot)
 
-    def _withdraw(self, body: str, rounds: list[Round]) -> list[str]:
-        """Take back what a body wrote in these last rounds, and give those cells."""
-        history = self._written.setdefault(body, [])
-        cells: list[str] = []
-        while history and history[-1][0] in rounds:
-            round, written = history.pop()
-            for cell in written:
-                del round.writes[cell][body]
-                if not round.writes[cell]:
-                    del round.writes[cell]
-            cells += written
-        return cells
+    def _standing(self, stored: Iterable[Write]) -> list[Write]:
+        """The writes from before the edit that no body has taken back by running again."""
+        return [write for write in stored if write[0] < self._joined.get(write[1], ROUNDS)]
 
 
-def _merge(round: Round, cell: str, content: Values) -> None:
-    merged = content
-    if content is not OVERFULL and cell in round.writes:
-        first, *others = round.writes[cell].values()
-        merged = content.union(first, *others) if content or others else first
-        if len(merged) > MAX_VALUES:
-            merged = OVERFULL
-    if merged == content:
-        round.changes.pop(cell, None)
-    else:
-        round.changes[cell] = merged
+def _release(slot: Slot) -> None:
+    """Keep only the ids of the runs that wait for a slot."""
+    if slot.waiting:
+        slot.readers = tuple({*slot.readers, *[run.id for run in slot.waiting[::2]]})
+        slot.waiting.clear()

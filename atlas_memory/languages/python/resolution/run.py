@@ -1,115 +1,75 @@
-"""One body being run: all of its steps at first, and then only those that a changed cell reaches."""
+"""One body being run: all of its steps at first, and then only those that a changed slot reaches."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from atlas_memory.languages.python import facts
-from atlas_memory.languages.python.facts import Step
 from atlas_memory.languages.python.resolution.program import Program
-from atlas_memory.languages.python.resolution.values import MAX_VALUES, NONE, OVERFULL, Values
+from atlas_memory.languages.python.resolution.slots import Slots
+from atlas_memory.languages.python.resolution.values import MAX_VALUES, NONE, Values, shared
+from atlas_memory.languages.python.steps import Attribute, Call, Step, inputs, load_steps
+from atlas_memory.model import RelationType
 
-Cells = dict[str, Values]
-Readers = defaultdict[str, list[str]]  # cell -> the bodies that read it
-Link = tuple[str, str, bool]  # target, type of relation, whether it is only likely
+Link = tuple[int, str, RelationType, bool]  # the step's position, the target, whether it is only likely
 
 
 class Run:
-    """A step may read cells, write cells and make links. Subclasses say how, in `handlers`."""
+    """A step may read slots, write slots and make links. Subclasses say how, in `handlers`."""
 
-    handlers: ClassVar[Mapping[int, Callable[[Any, Step], Values | None]]]
+    handlers: ClassVar[Mapping[type, Callable[[Any, Any], Values | None]]]
 
-    def __init__(
-        self, program: Program, id: str, steps: tuple[Step, ...], cells: Cells, readers: Readers
-    ) -> None:
+    def __init__(self, program: Program, id: str, slots: Slots) -> None:
         self.program = program
         self.id = id
-        self.steps = steps
+        self.steps = load_steps(program.project.definition(id).body)
         self.position = 0  # of the step that is running
-        self.values = [NONE] * len(steps)
-        self.links: dict[int, list[Link]] = {}  # by position
-        self.read: dict[str, list[int]] = {}  # cell -> the positions of the steps that read it
-        self._cells = cells
-        self._readers = readers
-        self._written: Cells = {}
-        self._users: dict[int, list[int]] | None = None
+        self.values = [NONE] * len(self.steps)
+        self.links: list[Link] = []
+        self.has_read = False  # any slot
+        self._slots = slots
+        self._users: list[tuple[int, ...]] = []
 
-    def run_all(self) -> Cells:
-        """Gives what was written."""
+    def run_all(self) -> None:
         self.program.asker = self.id
         values, handlers = self.values, self.handlers
         for self.position, step in enumerate(self.steps):  # noqa: B020
-            if (result := handlers[step[0]](self, step)) and len(result) <= MAX_VALUES:
-                values[self.position] = result
-        return self._written
+            if (result := handlers[type(step)](self, step)) and len(result) <= MAX_VALUES:
+                values[self.position] = shared(result)
 
-    def run_again(self, due: set[int]) -> Cells:
-        """Run these steps, and those whose inputs change as a result. Gives what they wrote."""
+    def run_again(self, due: set[int]) -> None:
+        """Run these steps, and those whose inputs change as a result."""
         self.program.asker = self.id
-        self._written = {}
         values, steps, handlers = self.values, self.steps, self.handlers
-        if self._users is None:
-            self._users = _users(steps)
+        earlier, self.links = self.links, []
+        users = self._users = self._users or _users(steps)
         for position in range(min(due), len(steps)):
             if position in due:
                 self.position, step = position, steps[position]
-                self.links.pop(position, None)
-                result = handlers[step[0]](self, step)
-                if not result or len(result) > MAX_VALUES:
-                    result = NONE
-                if result is not values[position] and result != values[position]:
+                result = handlers[type(step)](self, step)
+                result = shared(result) if result and len(result) <= MAX_VALUES else NONE
+                if result is not values[position]:
                     values[position] = result
-                    due.update(self._users.get(position, ()))
-        return self._written
+                    due.update(users[position])
+        self.links += [link for link in earlier if link[0] not in due]
 
-    def load(self, cell: str) -> Values:
-        positions = self.read.get(cell)
-        if positions is None:
-            self.read[cell] = [self.position]
-            self._readers[cell].append(self.id)
-        elif positions[-1] != self.position:
-            positions.append(self.position)
-        values = self._cells.get(cell, NONE)
-        return NONE if values is OVERFULL else values
+    def load(self, name: str) -> Values:
+        slot, self.has_read = self._slots[name], True
+        slot.waiting += self, self.position
+        return slot.content or NONE
 
-    def store(self, cell: str, values: Values) -> None:
+    def store(self, name: str, values: Values) -> None:
         if values:
-            written = self._written
-            written[cell] = written[cell] | values if cell in written else values
+            self._slots.write(name, self.id, values)
 
-    def link(self, target: str, likely: bool = False, type: str = "calls") -> None:
-        self.links.setdefault(self.position, []).append((target, type, likely))
+    def link(self, target: str, likely: bool = False, type: RelationType = "calls") -> None:
+        self.links.append((self.position, target, type, likely))
 
 
-def _users(steps: tuple[Step, ...]) -> dict[int, list[int]]:
-    """For each step, those that take it as an input."""
-    users: dict[int, list[int]] = {}
+def _users(steps: tuple[Step, ...]) -> list[tuple[int, ...]]:
+    """For each step, those that take it as an input. A method call also looks at its receiver."""
+    users: list[list[int]] = [[] for _ in steps]
     for position, step in enumerate(steps):
-        for source in _inputs(steps, step):
-            users.setdefault(source, []).append(position)
-    return users
-
-
-def _inputs(steps: tuple[Step, ...], step: Step) -> Iterable[int]:
-    kind = step[0]
-    if kind in _PLAIN_INPUTS:
-        return step[_PLAIN_INPUTS[kind]]
-    if kind == facts.CALL:
-        callee = steps[step[1]]
-        receiver = callee[1] if callee[0] == facts.ATTRIBUTE else facts.UNKNOWN
-        return (step[1], receiver, *step[2], *[position for _, position in step[3]])
-    if kind == facts.OPERATOR:
-        return (step[1], *step[3])
-    return step[1] if kind in (facts.EITHER, facts.TUPLE) else ()
-
-
-_PLAIN_INPUTS = {
-    **dict.fromkeys(
-        (facts.ATTRIBUTE, facts.SEQUENCE, facts.LAMBDA, facts.ITERATE, facts.UNPACK), slice(1, 2)
-    ),
-    **dict.fromkeys((facts.ENTER, facts.RAISE, facts.CONTENTS, facts.RETURN), slice(1, 2)),
-    **dict.fromkeys((facts.ANNOTATED, facts.STORE, facts.SET_GLOBAL, facts.SUPER), slice(2, 3)),
-    **dict.fromkeys((facts.SET_ATTRIBUTE, facts.FILL_ATTRIBUTE, facts.SUBSCRIPT), slice(1, 4, 2)),
-    facts.MAPPING: slice(2, 4),
-    **dict.fromkeys((facts.NARROW, facts.EXCLUDE), slice(1, 3)),
-}
+        for source in inputs(step):
+            users[source].append(position)
+        if type(step) is Call and type(callee := steps[step.callee]) is Attribute:
+            users[callee.owner].append(position)
+    return list(map(tuple, users))

@@ -2,12 +2,13 @@
 
 from typing import Literal, NamedTuple
 
-from atlas_memory.languages.python import facts
 from atlas_memory.languages.python.resolution import classes
 from atlas_memory.languages.python.resolution.annotations import UNDECLARED, Declared, declared
 from atlas_memory.languages.python.resolution.names import dotted
-from atlas_memory.languages.python.resolution.program import Program, query
+from atlas_memory.languages.python.resolution.program import Program
+from atlas_memory.languages.python.resolution.queries import query
 from atlas_memory.languages.python.resolution.values import CLASS, FOREIGN, FUNCTION, OUTSIDE, Value
+from atlas_memory.languages.python.steps import parameter_slot, result_slot
 
 MethodKind = Literal["plain", "static", "class", "property"]
 ACCESSORS = (".setter", ".getter", ".deleter")
@@ -17,10 +18,10 @@ class Signature(NamedTuple):
     owner: str | None
     positional: tuple[str, ...]
     named: frozenset[str]
-    cells: dict[str, str]  # for the parameters whose annotations leave something to learn
+    slots: dict[str, str]  # for the parameters whose annotations leave something to learn
     templates: dict[str, Declared]  # for those whose annotations hold type variables
     returns: Declared
-    result_cell: str | None
+    result_slot: str | None
     returned_parameters: tuple[str, ...]
     rest: str  # the name of `*args`
     rest_by_name: str  # and of `**kwargs`
@@ -28,12 +29,12 @@ class Signature(NamedTuple):
 
 @query
 def signature(program: Program, id: str) -> Signature:
-    outline = program.outlines[id]
-    cells, templates = {}, {}
+    outline = program.outline(id)
+    slots, templates = {}, {}
     for name, annotation in outline.parameters:
         says = declared(program, id, annotation) if annotation else UNDECLARED
         if says.is_vague:
-            cells[name] = facts.parameter_cell(id, name)
+            slots[name] = parameter_slot(id, name)
         if says.template and not name.startswith("*"):
             templates[name] = says
     names = tuple(name for name, _ in outline.parameters)
@@ -44,10 +45,10 @@ def signature(program: Program, id: str) -> Signature:
         outline.parent,
         names[: outline.positional],
         frozenset(names),
-        cells,
+        slots,
         templates,
         returns,
-        facts.result_cell(id) if outline.has_result else None,
+        result_slot(id) if outline.has_result else None,
         outline.returned_parameters,
         next((name for name in names if name.count("*") == 1), ""),
         next((name for name in names if name.count("*") == 2), ""),
@@ -56,7 +57,7 @@ def signature(program: Program, id: str) -> Signature:
 
 @query
 def method_kind(program: Program, id: str) -> MethodKind:
-    outline = program.outlines[id]
+    outline = program.outline(id)
     if any(_makes_property(program, outline.parent or "", name) for name in outline.decorators):
         return "property"
     if "staticmethod" in outline.decorators or id.endswith(".__new__"):
@@ -66,7 +67,7 @@ def method_kind(program: Program, id: str) -> MethodKind:
 
 @query
 def has_setter(program: Program, id: str) -> bool:
-    return any(name.endswith(".setter") for name in program.outlines[id].decorators)
+    return any(name.endswith(".setter") for name in program.outline(id).decorators)
 
 
 @query
@@ -78,12 +79,10 @@ def _makes_property(program: Program, scope: str, decorator: str) -> bool:
             continue
         if origin.kind == OUTSIDE and _sounds_like_property(origin.ref):
             return True
-        if origin.kind == FUNCTION and program.outlines[origin.ref].makes_property:
+        if origin.kind == FUNCTION and program.outline(origin.ref).makes_property:
             return True
         if origin.kind == CLASS:
-            names = {
-                name for each in classes.mro(program, origin.ref) for name in program.outlines[each].names
-            }
+            names = {name for each in classes.mro(program, origin.ref) for name, _ in program.bindings(each)}
             inherits = any(map(_sounds_like_property, classes.outside_bases(program, origin.ref)))
             if inherits or ("__get__" in names and "__call__" not in names):
                 return True

@@ -1,12 +1,11 @@
 """What an expression may stand for: a set of values, empty when nothing is known."""
 
 from collections.abc import Iterable
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 MAX_VALUES = 48  # More than this in one place says nothing about any of them.
 MAX_DEPTH = 3  # of containers within containers
-CACHED = 1 << 14  # results that are kept, so that equal sets are mostly one object
 
 # The kinds of value, with what `ref` and `items` hold.
 MODULE = 0  # a file's path, or a namespace package's folder with a slash
@@ -42,12 +41,17 @@ class Value(NamedTuple):
 Values = frozenset[Value]
 NONE: Values = frozenset()
 FOREIGN: Values = frozenset({Value(OUTSIDE)})
-OVERFULL: Values = frozenset(
-    {Value(OUTSIDE, "too many")}
-)  # what a cell past the limit holds; read as unknown
+
+PlainValue = tuple[Any, ...]
+_shared: dict[Values, Values] = {}
 
 
-@lru_cache(CACHED)
+def shared(values: Values) -> Values:
+    """One object for all equal sets, which saves memory and makes them quick to compare."""
+    return _shared.setdefault(values, values)
+
+
+@cache
 def one(kind: int, ref: str, extent: int = EXACT, likely: bool = False) -> Values:
     return frozenset((Value(kind, ref, (), extent, likely),))
 
@@ -56,7 +60,7 @@ def union(groups: Iterable[Values]) -> Values:
     return NONE.union(*groups)
 
 
-@lru_cache(CACHED)
+@cache
 def holding(kind: int, *items: Values, ref: str = "", extent: int = EXACT) -> Values:
     """A value with others within it. A container of nothing known is itself unknown."""
     depth = max([value.depth for group in items for value in group], default=-1)
@@ -68,7 +72,7 @@ def holding(kind: int, *items: Values, ref: str = "", extent: int = EXACT) -> Va
     return frozenset((Value(kind, ref, items, extent, False, depth + 1),))
 
 
-@lru_cache(CACHED)
+@cache
 def as_likely(values: Values) -> Values:
     return frozenset(
         [
@@ -106,3 +110,37 @@ def mapped(mappings: Iterable[Value], key: object = None) -> Values:
         for each in mappings
         if each.kind == MAPPING and (not each.ref or key in (None, each.ref))
     )
+
+
+@cache
+def without_echoes(result: Values) -> tuple[Values, Values]:
+    """A function's result in two: what every caller gets, and the echoes."""
+    echoes = frozenset([each for each in result if each.kind == ECHO])
+    return result - echoes if echoes else result, echoes
+
+
+@cache
+def dump_value(value: Value) -> PlainValue:
+    return value.kind, value.ref, tuple(map(dump_values, value.items)), *value[3:]
+
+
+@cache
+def dump_values(values: Values) -> tuple[PlainValue, ...]:
+    return tuple(sorted(map(dump_value, values)))
+
+
+@cache
+def load_value(plain: PlainValue) -> Value:
+    return Value(plain[0], plain[1], tuple(map(load_values, plain[2])), *plain[3:])
+
+
+@cache
+def load_values(plain: tuple[PlainValue, ...]) -> Values:
+    return shared(frozenset(map(load_value, plain)))
+
+
+def forget() -> None:
+    """Empty the caches, so that an idle process holds no values."""
+    _shared.clear()
+    for each in (one, holding, as_likely, without_echoes, dump_value, dump_values, load_value, load_values):
+        each.cache_clear()

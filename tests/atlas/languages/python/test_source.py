@@ -59,7 +59,9 @@ def test_only_line_feeds_count_as_line_ends(read):
         ("a.ipynb", b"[" * 100_000, "not valid JSON"),
         ("a.ipynb", b"[]", "structure"),
         ("a.ipynb", notebook([1]), "structure"),
-        ("a.ipynb", notebook(metadata=None), "structure"),
+        ("a.ipynb", notebook(metadata=[1]), "structure"),
+        ("a.ipynb", notebook(metadata={"kernelspec": {"name": "ir"}}), "in R, not Python"),
+        ("a.ipynb", notebook(metadata={"kernelspec": {"name": "julia-1.10"}}), "in Julia"),
         ("a.ipynb", notebook(nbformat=3), "nbformat 4"),
         ("a.ipynb", notebook(metadata={"kernelspec": {"language": "R"}}), "in R, not Python"),
         ("a.ipynb", notebook(metadata={"language_info": {"name": "julia"}}), "in julia"),
@@ -70,6 +72,20 @@ def test_only_line_feeds_count_as_line_ends(read):
 def test_what_cannot_be_read_says_why(read, name, content, reason):
     with pytest.raises(UnreadableError, match=reason):
         read(name, content)
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        None,
+        {"kernelspec": None, "language_info": None},
+        {"kernelspec": {"name": "pysparkkernel", "language": ""}, "language_info": {"name": "pyspark"}},
+        {"kernelspec": {"name": "iris-env"}},
+        {"kernelspec": {"name": "ir", "language": "python"}},
+    ],
+)
+def test_a_notebook_is_python_unless_it_says_otherwise(read, metadata):
+    assert read("a.ipynb", notebook("x = 1", metadata=metadata)).text == "x = 1\n"
 
 
 def test_a_file_that_has_gone_says_so(tmp_path):

@@ -13,7 +13,7 @@ from atlas_memory.languages.base import Source
 from atlas_memory.languages.python.extraction.extract import extract
 from atlas_memory.languages.python.extraction.syntax import TooDeepError
 from atlas_memory.languages.python.facts import dump_facts, load_facts
-from atlas_memory.languages.python.resolution.resolver import Resolver
+from tests.support.linking import Linked
 
 
 def described(text):
@@ -136,9 +136,8 @@ def test_deep_nesting_is_refused_or_cut_out(text):
     ids=range(4),
 )
 def test_length_is_not_depth(text):
-    resolver = Resolver()
-    resolver.update({"m.py": extract("m.py", Source(f"def f(): ...\n{text}")).facts}, frozenset())
-    assert any(key[1:] == ("m.py::f", "calls") for key in resolver.links("m.py").edges)
+    links = Linked({"m.py": f"def f(): ...\n{text}"}).links["m.py"]
+    assert any(key[1:] == ("m.py::f", "calls") for key in links.edges)
 
 
 TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
@@ -166,9 +165,7 @@ def check_sound(text):
     assert load_facts(dump_facts(found.facts)) == found.facts
     ids = [each.entity.id for each in found.entities]
     assert len(ids) == len(set(ids))
-    resolver = Resolver()
-    resolver.update({"m.py": found.facts}, frozenset())
-    links = resolver.links("m.py")
+    links = Linked({"m.py": text}).links["m.py"]
     assert {id for edge in links.edges for id in edge[:2]} <= {*ids, *links.outside_modules}
 
 

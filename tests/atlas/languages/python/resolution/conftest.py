@@ -2,9 +2,7 @@ from textwrap import dedent
 
 import pytest
 
-from atlas_memory.languages.base import Source
-from atlas_memory.languages.python.extraction.extract import extract
-from atlas_memory.languages.python.resolution.resolver import Resolver
+from tests.support.linking import Linked
 
 
 @pytest.fixture
@@ -16,13 +14,11 @@ def edges():
 
     def resolved(files, type="calls", projects=(), root="project"):
         files = {"m.py": files} if isinstance(files, str) else files
-        resolver = Resolver(root)
-        facts = {path: extract(path, Source(dedent(text))).facts for path, text in files.items()}
-        resolver.update(facts, frozenset(projects))
+        links = Linked({path: dedent(text) for path, text in files.items()}, root, projects).links
         return {
             f"{start} {'->' if confidence == 'resolved' else '~>'} {end}".replace("m.py::", "")
             for path in files
-            for (start, end, kind), (confidence, *_) in resolver.links(path).edges.items()
+            for (start, end, kind), (confidence, *_) in links[path].edges.items()
             if kind == type
         }
 

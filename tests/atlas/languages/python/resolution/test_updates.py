@@ -1,39 +1,23 @@
 """After any series of changes, the resolver's edges are those of a fresh start."""
 
 import random
-from functools import cache
 
 import pytest
 
-from atlas_memory.languages.base import Source
-from atlas_memory.languages.python.extraction.extract import extract
-from atlas_memory.languages.python.resolution import resolver, run
-from atlas_memory.languages.python.resolution.resolver import Resolver
+from atlas_memory.languages.python.resolution import run
 from tests.support import programs
-
-
-@cache
-def facts_of(path, text):
-    return extract(path, Source(text)).facts
+from tests.support.linking import Linked
 
 
 def fresh_links(texts):
-    fresh = Resolver()
-    return {path: fresh.links(path) for path in fresh.update(changes({}, texts), frozenset())}
-
-
-def changes(before, after):
-    paths = {path for path, _ in before.items() ^ after.items()}
-    return {path: facts_of(path, after[path]) if path in after else None for path in paths}
+    return Linked(texts).links
 
 
 def check_series(versions):
-    """Links are taken only from the files that an update names, as the indexer takes them."""
-    kept, links, before = Resolver(), {}, {}
+    kept = Linked()
     for texts in versions:
-        links |= {path: kept.links(path) for path in kept.update(changes(before, texts), frozenset())}
-        assert {path: links[path] for path in texts} == fresh_links(texts)
-        before = texts
+        kept.update(texts)
+        assert kept.links == fresh_links(texts)
 
 
 def drawn_versions(seed, count=12):
@@ -46,8 +30,7 @@ def drawn_versions(seed, count=12):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_drawn_programs(seed, monkeypatch):
-    monkeypatch.setattr(resolver, "UPDATES_PER_COMPACTION", 5)
+def test_drawn_programs(seed):
     check_series(drawn_versions(seed))
 
 
@@ -67,9 +50,24 @@ def test_running_only_the_steps_that_a_change_reaches_equals_running_all(monkeyp
     assert [fresh_links(texts) for texts in drawn] == sparing
 
 
-def test_an_edit_that_no_other_file_can_see_affects_no_other():
-    kept = Resolver()
+def test_an_edit_that_no_other_file_can_see_loads_no_other():
     before = {"a.py": "def f(): ...\ndef g(): ...", "b.py": "from a import f\nf()"}
-    kept.update(changes({}, before), frozenset())
-    after = before | {"a.py": "def h(): ...\ndef f(): g()\ndef g(): ..."}
-    assert kept.update(changes(before, after), frozenset()) == {"a.py"}
+    kept = Linked(before)
+    assert kept.update(before | {"a.py": "def h(): ...\ndef f(): g()\ndef g(): ..."}) == {"a.py"}
+    assert kept.read == set()
+
+
+def test_a_new_constructor_leaves_unrelated_classes_alone():
+    before = {"a.py": "class A: ...", "b.py": "class B:\n def __init__(self): ...\nB()"}
+    kept = Linked(before)
+    kept.update(before | {"a.py": "class A:\n def __init__(self): ..."})
+    assert kept.read == set()
+
+
+def test_moving_code_only_shifts_its_lines():
+    before = {"a.py": "from b import g\ndef f(): g()", "b.py": "def g(): ..."}
+    kept = Linked(before)
+    state = dict(kept.state)
+    kept.update(before | {"a.py": f"# A comment\n{before['a.py']}"})
+    assert kept.links["a.py"].edges["a.py::f", "b.py::g", "calls"] == ("resolved", 3, None)
+    assert (kept.state, kept.read) == (state, set())

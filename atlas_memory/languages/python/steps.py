@@ -1,0 +1,234 @@
+"""The steps that a body is made of.
+
+A body is a flat list of steps, each of which names its inputs by their positions in the list.
+`self.app.run(x)` becomes
+
+    1 Receiver("a.py::A", False)    3 Attribute(2, "run")
+    2 Attribute(1, "app")           4 Parameter("x", None)    5 Call(3, (4,), (), ())
+
+Values pass from one body to another through slots: a parameter, a result, an attribute or a variable.
+"""
+
+import marshal
+import typing
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from types import EllipsisType
+from typing import Any, NamedTuple, get_args
+
+Position = typing.Annotated[int, "of the step that gives an input"]
+Positions = tuple[Position, ...]
+# A type as written: a dotted name and its arguments. Unions are named "|", and `[A, B]` is named "".
+TypeExpr = tuple[str, tuple["TypeExpr", ...]]
+
+UNKNOWN = 0  # The position of every body's first step, which stands for literals and the unknowable.
+
+
+class Nothing(NamedTuple):
+    """A value of which nothing can be known."""
+
+
+class Global(NamedTuple):
+    name: str
+
+
+class Defined(NamedTuple):
+    """The function or class that a statement has just made."""
+
+    id: str
+    is_class: bool
+
+
+class Import(NamedTuple):
+    module: str  # with leading dots if relative
+    name: str | None
+    makes_edge: bool
+
+
+class Parameter(NamedTuple):
+    name: str
+    annotation: TypeExpr | None
+
+
+class Receiver(NamedTuple):
+    """`self`, or `cls`."""
+
+    class_id: str
+    is_class: bool
+
+
+class Super(NamedTuple):
+    class_id: str
+    named: Position  # the class that is named instead of it
+
+
+class Annotated(NamedTuple):
+    value: Position
+    annotation: TypeExpr
+
+
+class Load(NamedTuple):
+    slot: str
+
+
+class Store(NamedTuple):
+    value: Position
+    slot: str
+
+
+class SetGlobal(NamedTuple):
+    value: Position
+    name: str
+
+
+class Return(NamedTuple):
+    value: Position
+
+
+class Raise(NamedTuple):
+    exception: Position
+
+
+class Attribute(NamedTuple):
+    owner: Position
+    name: str
+
+
+class SetAttribute(NamedTuple):
+    owner: Position
+    name: str
+    value: Position
+    only_fills: bool = False  # as `self.items.append(x)` does, which runs no setter
+
+
+class Call(NamedTuple):
+    callee: Position
+    arguments: Positions
+    keywords: tuple[str, ...] = ()  # "*" and "**" are to unpack
+    keyword_arguments: Positions = ()
+
+
+class Operator(NamedTuple):
+    operand: Position
+    method: str
+    arguments: Positions
+
+
+class Either(NamedTuple):
+    values: Positions
+
+
+class Sequence(NamedTuple):
+    """A list, set or generator."""
+
+    element: Position
+
+
+class Tuple(NamedTuple):
+    elements: Positions
+
+
+class Entry(NamedTuple):
+    """A mapping, by one of its entries."""
+
+    literal: str  # the key, if it is a plain string
+    key: Position
+    value: Position
+
+
+class Lambda(NamedTuple):
+    result: Position
+
+
+class Contents(NamedTuple):
+    """Only the containers among some values."""
+
+    value: Position
+
+
+class Iterate(NamedTuple):
+    iterable: Position
+    method: str = "__iter__"
+
+
+class Unpack(NamedTuple):
+    iterable: Position
+    place: int
+
+
+class Subscript(NamedTuple):
+    owner: Position
+    literal: int | str | EllipsisType | None  # `...` for a slice
+    key: Position
+
+
+class Enter(NamedTuple):
+    manager: Position
+    is_async: bool
+
+
+class Narrow(NamedTuple):
+    """A value where `isinstance` is known to hold of it, or not to."""
+
+    value: Position
+    classes: Position
+    holds: bool = True
+
+
+# Steps that do something to their first field, and so mean nothing while that is unknown.
+Action = (
+    Store | SetGlobal | Return | Raise | SetAttribute | Call | Operator | Sequence | Lambda | Contents
+    | Iterate | Unpack | Subscript | Enter
+)  # fmt: skip
+Step = (
+    Action | Nothing | Global | Defined | Import | Parameter | Receiver | Super | Annotated | Load
+    | Attribute | Either | Tuple | Entry | Narrow
+)  # fmt: skip
+
+_KINDS: tuple[Any, ...] = get_args(Step)
+_NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
+_INPUT_FIELDS = {
+    kind: [at for at, type in enumerate(kind.__annotations__.values()) if type in (Position, Positions)]
+    for kind in _KINDS
+}
+
+
+def inputs(step: Step) -> Iterator[Position]:
+    fields: tuple[Any, ...] = step
+    for at in _INPUT_FIELDS[type(step)]:
+        if isinstance(fields[at], int):
+            yield fields[at]
+        else:
+            yield from fields[at]
+
+
+def dump_steps(steps: Iterable[Step]) -> bytes:
+    return marshal.dumps([(_NUMBERS[type(step)], *step) for step in steps], 4)
+
+
+def load_steps(data: bytes) -> tuple[Step, ...]:
+    return tuple(map(_step, marshal.loads(data)))
+
+
+def are_same(data: bytes, other: bytes) -> bool:
+    """Equal steps need not give equal bytes."""
+    return data == other or bool(marshal.loads(data) == marshal.loads(other))
+
+
+@lru_cache(1 << 15)  # Bodies have many steps in common, and so share them.
+def _step(row: tuple[Any, ...]) -> Step:
+    step: Step = tuple.__new__(_KINDS[row[0]], row[1:])
+    return step
+
+
+def parameter_slot(function: str, name: str) -> str:
+    return f"{function}({name})"
+
+
+def result_slot(function: str) -> str:
+    return f"{function}->"
+
+
+def instance_slot(class_id: str, name: str) -> str:
+    """A variable's slot is named by its id, and this is that of an attribute on instances."""
+    return f"{class_id}().{name}"

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
+from IPython.core import completer
+from IPython.core.interactiveshell import InteractiveShell
 
 from atlas_memory.errors import AtlasError
 from dirt_kernel.chat.schemas import for_model, self_contained
@@ -15,20 +16,33 @@ from dirt_kernel.notebook.verbs import Magic, Pair, Reference, Slot, Verb
 from dirt_kernel.workbench import get_workbench
 
 _MAGIC_LINE = re.compile(r"(?:^|=)\s*%%?(\w+)\s(.*)")
+_HAS_CONTEXT = hasattr(completer, "context_matcher")  # since IPython 8.6
 
 
 def matcher_for(magics: Sequence[Magic]) -> Any:
-    def match(context: CompletionContext) -> SimpleMatcherResult:
-        found: list[str] = []
-        line = _MAGIC_LINE.search(context.text_until_cursor)
-        for magic in magics:
-            if line and line[1] == magic.name:
-                with suppress(DirtError, AtlasError):  # a server that cannot start has nothing to offer
-                    found = [text for text in _candidates(magic, line[2]) if text.startswith(context.token)]
-        # With nothing from us, IPython goes on to complete paths and variables.
-        return {"completions": [SimpleCompletion(text, type="param") for text in found], "suppress": True}
+    """A matcher for IPython's completer. When it finds nothing, IPython completes paths and variables."""
 
-    return context_matcher(identifier="dirt_kernel", priority=100)(match)
+    def match(context: "completer.CompletionContext") -> "completer.SimpleMatcherResult":
+        found = _matches(magics, context.text_until_cursor, context.token)
+        completions = [completer.SimpleCompletion(text, type="param") for text in found]
+        return {"completions": completions, "suppress": True}
+
+    def match_without_context(_text: str) -> list[str]:
+        state = InteractiveShell.instance().Completer
+        return _matches(magics, state.text_until_cursor, state.splitter.split_line(state.text_until_cursor))
+
+    if not _HAS_CONTEXT:
+        return match_without_context
+    return completer.context_matcher(identifier="dirt_kernel", priority=100)(match)
+
+
+def _matches(magics: Sequence[Magic], typed: str, token: str) -> list[str]:
+    line = _MAGIC_LINE.search(typed)
+    for magic in magics:
+        if line and line[1] == magic.name:
+            with suppress(DirtError, AtlasError):  # a server that cannot start has nothing to offer
+                return [text for text in _candidates(magic, line[2]) if text.startswith(token)]
+    return []
 
 
 def _candidates(magic: Magic, line: str) -> Iterable[str]:

@@ -19,7 +19,20 @@ _STATIC_NOTE = (
 )
 
 
-class DirtWidget(anywidget.AnyWidget):
+class _WithFiles(traitlets.MetaHasTraits):
+    """Reads the files that a class names. Older traitlets pass no keywords on to `__init_subclass__`."""
+
+    def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any], **files: Path) -> Any:
+        if files:  # anywidget subclasses once more for each instance, with none
+            members["_esm"] = _with_imports(files["script"], set())
+            members["_css"] = _THEME.read_text(encoding="utf-8") + _with_imports(files["styles"], set())
+        return super().__new__(cls, name, bases, members)
+
+    def __init__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any], **_: Path) -> None:
+        super().__init__(name, bases, members)
+
+
+class DirtWidget(anywidget.AnyWidget, metaclass=_WithFiles):
     """A subclass names its files, as in `class Chat(DirtWidget, script=HERE / "chat.js", styles=...)`.
 
     The script's default export is `widget(render)`, from dom.js. When it calls `send("stop", {...})`,
@@ -29,12 +42,6 @@ class DirtWidget(anywidget.AnyWidget):
     # What JupyterLab's own environment needs in order to draw the widget.
     _front_end: ClassVar[str] = "anywidget"
     _static_id = traitlets.Unicode().tag(sync=True)
-
-    def __init_subclass__(cls, script: Path | None = None, styles: Path | None = None) -> None:
-        if script and styles:  # anywidget subclasses once more for each instance, with neither
-            cls._esm = _with_imports(script, set())
-            cls._css = _THEME.read_text(encoding="utf-8") + _with_imports(styles, set())
-        super().__init_subclass__()
 
     def __init__(self, **state: Any) -> None:
         super().__init__(_static_id=f"dirt-static-{uuid.uuid4().hex}", **state)

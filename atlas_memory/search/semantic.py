@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
@@ -20,9 +21,11 @@ from atlas_memory.storage import vector_cache
 from atlas_memory.storage.chroma import ChromaIndex
 from atlas_memory.storage.chroma_store import BusyError
 from atlas_memory.storage.index import Index
+from atlas_memory.storage.vector_matrix import MatrixIndex
 
 FEW_MISSING = 200  # a search waits for this many vectors, such as those of an edit
 WAIT_SECONDS = 20.0  # for those, and again for the query's own vector and its neighbours
+START_SECONDS = 10.0  # with more missing, it waits only to learn whether the provider works
 RETRY_SECONDS = 30.0  # searches leave a provider that failed alone for this long
 IDLE_SECONDS = 600.0
 POLL_SECONDS = 0.5
@@ -60,21 +63,29 @@ class SemanticIndex:
         self._index = index
         self._provider = provider
         self._model = provider.identity
-        self._chroma = ChromaIndex(index, settings, self._model)
+        self._nearby = (
+            ChromaIndex(index, settings, self._model)
+            if settings.chroma_url or find_spec("chromadb")
+            else MatrixIndex(index, self._model)
+        )
         self._guard = threading.Lock()
         self._closed = threading.Event()
+        self._started = threading.Event()  # the worker has had its first vectors, or has ended
         self._worker: threading.Thread | None = None
         self._idle_timer: threading.Timer | None = None
         self._failure: tuple[float, str] | None = None  # when, and why
 
     def nearest(self, text: str, type: EntityType | None, count: int) -> Neighbours:
         """Raises EmbeddingError, with the reason, when it cannot answer soon."""
-        if not self._chroma.current:
+        if not self._nearby.current:
             worker = self.update_in_background()
             done, total = self._progress()
             if worker and total - done <= FEW_MISSING:
                 worker.join(WAIT_SECONDS)
-            if worker and worker.is_alive():
+            elif worker:
+                self._started.wait(START_SECONDS)
+                self._started.set()  # only one search waits for a slow start
+            if worker and worker.is_alive() and not self._recent_failure():
                 done, total = self._progress()
                 raise EmbeddingError(f"Vectors are being prepared ({done} of {total}). Try again shortly.")
         if reason := self._recent_failure():
@@ -109,8 +120,9 @@ class SemanticIndex:
         with self._guard:
             if self._worker and self._worker.is_alive():
                 return self._worker
-            if self._closed.is_set() or self._recent_failure() or self._chroma.current:
+            if self._closed.is_set() or self._recent_failure() or self._nearby.current:
                 return None
+            self._started.clear()
             self._worker = threading.Thread(target=self._work, name="atlas-embedding", daemon=True)
             self._worker.start()
             return self._worker
@@ -121,7 +133,7 @@ class SemanticIndex:
             "embedding_model": self._provider.model,
             "code_sent_to": self._provider.destination,
             "vectors": f"{done} of {total}",
-            "vector_index": self._chroma.place,
+            "vector_index": self._nearby.place,
             **({"embedding_error": failure[1]} if (failure := self._failure) else {}),
         }
 
@@ -140,14 +152,15 @@ class SemanticIndex:
             with suppress(AtlasError):  # kept for the next search to report
                 self.update()
         finally:
+            self._started.set()
             atexit.unregister(self.close)
 
     def _steps(self) -> Generator[Step, None, None]:
         repaired = False
-        while not self._chroma.current:
+        while not self._nearby.current:
             yield from self._fill_cache()
             try:
-                with closing(self._chroma.sync()) as steps:
+                with closing(self._nearby.sync()) as steps:
                     for done, total in steps:
                         yield "storing vectors", done, total
             except BusyError:
@@ -173,16 +186,18 @@ class SemanticIndex:
                     batch = dict(missing[: self._provider.batch_size])
                     del missing[: len(batch)]
                     vectors = self._embed(list(batch.values()))
+                    self._started.set()
                     with self._index.writing() as connection:
                         vector_cache.store(connection, self._model, zip(batch, vectors, strict=True))
                         if not missing:
                             vector_cache.prune(connection)
                     yield "embedding", total - len(missing), total
+            self._started.set()  # another process may be the one that embeds
 
     def _nearest(self, text: str, type: EntityType | None, count: int) -> Neighbours:
         self._postpone_unloading()
         [vector] = self._embed([text], query=True)
-        digests = self._chroma.nearest(vector, type, count)
+        digests = self._nearby.nearest(vector, type, count)
         if digests is None:
             self.update_in_background()
             raise BusyError("The vector index is being rebuilt. Try again shortly.")
@@ -195,7 +210,7 @@ class SemanticIndex:
         if size not in (None, len(vectors[0])):
             with self._index.writing() as connection:
                 vector_cache.discard(connection, self._model)
-            self._chroma.doubt()
+            self._nearby.doubt()
             raise EmbeddingError(f"{self._provider.model} is now another model. Try again to embed afresh.")
         return vectors
 
@@ -218,7 +233,7 @@ class SemanticIndex:
 
     def _unload(self) -> None:
         self._provider.unload()
-        self._chroma.close()
+        self._nearby.close()
 
 
 def _within(seconds: float, action: Callable[[], Result]) -> Result:

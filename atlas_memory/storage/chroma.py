@@ -33,7 +33,8 @@ class ChromaIndex:
         self._store = store_at(settings.chroma_path, settings.chroma_url)
         self.place = self._store.place
         # Checkouts that share a folder or a server each get a collection. A project may move with its folder.
-        if settings.chroma_url:
+        # On Windows, no relative path leads from one drive to another.
+        if settings.chroma_url or index.path.anchor != settings.chroma_path.anchor:
             self._owner = f"{platform.node()} {index.path}"
         else:
             self._owner = os.path.relpath(index.path, settings.chroma_path)

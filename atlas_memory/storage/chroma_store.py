@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from atlas_memory.errors import EmbeddingError
+from atlas_memory.storage.chroma_client import connect, import_chroma
 from atlas_memory.storage.vector_messages import one_line, public_address
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class ChromaStore:
         """A client that sees all that was written, for nobody else's use meanwhile."""
         # The import takes seconds, which others should not have to wait for.
         with self._explained():
-            import chromadb  # noqa: F401
+            import_chroma()
 
         if not self._threads.acquire(timeout=timeout):
             raise BusyError("The vector index is being written. Try again shortly.")
@@ -92,14 +93,14 @@ class ChromaStore:
             self._client = self._emptied()
         elif self._client is None or generation != self.opened_at:
             self._disconnect()
-            self._client, self.opened_at = self._connect(), generation
+            self._client, self.opened_at = connect(self._folder, self._url), generation
         return self._client
 
     def _emptied(self) -> "ClientAPI":
         """A client for the folder, with none of our collections left in it."""
         database = self._folder / "chroma.sqlite3"
         try:
-            client = self._client = self._connect()
+            client = self._client = connect(self._folder, self._url)
             for collection in client.list_collections():
                 if collection.name.startswith(PREFIX):
                     client.delete_collection(collection.name)
@@ -108,34 +109,11 @@ class ChromaStore:
                 raise
             self._disconnect()
             database.replace(database.with_suffix(".damaged"))  # kept, since it may not be ours alone
-            return self._connect()
+            return connect(self._folder, self._url)
         if not client.count_collections() and not database.with_suffix(".damaged").exists():
             for segment in self._folder.glob(SEGMENTS):  # Chroma leaves these behind
-                shutil.rmtree(segment)
+                shutil.rmtree(segment, ignore_errors=True)  # Windows keeps a file that is open
         return client
-
-    def _connect(self) -> "ClientAPI":
-        import chromadb
-        from chromadb.api.shared_system_client import SharedSystemClient
-        from chromadb.config import Settings
-
-        # Chroma would take these from the environment or a `.env`, where they are meant for another program.
-        settings = Settings(
-            chroma_api_impl="chromadb.api.rust.RustBindingsAPI",
-            chroma_server_host=None,
-            chroma_server_http_port=None,
-            anonymized_telemetry=False,
-        )
-        if self._url:
-            return chromadb.HttpClient(
-                self._url if "://" in self._url else f"http://{self._url}", settings=settings
-            )
-        try:
-            return chromadb.PersistentClient(self._folder, settings)
-        except BaseException:
-            # Chroma keeps a system that failed to start, and would hand it out again.
-            SharedSystemClient._identifier_to_system.pop(str(self._folder), None)
-            raise
 
     def _disconnect(self) -> None:
         client, self._client = self._client, None

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import zlib
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -24,7 +25,7 @@ class EmbeddingService(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests = []  # every body, with the Authorization header added
+        self.requests = []  # every body, with two of its headers added
         self.embedded = []  # every text that got a vector
         self.failures = []  # statuses with which to answer the next requests; None lets one through
         self.max_batch = 2048
@@ -50,7 +51,7 @@ class EmbeddingService(ThreadingHTTPServer):
             return 400, {"error": {"message": f"batch size should not be larger than {self.max_batch}"}}
         self.embedded += texts
         vectors = [bag_of_words(text, self.dimensions, request["model"]) for text in texts]
-        if path == "/api/embed":
+        if path.endswith("/api/embed"):
             return 200, {"model": request["model"], "embeddings": vectors}
         data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(vectors)]
         return 200, {
@@ -66,9 +67,8 @@ class EmbeddingService(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status, answer = self.server.answer(
-            self.path, {**request, "authorization": self.headers["Authorization"]}
-        )
+        headers = {name: self.headers[name] for name in ("authorization", "host")}
+        status, answer = self.server.answer(self.path, request | headers)
         body = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -81,10 +81,26 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def service():
+@contextmanager
+def _running():
     with EmbeddingService() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.answering.set()
         server.shutdown()
+
+
+@pytest.fixture
+def service():
+    with _running() as server:
+        yield server
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    """A second service, set as the proxy for every host. It answers by itself, and forwards nothing."""
+    with _running() as server:
+        for name in ("no_proxy", "NO_PROXY", "http_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("HTTP_PROXY", server.url)
+        yield server

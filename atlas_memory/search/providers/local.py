@@ -5,12 +5,13 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from atlas_memory.errors import EmbeddingError
 from atlas_memory.search.providers.base import Provider
-from atlas_memory.storage.vector_messages import one_line
+from atlas_memory.storage.vector_messages import one_line, public_address
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -23,6 +24,7 @@ LENGTH = "sentence_bert_config.json"
 PROMPTS = "config_sentence_transformers.json"
 USUAL_MAX_TOKENS = 512
 MAX_THREADS = 8  # a shared machine has other users
+HUB_SECONDS = 5  # a cluster's firewall may drop a request, and never refuse it
 
 
 class LocalProvider(Provider):
@@ -45,8 +47,18 @@ class LocalProvider(Provider):
 
     def _vectors(self, texts: Sequence[str], query: bool) -> "NDArray[Any]":
         with self._loading:
-            model = self._loaded = self._loaded or _Model(self._folder or _fetch(self.model))
+            model = self._loaded = self._loaded or self._load()
         return model.vectors(texts, query)
+
+    def _load(self) -> "_Model":
+        for package in ("onnxruntime", "tokenizers"):
+            if not find_spec(package):
+                raise EmbeddingError(
+                    f"The local model needs {package}, which is not installed and may have no build for this "
+                    f"Python. Try `pip install {package}`, or run `ollama pull all-minilm` and set "
+                    "EMBEDDING_PROVIDER=ollama."
+                )
+        return _Model(self._folder or _fetch(self.model))
 
     def _explain(self, error: Exception) -> str:
         return (
@@ -59,7 +71,6 @@ class _Model:
 
     def __init__(self, folder: Path) -> None:
         import onnxruntime
-        from tokenizers import Padding, Tokenizer, Truncation
 
         weights = _weights(folder)
         if weights is None or not (folder / TOKENIZER).exists():
@@ -67,12 +78,7 @@ class _Model:
         self._pooling = _pooling(_read(folder / POOLING))
         self._prompts = _read(folder / PROMPTS).get("prompts") or {}
 
-        tokenizer = Tokenizer.from_file(folder / TOKENIZER)
-        own_limit = tokenizer.truncation.max_length if tokenizer.truncation else USUAL_MAX_TOKENS
-        tokenizer.truncation = Truncation(_read(folder / LENGTH).get("max_seq_length") or own_limit)
-        # To the longest of a batch. Some files ask for a fixed length, which wastes most of the work.
-        tokenizer.padding = Padding(pad_id=tokenizer.padding.pad_id if tokenizer.padding else 0)
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = _tokenizer(folder)
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -114,6 +120,24 @@ class _Model:
                 return np.asarray(states.sum(axis=1, where=real))
 
 
+def _tokenizer(folder: Path) -> Any:
+    """A tokenizer that pads to the longest text of a batch. A fixed length would waste most of the work."""
+    import tokenizers
+
+    own = _read(folder / TOKENIZER)
+    own_limit = (own.get("truncation") or {}).get("max_length", USUAL_MAX_TOKENS)
+    limit = _read(folder / LENGTH).get("max_seq_length") or own_limit
+    pad_id = (own.get("padding") or {}).get("pad_id", 0)
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER))
+    if hasattr(tokenizer, "compile"):  # since tokenizers 1.0
+        tokenizer.truncation = tokenizers.Truncation(limit)
+        tokenizer.padding = tokenizers.Padding(pad_id=pad_id)
+        return tokenizer.compile()
+    tokenizer.enable_truncation(limit)
+    tokenizer.enable_padding(pad_id=pad_id)
+    return tokenizer
+
+
 def _pooling(config: dict[str, Any]) -> str:
     flags = (name.removeprefix("pooling_mode_") for name, on in config.items() if on is True)
     modes = [config["pooling_mode"]] if "pooling_mode" in config else [flag.split("_")[0] for flag in flags]
@@ -131,7 +155,7 @@ def _fetch(name: str) -> Path:
         folder = Path(hub.snapshot_download(name, local_files_only=True))
         if _weights(folder) and (folder / TOKENIZER).exists():
             return folder
-    offered = hub.list_repo_files(name)
+    offered = _offered_files(name)
     weights = next((file for file in WEIGHTS if file in offered), None)
     if weights is None or TOKENIZER not in offered:
         raise EmbeddingError(f"{name} has no ONNX export. Set EMBEDDING_MODEL to one like {DEFAULT_MODEL}.")
@@ -140,6 +164,23 @@ def _fetch(name: str) -> Path:
         if file in offered:
             hub.hf_hub_download(name, file)
     return Path(hub.snapshot_download(name, local_files_only=True))
+
+
+def _offered_files(name: str) -> list[str]:
+    from huggingface_hub import constants, model_info
+    from huggingface_hub.utils import HFValidationError, RepositoryNotFoundError  # type: ignore[attr-defined]
+
+    try:
+        return [file.rfilename for file in model_info(name, timeout=HUB_SECONDS).siblings or []]
+    except (HFValidationError, RepositoryNotFoundError):
+        raise
+    except Exception as error:  # each version of the hub's client has an HTTP library of its own
+        raise EmbeddingError(
+            f"{name} is not on this machine, and {public_address(constants.ENDPOINT)} cannot be reached "
+            f"({one_line(error)}). Run `atlas index --embed` on a machine with internet, such as a login "
+            f"node. Unless the two share {constants.HF_HUB_CACHE}, copy models--{name.replace('/', '--')} "
+            "into it from that machine's cache. Or set HF_ENDPOINT to a mirror."
+        ) from None
 
 
 def _weights(folder: Path) -> Path | None:

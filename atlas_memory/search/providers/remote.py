@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from atlas_memory.errors import EmbeddingError
 from atlas_memory.search.providers.base import Provider
+from atlas_memory.storage.addresses import client_options, connectable
 from atlas_memory.storage.vector_messages import one_line, public_address
 
 if TYPE_CHECKING:
@@ -54,7 +55,10 @@ class OpenAIProvider(Provider):
 
         # A service of one's own may need no key, but the SDK insists on one.
         client = self._client = self._client or openai.OpenAI(
-            base_url=self._url, api_key=self._key or "unset", timeout=REQUEST_SECONDS
+            base_url=(url := connectable(self._url)),
+            api_key=self._key or "unset",
+            timeout=REQUEST_SECONDS,
+            http_client=openai.DefaultHttpxClient(**client_options(url)),
         )
         embeddings = client.with_options(max_retries=QUERY_RETRIES if query else BATCH_RETRIES).embeddings
         try:
@@ -84,7 +88,7 @@ class OllamaProvider(Provider):
     batch_size = USUAL_BATCH
 
     def __init__(self, model: str | None, host: str | None) -> None:
-        self._host = host or OLLAMA_HOST
+        self._host = connectable(host or OLLAMA_HOST)
         self._client: ollama.Client | None = None
         self.model = model or OLLAMA_MODEL
         self.destination = f"Ollama at {public_address(self._host)}"
@@ -98,7 +102,9 @@ class OllamaProvider(Provider):
     def _vectors(self, texts: Sequence[str], query: bool) -> Sequence[Sequence[float]]:
         import ollama
 
-        client = self._client = self._client or ollama.Client(self._host, timeout=REQUEST_SECONDS)
+        client = self._client = self._client or ollama.Client(
+            self._host, timeout=REQUEST_SECONDS, **client_options(self._host)
+        )
         for attempt in range(QUERY_RETRIES if query else BATCH_RETRIES):
             try:
                 return client.embed(self.model, texts).embeddings

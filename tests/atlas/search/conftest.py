@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.embeddings import service  # noqa: F401
+from tests.support.embeddings import proxy, service  # noqa: F401
 
 
 @pytest.fixture

@@ -1,11 +1,15 @@
 import json
+import ntpath
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 import sysconfig
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import chromadb
 import numpy as np
@@ -114,7 +118,9 @@ def test_an_interrupted_write_keeps_its_work_and_is_finished_later(project, serv
 
 WORKER = """
 import itertools, json, os, signal, sys
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
+from unittest.mock import patch
 from atlas_memory import Atlas
 from atlas_memory.search import semantic
 from atlas_memory.storage import chroma
@@ -172,7 +178,9 @@ def test_an_open_client_sees_what_another_process_wrote(folder, open_atlas, serv
     assert len(service.embedded) == 1
 
 
-def test_a_chroma_server_is_used_refilled_and_missed(project, open_atlas, service, tmp_path):
+def test_a_chroma_server_is_used_past_the_proxy_refilled_and_missed(
+    project, open_atlas, service, proxy, tmp_path, monkeypatch
+):
     port = free_port()
     program = Path(sysconfig.get_path("scripts")) / "chroma"
     command = [program, "run", "--path", tmp_path / "served", "--host", "127.0.0.1", "--port", str(port)]
@@ -182,7 +190,9 @@ def test_a_chroma_server_is_used_refilled_and_missed(project, open_atlas, servic
             atlas = open_atlas(**service.settings, chroma_url=f"http://127.0.0.1:{port}")
             assert nearest(atlas, "automobile") == "park"
             assert not list(project.rglob("chroma.sqlite3"))
+            assert "no_proxy" not in os.environ
 
+            monkeypatch.delenv("HTTP_PROXY")
             client = chromadb.HttpClient("127.0.0.1", port, settings=Settings(anonymized_telemetry=False))
             [collection] = client.list_collections()
             assert collection.count() == 4
@@ -195,22 +205,42 @@ def test_a_chroma_server_is_used_refilled_and_missed(project, open_atlas, servic
     assert "CHROMA_URL" in page.notices[0]
 
 
+FOREIGN_SETTINGS = {
+    "CHROMA_PRODUCT_TELEMETRY_IMPL": "marker.Telemetry",
+    "CHROMA_API_IMPL": "chromadb.api.fastapi.FastAPI",
+    "CHROMA_SERVER_HOST": "127.0.0.1",
+    "MIGRATIONS": "true",
+    "AUTHOR": "Zoë",
+}
+SEARCH = """
+import json, sys
+from atlas_memory import Atlas
+
+with Atlas(".", **json.loads(sys.argv[1])) as atlas:
+    atlas.embed()
+    print(atlas.search("feline", mode="semantic")[0].name)
+"""
+
+
 @pytest.mark.parametrize("source", ["environment", ".env"])
-def test_the_chroma_settings_of_another_program_send_no_vector_away(
-    project, open_atlas, service, monkeypatch, source
-):
-    theirs = {
-        "CHROMA_API_IMPL": "chromadb.api.fastapi.FastAPI",
-        "CHROMA_SERVER_HOST": "127.0.0.1",
-        "CHROMA_SERVER_HTTP_PORT": str(service.server_port),
-    }
+def test_settings_meant_for_another_program_run_nothing_and_break_nothing(project, service, source):
+    (project / "marker.py").write_text("open('ran', 'w')")
+    theirs = FOREIGN_SETTINGS | {"CHROMA_SERVER_HTTP_PORT": str(service.server_port)}
     if source == ".env":
-        (project / ".env").write_text("".join(f"{name}={value}\n" for name, value in theirs.items()))
-    else:
-        for name, value in theirs.items():
-            monkeypatch.setenv(name, value)
-    assert nearest(open_atlas(**service.settings), "feline") == "Pet"
+        (project / ".env").write_text("".join(f"{name}={text}\n" for name, text in theirs.items()), "cp1252")
+    environment = os.environ | (theirs if source == "environment" else {})
+    # Chroma reads them when it is imported, so this needs a process of its own.
+    command = [sys.executable, "-c", SEARCH, json.dumps(service.settings)]
+    assert subprocess.check_output(command, env=environment, text=True) == "Pet\n"
     assert (project / ".atlas/chroma/chroma.sqlite3").exists()
+    assert not (project / "ran").exists()
+
+
+def test_a_folder_on_another_drive_than_the_index_is_accepted():
+    index = SimpleNamespace(path=PureWindowsPath("C:/project/.atlas/index.db"))
+    settings = SimpleNamespace(chroma_path=PureWindowsPath("D:/chroma"), chroma_url=None)
+    with patch.object(chroma, "os", SimpleNamespace(path=ntpath)):
+        assert chroma.ChromaIndex(index, settings, "model").place == r"D:\chroma"
 
 
 def test_a_folder_that_cannot_be_written_is_named_and_keywords_answer(project, open_atlas, service):

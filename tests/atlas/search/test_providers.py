@@ -1,4 +1,7 @@
+import os
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -102,6 +105,52 @@ def test_ollama_errors_say_what_to_run(service):
             provider(embedding_provider="ollama", ollama_host="{}:{}".format(*unheard.getsockname())).embed(
                 ["car"]
             )
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "0.0.0.0"])
+@pytest.mark.parametrize("kind", ["openai", "ollama"])
+def test_a_service_on_this_machine_is_reached_past_the_proxy(service, proxy, kind, host):
+    address = f"{host}:{service.server_port}"
+    chosen = provider(embedding_provider=kind, ollama_host=address, openai_base_url=f"http://{address}/v1")
+    assert chosen.embed(["car"])
+    [request] = service.requests
+    assert not request["host"].startswith("0.0.0.0")  # Linux connects to it, and Windows does not
+    assert proxy.requests == []
+
+
+@pytest.mark.parametrize("kind", ["openai", "ollama"])
+def test_a_service_elsewhere_is_reached_through_the_proxy(proxy, kind):
+    address = "http://embeddings.invalid"
+    assert provider(embedding_provider=kind, ollama_host=address, openai_base_url=address).embed(["car"])
+    assert len(proxy.requests) == 1
+
+
+@pytest.mark.parametrize("network", ["refuses", "stays silent"])
+def test_without_internet_the_error_says_how_to_bring_the_model(tmp_path, network):
+    program = (
+        "from atlas_memory.search.providers import local\n"
+        "local.HUB_SECONDS = 0.2\n"
+        "local.LocalProvider(None, local.Path()).embed(['car'])"
+    )
+    with socket.socket() as hub:
+        hub.bind(("127.0.0.1", 0))
+        if network == "stays silent":
+            hub.listen()
+        offline = {"HF_ENDPOINT": "http://{}:{}".format(*hub.getsockname()), "HF_HUB_CACHE": str(tmp_path)}
+        run = subprocess.run(
+            [sys.executable, "-c", program],
+            env=os.environ | offline,
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+    assert f"share {tmp_path}, copy models--Xenova--all-MiniLM-L6-v2" in run.stderr.splitlines()[-1]
+
+
+def test_without_onnxruntime_the_error_names_another_provider(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(EmbeddingError, match=r"needs onnxruntime.*EMBEDDING_PROVIDER=ollama"):
+        provider().embed(["car"])
 
 
 def counts(text):

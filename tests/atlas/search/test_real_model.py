@@ -19,7 +19,7 @@ def test_the_default_model_puts_like_meanings_together_at_any_length(project):
 
 def test_a_fetched_model_is_used_without_the_hub(project, monkeypatch):
     first = LocalProvider(None, project).embed(["hello"])
-    monkeypatch.setattr("huggingface_hub.list_repo_files", None)
+    monkeypatch.setattr("huggingface_hub.model_info", None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
     assert LocalProvider(None, project).embed(["hello"]) == first
 

@@ -1,4 +1,5 @@
 import gc
+import sys
 
 import pytest
 
@@ -110,6 +111,7 @@ def test_embedding_reports_progress_and_resumes_after_a_failure(atlas, service, 
 
 def test_while_vectors_are_missing_the_answer_is_by_keyword_and_says_so(atlas, service, monkeypatch):
     monkeypatch.setattr(semantic, "FEW_MISSING", 0)
+    monkeypatch.setattr(semantic, "START_SECONDS", 0.1)
     service.answering.clear()
     page = atlas.search("doctor", mode="hybrid")
     assert page == atlas.search("doctor")
@@ -117,6 +119,30 @@ def test_while_vectors_are_missing_the_answer_is_by_keyword_and_says_so(atlas, s
     assert "0 of 4" in page.notices[0]
     service.answering.set()
     assert wait_until(lambda: atlas.search("automobile", mode="hybrid"))[0].name == "park"
+
+
+def test_the_first_search_of_a_large_project_names_a_provider_that_fails(atlas, service, monkeypatch):
+    monkeypatch.setattr(semantic, "FEW_MISSING", 0)
+    monkeypatch.setattr(semantic, "START_SECONDS", 120)
+    service.failures = [401]
+    assert "401" in atlas.search("doctor", mode="hybrid").notices[0]
+
+
+def test_without_chroma_meaning_is_found_all_the_same(project, open_atlas, service, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "chromadb", None)
+    atlas = open_atlas(**service.settings)
+    assert [first(atlas, query) for query in ("automobile", "physician", "feline")] == [
+        "park",
+        "visit",
+        "Pet",
+    ]
+    assert [entity.name for entity in atlas.search("car", mode="semantic", entity_type="class")] == ["Pet"]
+    write({"town.py": "def drive(): car"})
+    assert first(atlas, "automobile", entity_type="function") == "drive"
+    (project / "town.py").unlink()
+    page = atlas.search("car", mode="semantic")
+    assert (page, page.notices) == ([], [])
+    assert "Chroma is not installed" in str(atlas.status())
 
 
 def test_a_failed_provider_is_named_left_alone_and_later_tried_again(atlas, service, monkeypatch):

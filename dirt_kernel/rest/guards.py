@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from ipaddress import ip_address
 from secrets import compare_digest
 from urllib.parse import urlsplit
 
@@ -11,14 +10,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dirt_kernel.network import is_loopback
+
 MAX_BODY_BYTES = 8 * 2**20
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class AccessGuard:

@@ -13,8 +13,8 @@ from pathlib import Path
 import uvicorn
 
 from dirt_kernel.errors import ConfigError
+from dirt_kernel.network import is_loopback
 from dirt_kernel.rest.app import create_app
-from dirt_kernel.rest.guards import is_loopback
 from dirt_kernel.rest.registry import Service, registered
 from dirt_kernel.workbench import Workbench
 

@@ -8,6 +8,7 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from dirt_kernel import network
 from dirt_kernel.config import ServerConfig
 from dirt_kernel.servers.stdio import MAX_MESSAGE_BYTES
 
@@ -21,23 +22,27 @@ async def http_transport(
 ) -> AsyncIterator[Any]:
     """`on_refusal` hears of each message that the server answers with an error status."""
     assert config.url
+    url = network.connectable(config.url)
 
     async def check(response: httpx2.Response) -> None:
         if response.is_error and response.request.method == "POST":
             on_refusal(response)
 
     def new_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(headers=config.headers, timeout=_TIMEOUT, event_hooks={"response": [check]})
+        return httpx2.AsyncClient(
+            headers=config.headers,
+            timeout=_TIMEOUT,
+            event_hooks={"response": [check]},
+            **network.client_options(url),
+        )
 
     limit = MAX_MESSAGE_BYTES
     if sse:
-        async with sse_client(
-            config.url, httpx_client_factory=new_client, max_sse_event_size=limit
-        ) as streams:
+        async with sse_client(url, httpx_client_factory=new_client, max_sse_event_size=limit) as streams:
             yield streams
     else:
         async with (
             new_client() as client,
-            streamable_http_client(config.url, http_client=client, max_sse_event_size=limit) as streams,
+            streamable_http_client(url, http_client=client, max_sse_event_size=limit) as streams,
         ):
             yield streams

@@ -146,7 +146,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def _line(self, data):
-        self.wfile.write(json.dumps(data).encode() + b"\n")
+        self.wfile.write(json.dumps(data, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
 
 
 def _words(text):

@@ -83,6 +83,13 @@ class UnsupportedError(ModelError):
         self.feature = feature
 
 
+def unusable_proxy(error: Exception) -> ModelError:
+    """For what an HTTP client raises as it is made, when it cannot speak to the user's proxy."""
+    is_socks = isinstance(error, ImportError)
+    cure = "A SOCKS proxy needs `pip install socksio`" if is_socks else "Check HTTP_PROXY and ALL_PROXY"
+    return ModelError(f"The proxy cannot be used. {cure}, or unset it.")
+
+
 class Backend(Protocol):
     async def prepare(self) -> str | None:
         """Make sure that the server is up. Gives a notice if that took an action."""

@@ -3,22 +3,14 @@
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
-from typing import Any, cast
+from typing import Any
 
-import httpx
-import ollama
+import httpx2
 import psutil
 
-from dirt_kernel.chat.backends import (
-    CONNECT_SECONDS,
-    SILENCE_SECONDS,
-    GarbledCallError,
-    Message,
-    ModelInfo,
-    Piece,
-    Request,
-    Usage,
-)
+from dirt_kernel import network
+from dirt_kernel.chat.backends import GarbledCallError, Message, ModelInfo, Piece, Request, Usage
+from dirt_kernel.chat.backends.ollama_client import OllamaClient, ResponseError
 from dirt_kernel.chat.backends.ollama_service import OllamaService
 from dirt_kernel.chat.events import Text, Thinking
 from dirt_kernel.chat.written_calls import WrittenCall
@@ -31,31 +23,12 @@ MEMORY_SHARE = 0.7  # the most of a machine's memory that a default model's weig
 SMALL_MACHINE_BYTES = 10 * 2**30
 CONTEXT_SIZE, SMALL_CONTEXT_SIZE = 8192, 4096
 
-_LOOPBACK = ("127.0.0.1", "localhost", "0.0.0.0", "[::1]")
-
-
-class _Client(ollama.AsyncClient):
-    """The library's `chat` strips tool schemas, and opens any image string that is a file's path."""
-
-    @property
-    def url(self) -> httpx.URL:
-        return cast(httpx.URL, self._client.base_url)
-
-    async def send(self, method: str, path: str, body: Any = None, *, stream: bool = False) -> Any:
-        return await self._request(dict, method, path, json=body, stream=stream)
-
 
 class OllamaBackend:
     def __init__(self, host: str | None) -> None:
-        try:
-            self._client = _Client(
-                host or DEFAULT_HOST,
-                timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
-                mounts={f"all://{name}": None for name in _LOOPBACK},  # never through a proxy
-            )
-        except (ValueError, httpx.InvalidURL):
-            raise ModelError("OLLAMA_HOST is not an address. It reads like 127.0.0.1:11434.") from None
-        self._address = self._client.url.netloc.decode()
+        host = (host or "").strip().strip("\"'")  # as Ollama reads it: Windows's `set` keeps the quotes
+        self._client = OllamaClient(host or DEFAULT_HOST)
+        self._address = self._client.address
         self._service = OllamaService(self._address)
         self._may_start = not host  # an address that the user gave is theirs to serve
         self._details: dict[str, ModelInfo | None] = {}  # by name and digest
@@ -83,7 +56,7 @@ class OllamaBackend:
 
     async def reply(self, request: Request) -> AsyncGenerator[Piece, None]:
         with self._explained():
-            chunks = await self._client.send("POST", "/api/chat", _body(request), stream=True)
+            chunks = self._client.stream("/api/chat", _body(request))
             async with aclosing(chunks):
                 finished = False
                 async for chunk in chunks:
@@ -95,7 +68,7 @@ class OllamaBackend:
 
     async def pull(self, name: str, on_progress: Callable[[ProgressUpdate], Awaitable[None]]) -> None:
         with self._explained():
-            steps = await self._client.send("POST", "/api/pull", {"model": name}, stream=True)
+            steps = self._client.stream("/api/pull", {"model": name})
             async with aclosing(steps):
                 async for step in steps:
                     await on_progress(
@@ -103,13 +76,13 @@ class OllamaBackend:
                     )
 
     async def aclose(self) -> None:
-        await self._client.close()  # type: ignore[no-untyped-call]
+        await self._client.aclose()
         await self._service.stop()
 
     async def _is_up(self) -> bool:
         try:
             await self._client.send("GET", "/api/version")
-        except (ConnectionError, ValueError, httpx.HTTPError, ollama.ResponseError):
+        except (ValueError, TypeError, httpx2.HTTPError, ResponseError):
             return False
         return True
 
@@ -118,7 +91,7 @@ class OllamaBackend:
         if key not in self._details:
             try:
                 shown = await self._client.send("POST", "/api/show", {"model": entry["model"]})
-            except ollama.ResponseError:  # one damaged model should not hide the others
+            except ResponseError:  # one damaged model should not hide the others
                 return None
             self._details[key] = _model_info(entry, shown, self._memory())
         return self._details[key]
@@ -137,25 +110,26 @@ class OllamaBackend:
 
     def _memory(self) -> float:
         """Bytes of memory where Ollama runs; those of another machine are its owner's concern."""
-        is_here = self._address.rpartition(":")[0] in _LOOPBACK
-        return psutil.virtual_memory().total if is_here else float("inf")
+        return psutil.virtual_memory().total if network.is_local(self._address) else float("inf")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (ConnectionError, httpx.ConnectError, httpx.ConnectTimeout):
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
             install = "" if self._service.is_installed else "Install it from https://ollama.com/download. "
             check = "" if self._may_start else ", or correct OLLAMA_HOST"
             raise ModelError(
                 f"Ollama does not answer at {self._address}. {install}Start it with `ollama serve`{check}."
             ) from None
-        except ollama.ResponseError as error:
-            reason = " ".join(str(error.error).split())[:400]
+        except ResponseError as error:
+            reason = " ".join(str(error).split())[:400]
             kind = GarbledCallError if re.search(r"pars\w+ tool call|tool call pars", reason) else ModelError
             raise kind(f"Ollama failed: {reason}") from None
-        except httpx.HTTPError as error:
-            raise ModelError(f"The connection to Ollama broke: {error or type(error).__name__}.") from None
+        except httpx2.HTTPError as error:
+            raise ModelError(
+                f"The connection to Ollama broke: {str(error) or type(error).__name__}."
+            ) from None
         except (ValueError, KeyError, TypeError):
             raise ModelError(f"What answers at {self._address} is not Ollama. Check OLLAMA_HOST.") from None
 

@@ -13,6 +13,7 @@ import openai
 from openai.types import Model
 from openai.types.chat import ChatCompletionChunk
 
+from dirt_kernel import network
 from dirt_kernel.chat.backends import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
@@ -23,6 +24,7 @@ from dirt_kernel.chat.backends import (
     Request,
     UnsupportedError,
     Usage,
+    unusable_proxy,
 )
 from dirt_kernel.chat.events import Text, Thinking
 from dirt_kernel.chat.written_calls import WrittenCall
@@ -39,11 +41,17 @@ class OpenAIBackend:
             raise ModelError(
                 "The chat address must start with http:// or https://, as in http://host:8000/v1."
             )
+        base_url = network.connectable(base_url)
         self._address = urlsplit(base_url).netloc.rpartition("@")[2]
         self._is_hosted = self._address == "api.openai.com"
         # OpenAI's key goes to OpenAI alone. Servers that need no key accept any.
         self._key = os.environ.get("DIRT_API_KEY") or (self._is_hosted and os.environ.get("OPENAI_API_KEY"))
+        try:
+            http_client = openai.DefaultAsyncHttpxClient(**network.client_options(base_url))
+        except (ImportError, ValueError) as error:
+            raise unusable_proxy(error) from None
         self._client = openai.AsyncOpenAI(
+            http_client=http_client,
             base_url=base_url,
             api_key=self._key or "unused",
             timeout=openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
@@ -138,7 +146,7 @@ class _ChunkReader:
             self.finish_reason = choice.finish_reason or self.finish_reason
             if thought := getattr(delta, "reasoning", None) or getattr(delta, "reasoning_content", None):
                 yield Thinking(thought)
-            if text := delta.content or delta.refusal:
+            if text := delta.content or getattr(delta, "refusal", None):
                 yield Text(text)
             for part in delta.tool_calls or []:
                 # Some servers give every call the index 0, and only the id tells them apart.

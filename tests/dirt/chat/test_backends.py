@@ -53,6 +53,11 @@ def test_an_installed_ollama_is_started_and_ended(project, monkeypatch):
     assert not psutil.wait_procs(started, timeout=30)[1]
 
 
+def test_a_unicode_line_break_in_an_answer_does_not_end_ollamas_line(bench, scripted):
+    scripted.reply({"content": "a\x85b"})
+    assert bench.ask("Hi").text == "a\x85b"
+
+
 def test_openais_key_goes_to_no_other_server(bench, scripted, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-meant-for-another")
     bench.settings.base_url = f"http://{scripted.host}/v1"

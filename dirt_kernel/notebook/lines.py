@@ -10,7 +10,12 @@ from dirt_kernel.chat.written_calls import bracket_end
 _KEY = re.compile(r"[\N{EN DASH}\N{EM DASH}]?[\w.-]+=")
 # A quote counts only around a whole value, so an apostrophe needs no care. Backslashes stay, for the
 # sake of Windows paths and regular expressions, except before the closing kind of quote.
-_QUOTED = re.compile(r"""(["'])((?:\\\1|.)*?)\1(?!\S)|[“‘](.*?)[”’](?!\S)""", re.DOTALL)  # noqa: RUF001
+_QUOTED = re.compile(r"""(["'])((?>\\\1|.)*?)\1(?!\S)|[“‘](.*?)[”’](?!\S)""", re.DOTALL)  # noqa: RUF001
+_WINDOWS_PATH = r"(?:[A-Za-z]:|\.\.?|~|\\)\\"  # how one starts
+# A folder may end in a backslash, which escapes nothing. No path holds a double quote.
+_QUOTED_FOLDER = re.compile(rf"""(["'])({_WINDOWS_PATH}(?:(?!\1).)*(?<=\\))\1(?!\S)""")
+_ENDS_IN_BACKSLASH = re.compile(r"""(["'])(.*?\\)\1(?!\S)""", re.DOTALL)
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _QUOTED_THEN_COMMA = re.compile(r"""(["'])((?:(?!\1)[^\\])*)\1,(?!\S)""")  # a="x", b=1, as in Python
 _PLAIN = re.compile(r"[^\s{\[]*")
 _WORD_START = re.compile(r"\S")
@@ -37,7 +42,8 @@ def words(line: str) -> Iterator[Word]:
     while first := _WORD_START.search(line, end):
         key = found[0] if (found := _KEY.match(line, first.start())) else ""
         start = first.start() + len(key)
-        if quoted := (key and _QUOTED_THEN_COMMA.match(line, start)) or _QUOTED.match(line, start):
+        forms = [_QUOTED_FOLDER, *([_QUOTED_THEN_COMMA] if key else []), _QUOTED, _ENDS_IN_BACKSLASH]
+        if quoted := next(filter(None, (form.match(line, start) for form in forms)), None):
             quote, end = quoted[1], quoted.end()
             value = quoted[2].replace(f"\\{quote}", quote) if quote else quoted[3]
         else:
@@ -55,16 +61,33 @@ def _plain_end(line: str, position: int) -> int:
         position = bracket_end(line, position) or position + 1
 
 
+def with_paths_escaped(text: str) -> str:
+    """JSON in which a Windows path that was pasted with single backslashes keeps them."""
+
+    def escaped(string: re.Match[str]) -> str:
+        if re.match(f'"{_WINDOWS_PATH}', string[0]):
+            try:
+                json.loads(string[0])
+            except ValueError:
+                return json.dumps(string[0][1:-1], ensure_ascii=False)
+        return string[0]
+
+    return _STRING.sub(escaped, text)
+
+
+def tool_line(verb: str, server: str, tool: str) -> str:
+    """The `%mcp` line that applies a verb to a tool."""
+    names = (name if _NEEDS_NO_QUOTES.fullmatch(name) else f'"{name}"' for name in (server, tool))
+    return " ".join(["%mcp", verb, *names])
+
+
 def call_line(server: str, tool: str, arguments: Mapping[str, Any]) -> str:
     """The `%mcp call` line that sends exactly these arguments, whatever variables the notebook has."""
-    parts = [
-        "%mcp call",
-        *(name if _NEEDS_NO_QUOTES.fullmatch(name) else f'"{name}"' for name in (server, tool)),
-    ]
+    start = tool_line("call", server, tool)
     pairs = [_pair(key, value) for key, value in arguments.items()]
     if all(pairs):
-        return " ".join([*parts, *filter(None, pairs)])
-    return " ".join([*parts, "--args", _inert_json(arguments)])
+        return " ".join([start, *filter(None, pairs)])
+    return " ".join([start, "--args", _inert_json(arguments)])
 
 
 def _pair(key: str, value: Any) -> str | None:
@@ -79,7 +102,7 @@ def _inert_json(data: Any) -> str:
     def inert(string: re.Match[str]) -> str:
         return "".join(c if c.isprintable() and c not in "${" else _escaped(c) for c in string[0])
 
-    return re.sub(r'"(?:[^"\\]|\\.)*+"', inert, json.dumps(data, ensure_ascii=False))
+    return _STRING.sub(inert, json.dumps(data, ensure_ascii=False))
 
 
 def _escaped(char: str) -> str:

@@ -2,7 +2,7 @@
 
 Positional parameters take words, and keyword-only ones are `--options`. `body` takes a cell's body. The
 annotation says how to read a value: `str`, `int`, a `Literal`, `bool` for a flag, `object` for a Python
-value, or one of the types below.
+value, `list[str]` for an option that may be repeated, or one of the types below.
 """
 
 import inspect
@@ -16,7 +16,7 @@ from dirt_kernel.chat.arguments import Unquoted
 from dirt_kernel.chat.written_calls import loose_json
 from dirt_kernel.errors import ArgumentError, UnknownNameError
 from dirt_kernel.notebook.expansion import Scope, jsonable
-from dirt_kernel.notebook.lines import Word, words
+from dirt_kernel.notebook.lines import Word, with_paths_escaped, words
 from dirt_kernel.views import Table
 
 Prose = NewType("Prose", str)  # the rest of the line as typed, not yet expanded
@@ -104,7 +104,7 @@ class Verb:
                 if word.text == "--":
                     options_ended = True
                 else:
-                    options |= self._option(word, remaining, scope)
+                    self._add_option(options, word, remaining, scope)
             elif slot is None:
                 raise self._misuse(f"{word.text!r} is one word too many")
             elif slot.kind is Prose:
@@ -139,7 +139,9 @@ class Verb:
             if option and words_after == (option.kind is not bool and not word.key):
                 raise self._misuse(f"Put {_option_name(word)} before the text, or in backticks if it is text")
 
-    def _option(self, word: Word, remaining: Iterator[Word], scope: Scope) -> dict[str, Any]:
+    def _add_option(
+        self, options: dict[str, Any], word: Word, remaining: Iterator[Word], scope: Scope
+    ) -> None:
         name = _option_name(word)
         if name not in self.options:
             if any(slot.kind is Pair for slot in self.positional):
@@ -149,11 +151,13 @@ class Verb:
         if slot.kind is bool:
             if word.key:
                 raise self._misuse(f"{name} takes no value")
-            return {slot.name: True}
+            options[slot.name] = True
+            return
         given = word._replace(key="") if word.key else next(remaining, None)
         if given is None or _is_option(given):
             raise self._misuse(f"{name} needs a value")
-        return {slot.name: self._value(slot, given, scope)}
+        value = self._value(slot, given, scope)
+        options[slot.name] = [*options.get(slot.name, ()), value] if slot.kind == list[str] else value
 
     def _value(self, slot: Slot, word: Word, scope: Scope) -> Any:
         if slot.kind is Pair:
@@ -225,7 +229,7 @@ def json_object(given: Any) -> JsonObject:
     """A dict from itself or from its JSON."""
     if isinstance(given, str):
         try:
-            given = loose_json(given)
+            given = loose_json(with_paths_escaped(given))
         except ValueError as error:
             raise ArgumentError(f"The arguments are {error}.") from None
     if not isinstance(given, dict):
@@ -236,7 +240,7 @@ def json_object(given: Any) -> JsonObject:
 def _argument(word: Word, scope: Scope) -> Any:
     """A tool's argument. Only what was typed without quotes may still be read as a number or a list."""
     if re.match(r'\[|\{\s*"', word.value):
-        text = scope.json_text(word.value)
+        text = scope.json_text(with_paths_escaped(word.value))
     elif not isinstance(text := scope.value(word.value), str) or text != word.value:
         return jsonable(text)
     return text if word.quoted else Unquoted(text)

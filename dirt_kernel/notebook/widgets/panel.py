@@ -1,6 +1,5 @@
 """The server panel: every server's state and stderr, the tools on offer, and the recent calls."""
 
-import shlex
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +9,7 @@ import traitlets
 
 from dirt_kernel.chat.schemas import self_contained, signature
 from dirt_kernel.errors import ServerError
+from dirt_kernel.notebook.lines import tool_line
 from dirt_kernel.notebook.widgets.live import LiveWidget
 from dirt_kernel.notebook.widgets.transcript import preview
 from dirt_kernel.servers.results import CallRecord, Tool
@@ -77,7 +77,7 @@ def _tool_row(tool: Tool) -> dict[str, str]:
         "name": tool.name,
         "description": tool.description,
         "signature": signature(tool.name, self_contained(tool.input_schema)),
-        "line": shlex.join(["%mcp", "form", tool.server, tool.name]),
+        "line": tool_line("form", tool.server, tool.name),
     }
 
 

@@ -43,8 +43,8 @@ class Toy(Magic):
     def ask(self, question: Prose, *, model: str | None = None):
         return question, model
 
-    def add(self, name: str, *command: Command):
-        return command
+    def add(self, name: str, *command: Command, root: list[str] | None = None):
+        return (command, root) if root else command
 
 
 def run(line, body=None):
@@ -136,6 +136,32 @@ def test_what_only_looks_like_an_option_or_a_comment_stays():
 def test_options_stand_only_before_a_question_or_command():
     assert run("ask --model m What  does --model do? ") == ("What  does --model do?", "m")
     assert run("add s -- npx --yes 'a b'") == run("add s npx --yes 'a b'") == ("npx", "--yes", "a b")
+
+
+def test_an_option_that_takes_a_list_may_be_repeated():
+    assert run("add s --root a --root='b c' --root $folder npx --root d") == (
+        ("npx", "--root", "d"),
+        ["a", "b c", "/data"],
+    )
+
+
+@pytest.mark.parametrize(
+    "path", [r"C:\Users\O'Neil\new", "C:\\my papers\\", ".\\my data\\", r"\\host\c$\x y", r"..\a[1]\d"]
+)
+def test_a_windows_path_keeps_its_backslashes(path):
+    assert run(f'add s run "{path}" "{path}" last') == ("run", path, path, "last")
+    assert run(f'call s t a="{path}" b="{path}"') == {"a": path, "b": path}
+    assert run(f"call s t --args {json.dumps({'a': path})}") == {"a": path}
+
+
+def test_a_windows_path_that_is_pasted_into_json_keeps_its_backslashes():
+    typed = r'call s t {"a": "C:\Users\new", "b": "Q:\nline"} c=["D:\data\bin"]'
+    assert run(typed) == {"a": r"C:\Users\new", "b": "Q:\nline", "c": [r"D:\data\bin"]}
+
+
+def test_an_unclosed_quote_with_many_escapes_is_read_as_a_plain_word():
+    word = '"' + r"\"x" * 200
+    assert run(f"show {word}")[0] == (word,)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,12 @@
 """`python -m dirt_kernel` is the `dirt` command."""
 
-from dirt_kernel.cli import main
+import os
+import sys
 
 if __name__ == "__main__":
+    if sys.path[0] == os.getcwd():  # noqa: PTH109  # pathlib would be imported from there
+        del sys.path[0]  # or a project's secrets.py would be imported in place of Python's
+
+    from dirt_kernel.cli import main
+
     main()

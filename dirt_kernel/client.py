@@ -28,6 +28,7 @@ class MCPServerConfig:
     env: dict[str, str] = field(default_factory=dict, repr=False)
     node_modules_path: str | None = None
     tools: list[str] = field(default_factory=list)
+    roots: list[str] | None = None
 
 
 class MCPClient:
@@ -59,7 +60,8 @@ class MCPClient:
         if config is None:
             return None
         args, env, tools = list(config.args), dict(config.env), list(config.tools or ())
-        return MCPServerConfig(config.name, config.command, args, env, config.node_modules_path, tools)
+        roots = None if config.roots is None else list(config.roots)
+        return MCPServerConfig(config.name, config.command, args, env, config.node_modules_path, tools, roots)
 
     def start_server(self, server_name: str) -> bool:
         """Whether the server is running afterwards."""

@@ -1,6 +1,5 @@
 """The `dirt` command. Each verb imports what it needs when it runs, so that help and Tab are quick."""
 
-import io
 import sys
 from collections.abc import Sequence
 from contextlib import closing
@@ -14,6 +13,7 @@ from dirt_kernel.cli import chat, doctor, lab, servers, trust
 from dirt_kernel.cli.session import Session
 from dirt_kernel.cli.terminal import show
 from dirt_kernel.errors import DirtError
+from dirt_kernel.platforms import prepare_standard_streams
 
 __all__ = ["main"]
 
@@ -76,10 +76,7 @@ def _command() -> TyperGroup:
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 on failure and 2 on bad usage."""
-    # A model may write, and a pipe may bring, what the locale's encoding cannot hold.
-    for stream in sys.stdin, sys.stdout:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    prepare_standard_streams()
     arguments = list(sys.argv[1:] if argv is None else argv)
     with closing(Session()) as session:
         try:

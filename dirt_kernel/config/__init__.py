@@ -9,6 +9,7 @@ from dirt_kernel.config.sources import (
     read_environment,
     read_file,
     server_from_words,
+    without_project_code,
 )
 from dirt_kernel.config.trusting import trust
 
@@ -24,4 +25,5 @@ __all__ = [
     "read_file",
     "server_from_words",
     "trust",
+    "without_project_code",
 ]

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from dirt_kernel import platforms
 from dirt_kernel.config.expansion import Expander
 from dirt_kernel.config.server import ServerConfig
 
@@ -30,6 +30,7 @@ _NOT_SUPPORTED = {
     "includeTools": 'is not read. List the tools to offer under "tools"',
 }
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_EATEN_BACKSLASH = re.compile(r"(?<![^\s=])(?:[A-Za-z]:|\.\.?|~)[\b\f\n\r\t]\w")  # as in "C:\temp"
 
 
 class EntryError(ValueError):
@@ -45,6 +46,8 @@ def _string(value: Any) -> str:
         raise ValueError("must be a string")
     if re.search(r"[\0\ud800-\udfff]", value):
         raise ValueError("holds a character that cannot be passed to a program")
+    if platforms.WINDOWS and _EATEN_BACKSLASH.search(value):
+        raise ValueError("has a backslash that JSON reads as an escape. Write it twice, or use /")
     return value
 
 
@@ -100,6 +103,10 @@ def _transport(value: Any) -> str:
     raise ValueError('must be "stdio", "http" or "sse"')
 
 
+def _folders(value: Any) -> list[str]:
+    return _strings([value] if isinstance(value, str) else value)
+
+
 def _tool_names(value: Any) -> list[str] | None:
     names = _strings(value)
     return None if not names or "*" in names else names
@@ -114,6 +121,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "type": _transport,
     "headers": _mapping,
     "node_modules_path": lambda value: _string(value) or None,
+    "roots": _folders,
     "tools": _tool_names,
     "approve": lambda value: _mapping(value, _approval) if isinstance(value, dict) else _approval(value),
     "timeout": _seconds,
@@ -155,11 +163,11 @@ def parse(name: str, entry: Any, source: str) -> ServerConfig:
 
 
 def _with_command_split(server: ServerConfig, command: str) -> ServerConfig:
-    """`"npx -y thing"` is a command line. `"/My Tools/run"` is a path."""
-    if not re.match(r"[\w.-]+\s", command):
+    """`npx -y thing` and `"/My Tools/run" -v` are command lines. `/My Tools/run` is a path."""
+    if not re.match(r'[\w.-]+\s|"[^"]', command):
         return server
     try:
-        program, *words = shlex.split(command)
+        program, *words = platforms.split_command(command)
     except ValueError:
         raise EntryError("has a quote that is never closed", "command") from None
     return replace(server, command=program, args=[*words, *server.args])
@@ -175,6 +183,12 @@ def doubts(entry: Any) -> Iterator[EntryError]:
             yield EntryError(f'is not a setting; the nearest is "{nearest}"', key)
 
 
+def misspelt(entry: dict[str, Any]) -> set[str]:
+    """The settings that an entry lacks, while it has a key that looks like them."""
+    unknown = entry.keys() - _CHECKS.keys() - _ALIASES.keys() - _NOT_SUPPORTED.keys()
+    return set(filter(None, map(_nearest_key, unknown))) - {_ALIASES.get(key, key) for key in entry}
+
+
 @lru_cache
 def _nearest_key(key: str) -> str | None:
     if key.startswith(("_", "/", "$", "auto")):  # comments, and other clients' autoApprove
@@ -183,11 +197,14 @@ def _nearest_key(key: str) -> str | None:
     return longer.get(key) or next(iter(get_close_matches(key.lower(), _CHECKS, n=1, cutoff=0.65)), None)
 
 
-def resolve(server: ServerConfig, project: Path) -> ServerConfig:
-    """The entry with its variables expanded and its folders made absolute. Raises EntryError."""
+def resolve(server: ServerConfig, project: Path, start: Path | None = None) -> ServerConfig:
+    """The entry with its variables expanded, and its folders found from `start` or the project.
+
+    Raises EntryError.
+    """
     if server.disabled:
         return server
-    expander = Expander(project, os.environ)
+    expander, base = Expander(project, os.environ), start or project
 
     def expand(text: str, *keys: str) -> str:
         try:
@@ -196,7 +213,12 @@ def resolve(server: ServerConfig, project: Path) -> ServerConfig:
             raise EntryError(str(error), *keys) from None
 
     def folder(text: str | None, key: str) -> str | None:
-        return text and str(project / expand(text, key))
+        return text and str(base / expand(text, key))
+
+    def root(text: str) -> str:
+        if not (expanded := expand(text, "roots")).strip():  # which would mean the whole project
+            raise EntryError("has an empty entry", "roots")
+        return str(base / expanded)
 
     env = {name: expand(value, "env", name) for name, value in server.env.items()}
     expander.variables = ChainMap(env, os.environ)  # arguments and headers often name the entry's own env
@@ -209,6 +231,7 @@ def resolve(server: ServerConfig, project: Path) -> ServerConfig:
         url=server.url and expand(server.url, "url"),
         headers={name: expand(value, "headers", name).strip() for name, value in server.headers.items()},
         node_modules_path=folder(server.node_modules_path, "node_modules_path"),
+        roots=server.roots and [*map(root, server.roots)],
     )
     _check_expanded(resolved)
     return replace(resolved, expanded_secrets=frozenset(expander.secrets))

@@ -1,12 +1,12 @@
 """One server's settings, after validation and expansion."""
 
 import os
-import shlex
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from dirt_kernel import platforms
 from dirt_kernel.config import masking
 
 Approval = Literal["always", "ask", "never"]
@@ -43,6 +43,7 @@ class ServerConfig:
     inherit_env: bool = False
     builtin: bool = False
     trusted: bool = True
+    roots: list[str] | None = None  # None: the project, unless the settings name another folder
     # Where settings came from is no reason to restart a server, so these are not compared.
     source: str = field(default="Python", compare=False)
     claim: Claim | None = field(default=None, compare=False)
@@ -93,12 +94,12 @@ class ServerConfig:
             return _printable(shown["url"] or "(no command)")
         # To a server, `python` is this Python, and its path would end up in every saved notebook.
         words = ["python" if self.command == sys.executable else shown["command"], *shown["args"]]
-        return _printable(" ".join(word if word == masking.MASK else shlex.quote(word) for word in words))
+        return _printable(" ".join(word if word == masking.MASK else platforms.quote(word) for word in words))
 
     def describe(self) -> str:
         """The summary, followed by each other setting that decides what runs and what it may do."""
         shown = self.masked()
-        keys = ("env", "cwd", "headers", "node_modules_path", "inherit_env", "approve", "disabled")
+        keys = ("env", "cwd", "roots", "headers", "node_modules_path", "inherit_env", "approve", "disabled")
         extras = ", ".join(f"{key}={shown[key]!r}" for key in keys if shown[key])
         text = f"{self.summary} with {extras}" if extras else self.summary
         # A file can make any part of a command look like a secret, and so keep it out of sight.

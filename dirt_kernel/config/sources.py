@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,12 +26,15 @@ _VARIABLE_SUFFIXES = {
     "env": "ENV",
     "node_modules_path": "NODE_MODULES",
     "approve": "APPROVE",
+    "roots": "ROOTS",
 }
 # Atlas's own settings, then those that decide where it finds its code, its models and its notes.
 _ATLAS_VARIABLES = re.compile(
     r"(ATLAS|CHROMA|EMBEDDING|FORGETTING)_\w+|AUTO_INDEX|MAX_INDEX_FILE_SIZE_KB|MEMORY_DB_PATH|OPENAI_BASE_URL"
-    r"|HF_\w+|XDG_(CACHE|CONFIG|DATA)_HOME|PYTHONPATH|PYTHONUSERBASE|LD_LIBRARY_PATH"
+    r"|HF_\w+|XDG_(CACHE|CONFIG|DATA)_HOME|PYTHONPATH|PYTHONUSERBASE|(DY)?LD_LIBRARY_PATH"
 )
+_CODE_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+_ENVIRONMENT = "environment"  # as a source
 
 
 def find_project() -> Path:
@@ -44,25 +48,45 @@ def find_project() -> Path:
     return next(marked, here)
 
 
-def load_config(path: str | Path | None = None, project: str | Path | None = None) -> Config:
-    """Every source, a later one replacing a server of the same name.
+def load_config(
+    path: str | Path | None = None,
+    project: str | Path | None = None,
+    *,
+    added: Iterable[ServerConfig] = (),
+    previous: Sequence[ServerConfig] = (),
+) -> Config:
+    """Every source, a later one replacing a server of the same name. `added` servers come first.
 
-    Raises ConfigError only if `path` is missing or unparsable. Any other fault is in `.problems`.
+    Raises ConfigError only if `path` is missing or unparsable. Any other fault is in `.problems`, and a
+    server that it would take away keeps its `previous` settings.
     """
     root = Path(project).expanduser().resolve() if project else find_project()
-    config = Config(root, {ATLAS_SERVER: atlas_server(root)})
+    config = Config(root, {server.name: server for server in (atlas_server(root), *added)})
     explicit = Path(path).expanduser().resolve() if path else None
+
+    def earlier(source: object) -> dict[str, ServerConfig]:
+        return {server.name: server for server in previous if server.trusted and server.source == str(source)}
+
     users, projects = Path.home() / ".mcp-group" / _FILE_NAME, root / _FILE_NAME
     for file in dict.fromkeys((users, projects)):
         if os.path.lexists(file) and Path(os.path.realpath(file)) != explicit:
             try:
-                _merge(config, _read(file, root, needs_trust=file != users))
+                found = _read(file, root, earlier(file), needs_trust=file != users)
             except ConfigError as error:
-                config.problems.append(str(error))
+                found = Config(root, problems=[str(error)])
+                _keep(found, earlier(file), earlier(file))
+            _merge(config, found)
     if explicit:
-        _merge(config, read_file(explicit, root))
-    _merge(config, read_environment(root))
+        _merge(config, _read(explicit, root, earlier(explicit), needs_trust=False))
+    _merge(config, read_environment(root, earlier(_ENVIRONMENT)))
     return config
+
+
+def _keep(config: Config, earlier: Mapping[str, ServerConfig], faulty: Iterable[str]) -> None:
+    """Gives the servers with faults their earlier settings, so that a typo stops nothing."""
+    if kept := {name: earlier[name] for name in faulty if name in earlier}:
+        config.servers |= kept
+        config.problems.append(f"Until that is corrected, the earlier settings stay for {', '.join(kept)}.")
 
 
 def _merge(config: Config, later: Config) -> None:
@@ -86,12 +110,12 @@ def _merge(config: Config, later: Config) -> None:
 
 def read_file(path: str | Path, project: Path) -> Config:
     """The servers of a file that the user named. Raises ConfigError if it is missing or unparsable."""
-    return _read(Path(path).expanduser().absolute(), project, needs_trust=False)
+    return _read(Path(path).expanduser().absolute(), project, {}, needs_trust=False)
 
 
-def _read(path: Path, project: Path, *, needs_trust: bool) -> Config:
+def _read(path: Path, project: Path, earlier: Mapping[str, ServerConfig], *, needs_trust: bool) -> Config:
     document = Document(path)
-    config = Config(project)
+    config, faulty = Config(project), []
     for section, entries in _sections(document):
         config.problems += document.repeats(section)
         for name, written in entries.items():
@@ -101,13 +125,32 @@ def _read(path: Path, project: Path, *, needs_trust: bool) -> Config:
                 server = entry.resolve(parsed, project)
             except EntryError as fault:
                 faults.append(fault)
+                faulty.append(name)
             else:
                 if needs_trust:
                     claim = trusting.claim_of(parsed)
                     server = replace(server, claim=claim, trusted=trusting.is_trusted(server.source, claim))
                 config.servers[name] = server
+                if name in earlier and any(
+                    getattr(earlier[name], key) != getattr(server, key) for key in entry.misspelt(written)
+                ):
+                    faulty.append(name)
             config.problems += [document.problem((*section, name, *f.keys), str(f)) for f in faults]
+    for keys in _misplaced(document, earlier.keys() - config.servers.keys() - set(faulty)):
+        config.problems.append(document.problem(keys, "is not among the servers. Is a } in the wrong place?"))
+        faulty.append(keys[-1])
+    _keep(config, earlier, faulty)
     return config
+
+
+def _misplaced(document: Document, names: set[str]) -> Iterator[KeyPath]:
+    """Where the entries of these servers stand, if a brace has put them beside a section or in an entry."""
+    places: dict[KeyPath, Any] = {(): document.value}
+    for section, entries in _sections(document):
+        places |= {(*section, name): written for name, written in entries.items()}
+    for keys, value in places.items():
+        if isinstance(value, dict):
+            yield from ((*keys, key) for key in value if key in names and isinstance(value[key], dict))
 
 
 def _sections(document: Document) -> list[tuple[KeyPath, dict[str, Any]]]:
@@ -125,16 +168,18 @@ def _sections(document: Document) -> list[tuple[KeyPath, dict[str, Any]]]:
     return sections
 
 
-def read_environment(project: Path) -> Config:
+def read_environment(project: Path, earlier: Mapping[str, ServerConfig] | None = None) -> Config:
     """The servers that MCP_SERVERS names."""
-    config = Config(project)
+    config, faulty = Config(project), []
     for name in filter(None, map(str.strip, os.environ.get("MCP_SERVERS", "").split(","))):
         prefix = f"MCP_SERVER_{name.upper().replace('-', '_')}_"
         try:
-            config.servers[name] = entry.resolve(entry.parse(name, _entry_at(prefix), "environment"), project)
+            config.servers[name] = entry.resolve(entry.parse(name, _entry_at(prefix), _ENVIRONMENT), project)
         except EntryError as fault:
             suffix = _VARIABLE_SUFFIXES[fault.keys[0] if fault.keys else "command"]
             config.problems.append(f"{'.'.join([prefix + suffix, *fault.keys[1:]])}: {fault}.")
+            faulty.append(name)
+    _keep(config, earlier or {}, faulty)
     return config
 
 
@@ -142,7 +187,7 @@ def _entry_at(prefix: str) -> dict[str, Any]:
     written = {}
     for key, suffix in _VARIABLE_SUFFIXES.items():
         if text := os.environ.get(prefix + suffix, "").strip():
-            is_json = key in ("args", "env") or (key == "approve" and text.startswith("{"))
+            is_json = key in ("args", "env") or (key in ("approve", "roots") and text.startswith(("{", "[")))
             try:
                 written[key] = json.loads(text) if is_json else text
             except json.JSONDecodeError as error:
@@ -160,6 +205,7 @@ def atlas_server(project: Path, package: str | None = None) -> ServerConfig:
     # Atlas takes a key as leave to send code to OpenAI, so one that is merely lying around is kept back.
     if env.get("EMBEDDING_PROVIDER", "").strip().lower() == "openai" and "OPENAI_API_KEY" in os.environ:
         env["OPENAI_API_KEY"] = os.environ["OPENAI_API_KEY"]
+    env = without_project_code(env, project)
     env["PROJECT_ROOT"] = str(project)
     env["PYTHONSAFEPATH"] = "1"  # or a cloned project's own json.py would run in place of Python's
     if package:
@@ -168,7 +214,23 @@ def atlas_server(project: Path, package: str | None = None) -> ServerConfig:
     return ServerConfig(ATLAS_SERVER, sys.executable, args, env, builtin=True, source="built in")
 
 
-def server_from_words(name: str, words: list[str], project: Path) -> ServerConfig:
+def without_project_code(variables: Mapping[str, str], project: Path) -> dict[str, str]:
+    """Variables for Dirt's own processes, with the project and the working directory off their search paths.
+
+    `PYTHONPATH=$PYTHONPATH:/lib` often leaves an empty entry, which means the working directory.
+    """
+    unwanted = {os.path.realpath(project), os.path.realpath(os.curdir)}
+    cleaned = dict(variables)
+    for name in cleaned.keys() & _CODE_PATHS:
+        folders = (os.path.realpath(folder) for folder in cleaned.pop(name).split(os.pathsep))
+        if kept := [folder for folder in folders if folder not in unwanted]:
+            cleaned[name] = os.pathsep.join(kept)
+    return cleaned
+
+
+def server_from_words(
+    name: str, words: list[str], project: Path, roots: Iterable[str | Path] | None = None
+) -> ServerConfig:
     """A server from one URL, or from a command line as a shell would take it in the working directory."""
     words = words[1:] if words[:1] == ["--"] else list(words)
     env = {}
@@ -182,7 +244,9 @@ def server_from_words(name: str, words: list[str], project: Path) -> ServerConfi
         written = {"command": words[0], "args": words[1:], "env": env, "cwd": str(Path.cwd())}
     else:
         raise ConfigError(f"Server {name!r} needs a command or a URL.")
+    if roots is not None:
+        written["roots"] = [str(root) for root in ([roots] if isinstance(roots, str | Path) else roots)]
     try:
-        return entry.resolve(entry.parse(name, written, "added"), project)
+        return entry.resolve(entry.parse(name, written, "added"), project, start=Path.cwd())
     except EntryError as fault:
         raise ConfigError(f"{'.'.join([name, *fault.keys])}: {fault}.") from None

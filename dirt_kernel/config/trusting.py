@@ -12,7 +12,8 @@ from pathlib import Path
 import platformdirs
 
 from dirt_kernel.config.server import Claim, ServerConfig
-from dirt_kernel.errors import ConfigError
+from dirt_kernel.errors import ConfigError, DirtError
+from dirt_kernel.files import write_text
 
 _FORMAT_VERSION = 1
 _WHAT_DECIDES = (
@@ -23,7 +24,9 @@ _WHAT_DECIDES = (
 
 def claim_of(written: ServerConfig) -> Claim:
     """From the entry as written, so that a renewed token in the user's environment asks nothing."""
-    decisive = json.dumps([getattr(written, key) for key in _WHAT_DECIDES], sort_keys=True)
+    # A setting that is newer than the format counts only where it is given, so earlier answers stay valid.
+    newer = [] if written.roots is None else [{"roots": written.roots}]
+    decisive = json.dumps([*(getattr(written, key) for key in _WHAT_DECIDES), *newer], sort_keys=True)
     return Claim(written.name, hashlib.sha256(decisive.encode()).hexdigest(), written.describe())
 
 
@@ -55,9 +58,11 @@ def _remember(source: str, claim: Claim) -> None:
     record = {"version": _FORMAT_VERSION, "file": source, "server": claim.name, "digest": claim.digest}
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.write_text(json.dumps(record, indent=2), encoding="utf-8")
+        write_text(path, json.dumps(record, indent=2))
     except OSError as error:
         raise ConfigError(f"Trust cannot be saved in {path.parent}: {error.strerror}.") from None
+    except DirtError as error:
+        raise ConfigError(f"Trust cannot be saved. {error}") from None
 
 
 def _record_path(source: str, claim: Claim) -> Path:

@@ -2,11 +2,9 @@
 
 import hashlib
 import json
-import os
 import platform
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -14,6 +12,7 @@ import platformdirs
 import psutil
 
 from dirt_kernel.errors import ConfigError
+from dirt_kernel.files import write_text
 
 FORMAT_VERSION = 1
 
@@ -49,20 +48,19 @@ def registered(service: Service) -> Iterator[None]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Named by port, so that the next service there replaces the file of one that was killed.
     path = folder / f"{_digest(service.host)}-{service.port}.json"
-    descriptor, draft = tempfile.mkstemp(dir=folder)  # readable by this user alone
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        json.dump({"version": FORMAT_VERSION, **asdict(service)}, file)
-    Path(draft).replace(path)
+    path.touch(mode=0o600)  # the mode that it keeps
+    write_text(path, json.dumps({"version": FORMAT_VERSION, **asdict(service)}))
     try:
         yield
     finally:
-        path.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows refuses while it is being read, and a stale file does no harm
+            path.unlink()
 
 
 def find_services(project: Path) -> list[Service]:
     """The services that run for this project, lowest port first."""
     services = filter(None, map(_read, _folder().glob("*.json")))
-    ours = (service for service in services if service.project == str(project))
+    ours = (service for service in services if Path(service.project) == project)
     return sorted(filter(Service.is_listening, ours), key=lambda service: service.port)
 
 

@@ -3,12 +3,15 @@
 import json
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
+from select import select
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from dirt_kernel.errors import ServerError, UnknownNameError
 from dirt_kernel.rest.registry import Service
 from dirt_kernel.servers.results import ServerStatus, Tool, ToolResult
+
+_POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait for a socket
 
 
 class RemoteBench:
@@ -61,6 +64,8 @@ class RemoteBench:
         try:
             with closing(connection):
                 connection.request(method, path, None if body is None else json.dumps(body), headers)
+                while not select([connection.sock], [], [], _POLL_SECONDS)[0]:
+                    pass
                 response = connection.getresponse()
                 reply = json.load(response)
         except (OSError, HTTPException, ValueError) as error:

@@ -100,3 +100,4 @@ class ServerSettings(BaseModel):
     env: dict[str, str]
     node_modules_path: str | None
     tools: list[str]
+    roots: list[str] | None

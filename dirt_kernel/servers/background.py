@@ -22,6 +22,7 @@ from anyio import to_thread
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from dirt_kernel.errors import DirtError
+from dirt_kernel.platforms import new_event_loop
 
 T = TypeVar("T")
 Errand = tuple[Future[Any], Callable[[], Any]]
@@ -110,7 +111,8 @@ class BackgroundLoop:
             if self.closed:
                 raise DirtError("This workbench is closed. Make a new one.")
             if self._portal is None:
-                portal = self._stack.enter_context(start_blocking_portal(name="dirt"))
+                options = {"loop_factory": new_event_loop}
+                portal = self._stack.enter_context(start_blocking_portal("asyncio", options, name="dirt"))
                 self._stack.enter_context(portal.wrap_async_context_manager(self._lifetime()))
                 self._thread = portal.call(threading.current_thread)
                 self._portal = portal

@@ -3,9 +3,9 @@
 import itertools
 import os
 import re
-import shutil
 import subprocess
 import sys
+import sysconfig
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -13,7 +13,8 @@ from pathlib import Path
 import anyio
 from anyio.abc import Process
 
-from dirt_kernel.config import ServerConfig
+from dirt_kernel import platforms
+from dirt_kernel.config import ServerConfig, without_project_code
 from dirt_kernel.errors import ServerError
 from dirt_kernel.servers import reaper
 
@@ -43,8 +44,9 @@ class Launcher:
         """The program that `config.command` names, if it is installed."""
         command = config.command or ""
         if Path(command).name != command:
-            return shutil.which(self._folder(config) / command)
-        return shutil.which(command, path=_search_path(config))
+            return platforms.find_program([self._folder(config) / command])
+        folders = _search_path(config)
+        return platforms.find_program(self._folder(config) / folder / command for folder in folders)
 
     def not_installed(self, config: ServerConfig) -> str:
         command = config.command or ""
@@ -58,17 +60,16 @@ class Launcher:
 
         if not self._folder(config).is_dir():
             raise ServerError(f"its cwd, {self._folder(config)}, is not a folder")
+        for root in config.roots or ():
+            if not (self.project / root).is_dir():  # a server would pass over it, and serve what it likes
+                raise ServerError(f"its root, {root}, is not a folder")
         mark = f"{self._mark}{next(self._serials)}."
         base = dict(os.environ) if config.inherit_env else get_default_environment() | inherited_variables()
-        env = base | config.env | {"PATH": _search_path(config), reaper.MARK_VARIABLE: mark}
+        own = {"PATH": os.pathsep.join(_search_path(config)), reaper.MARK_VARIABLE: mark}
+        env = base | platforms.variables(config.env) | own
         self._tell_watchdog()  # it exists before the server does, so that no moment is unguarded
         with anyio.CancelScope(shield=True):
-            process = await anyio.open_process(
-                [self.locate(config) or str(config.command), *config.args],
-                cwd=self._folder(config),
-                env=env,
-                start_new_session=True,  # or an interrupt of the kernel would reach it
-            )
+            process = await platforms.start_process(self._command(config), self._folder(config), env)
         try:
             self._groups.add(process.pid)
             self._tell_watchdog()
@@ -83,8 +84,11 @@ class Launcher:
             with suppress(OSError):
                 await process.stdin.aclose()
             await process.wait()
-        for _ in reaper.ending(mark, [process.pid]):
-            await anyio.sleep(reaper.POLL_SECONDS)
+        if platforms.WINDOWS:
+            await platforms.end_job(process)
+        else:
+            for _ in reaper.ending(mark, [process.pid]):
+                await anyio.sleep(reaper.POLL_SECONDS)
         self._groups.discard(process.pid)
         self._tell_watchdog()
         await process.aclose()
@@ -97,8 +101,11 @@ class Launcher:
             self._watchdog = None
 
     def _tell_watchdog(self) -> None:
+        if platforms.WINDOWS:
+            return  # a job ends with this process
         if self._watchdog is None or self._watchdog.poll() is not None:
             self.close()
+            unmarked = {name: value for name, value in os.environ.items() if name != reaper.MARK_VARIABLE}
             self._watchdog = subprocess.Popen(
                 [sys.executable, "-P", reaper.__file__, str(os.getpid()), self._mark],
                 bufsize=0,
@@ -106,18 +113,31 @@ class Launcher:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 # Unmarked and in its own session, it outlives whatever ends this process.
-                env={name: value for name, value in os.environ.items() if name != reaper.MARK_VARIABLE},
+                env=without_project_code(unmarked, self.project),
                 start_new_session=True,
             )
         assert self._watchdog.stdin
         with suppress(BrokenPipeError):
             self._watchdog.stdin.write(f"{' '.join(map(str, self._groups))}\n".encode())
 
+    def _command(self, config: ServerConfig) -> list[str]:
+        """`python -m NAME` imports from its working directory first, so it may only if NAME is there."""
+        program, arguments = Path(self.locate(config) or str(config.command)), config.args
+        is_our_python = program.parent == Path(sys.executable).parent and program.name.startswith("python")
+        if is_our_python and (module := re.match(r"(?:-[uBOsE]+ )*-m (\w+)", " ".join(arguments))):
+            own = self._folder(config) / module[1]
+            if not (own.is_dir() or own.with_suffix(".py").is_file()):
+                arguments = ["-P", *arguments]  # which another Python may be too old to know
+        return [str(program), *arguments]
+
     def _folder(self, config: ServerConfig) -> Path:
         return self.project / (config.cwd or "")
 
 
-def _search_path(config: ServerConfig) -> str:
+def _search_path(config: ServerConfig) -> list[str]:
+    """The folders of a server's PATH. An empty entry, which means the working directory, is a slip."""
     node = [Path(config.node_modules_path, ".bin")] if config.node_modules_path else []
-    rest = config.env.get("PATH", os.environ.get("PATH", os.defpath))
-    return os.pathsep.join(map(str, filter(None, [*node, Path(sys.executable).parent, rest])))
+    python = [Path(sys.executable).parent, sysconfig.get_path("scripts")]  # two folders in conda on Windows
+    rest = platforms.variables(config.env).get("PATH", os.environ.get("PATH", os.defpath))
+    folders = (str(folder).strip('"') for folder in [*node, *python, *rest.split(os.pathsep)])
+    return list(dict.fromkeys(filter(None, folders)))

@@ -1,4 +1,4 @@
-"""Ends every process that a server started. All of Dirt's POSIX-only supervision is here.
+"""Ends every process that a server started, on Linux and macOS. On Windows a job object does that.
 
 A server's processes are found in two ways, since each can be escaped: by their process group, and by
 a mark in their environment. The pool ends them on a stop. In case the pool's own process is killed,
@@ -55,7 +55,7 @@ def _find(mark: str, groups: Collection[int]) -> "list[psutil.Process]":
 
     found = []
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
+        with suppress(psutil.Error, OSError, SystemError):  # the last from `environ` in psutil 7.2.2 on macOS
             process = psutil.Process(pid)
             in_group = sys.platform != "win32" and os.getpgid(pid) in groups
             if in_group or process.environ().get(MARK_VARIABLE, "").startswith(mark):
@@ -85,7 +85,7 @@ def _watch(parent: int, mark: str) -> None:
 
     Thread(target=read, daemon=True).start()
     # A forked child of the parent keeps the pipe open, so the end of input alone is not enough.
-    while not input_ended.wait(_PARENT_POLL_SECONDS) and (sys.platform == "win32" or os.getppid() == parent):
+    while not input_ended.wait(_PARENT_POLL_SECONDS) and os.getppid() == parent:
         pass
     for _ in ending(mark, groups):
         time.sleep(POLL_SECONDS)

@@ -22,6 +22,7 @@ from dirt_kernel.servers.calls import CallsInFlight, OnElicit, OnProgress, Sessi
 from dirt_kernel.servers.failures import describe, one_line
 from dirt_kernel.servers.mending import Mender
 from dirt_kernel.servers.results import Elicitation, ProgressUpdate, Prompt, Resource, Tool, ToolResult
+from dirt_kernel.servers.roots import roots_of
 
 if TYPE_CHECKING:
     from dirt_kernel.servers.connection import Connection
@@ -44,11 +45,12 @@ class Session:
         self._calls = CallsInFlight()
         self._tools_are_stale = False
         self._listing = anyio.Lock()
+        self._roots = roots_of(connection.config, connection.launcher.project.absolute())
         self.client = Client(
             transport,
             mode=mode,
             client_info=_client_info(),
-            list_roots_callback=self._list_roots,
+            list_roots_callback=self._list_roots if self._roots else None,
             elicitation_callback=self._elicit,
             elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),
             message_handler=self._hear,
@@ -196,10 +198,8 @@ class Session:
             self._log.note(said.level, (f"{said.logger}: " if said.logger else "") + _as_text(said.data))
 
     async def _list_roots(self, context: ClientRequestContext) -> types.ListRootsResult:
-        project = self._connection.launcher.project.absolute()
-        return types.ListRootsResult(
-            roots=[types.Root.model_validate({"uri": project.as_uri(), "name": project.name})]
-        )
+        roots = ({"uri": root.as_uri(), "name": root.name} for root in self._roots)
+        return types.ListRootsResult(roots=[*map(types.Root.model_validate, roots)])
 
     async def _elicit(
         self, context: ClientRequestContext, params: types.ElicitRequestParams

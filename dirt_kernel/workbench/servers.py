@@ -56,7 +56,7 @@ class ServerBench:
         self._loaded: tuple[Config, ServerPool] | None = None
         self._loop = BackgroundLoop(self._lifetime)
         self._journal = Journal()
-        self._added: set[str] = set()  # servers that come from no file, and so outlast a reload
+        self._added: dict[str, ServerConfig] = {}  # servers that come from no file, and so outlast a reload
         if config_path:
             self._load()  # a wrong path should fail where it was typed
 
@@ -107,26 +107,33 @@ class ServerBench:
         return Namespace("server", lambda: {name: partial(of_server, name) for name in self.configs})
 
     def load_config(self, path: str | Path | None = None) -> Table[ServerStatus]:
-        """Read the settings again, with this file among them. Servers that did not change keep running."""
+        """Read the settings again, with this file among them.
+
+        Servers that did not change keep running, and so do those whose settings now have a fault.
+        """
         path = Path(path).expanduser().absolute() if path else self._config_path
-        loaded = config.load_config(path, self.project)
-        self._config_path, self.problems[:] = path, loaded.problems
+        previous = list(self.configs.values())
         # The built-in server may have been moved to another project, where it should stay.
-        moved = {name for name, server in self.configs.items() if server.builtin}
-        current = [s for s in loaded.servers.values() if not (s.builtin and s.name in moved)]
-        gone = [name for name in self.configs if name not in loaded.servers and name not in self._added]
-        self._loop.run(self._pool.configure(current, remove=gone))
+        added = [server for server in previous if server.builtin or self._added.get(server.name) is server]
+        loaded = config.load_config(path, self.project, added=added, previous=previous)
+        self._config_path, self.problems[:] = path, loaded.problems
+        gone = self.configs.keys() - loaded.servers.keys()
+        self._loop.run(self._pool.configure(loaded.servers.values(), remove=gone))
         return self.servers()
 
     def configure(self, servers: Iterable[ServerConfig]) -> None:
         """Add these servers, in place of any that have their names."""
         servers = list(servers)
-        self._added.update(server.name for server in servers if not server.claim)
+        self._added |= {server.name: server for server in servers if not server.claim}
         self._loop.run(self._pool.configure(servers))
 
-    def add(self, name: str, *words: str) -> Table[ServerStatus]:
-        """Add a server by its command and arguments, or by its URL, and start it."""
-        self.configure([config.server_from_words(name, list(words), self.project)])
+    def add(self, name: str, *words: str, roots: Iterable[str | Path] | None = None) -> Table[ServerStatus]:
+        """Add a server by its command and arguments, or by its URL, and start it.
+
+        Args:
+            roots: the folders to offer it. By default the project, unless the arguments name another.
+        """
+        self.configure([config.server_from_words(name, list(words), self.project, roots)])
         return self.start(name)
 
     def trust(self) -> list[ServerConfig]:

@@ -201,6 +201,8 @@ def test_trust_reaches_the_service_which_ends_cleanly_on_sigterm(dirt, project, 
         assert trusted.json == {"trusted": ["toy"]}
         assert "toy_server.py" in trusted.err
         pid = dirt("call", "toy", "pid").json
+        (project / "mcp_config.json").write_text('{"servers": {"toy" {}}}')
+        assert "mcp_config.json, line 1" in dirt("trust").err
         assert service.call("pid").json["content"][0]["text"] == str(pid)
     assert service.process.returncode == 0
     wait_until(lambda: not psutil.pid_exists(pid))

@@ -54,6 +54,8 @@ def test_a_file_cannot_trust_itself(project):
         {"args": []},
         {"env": {"NODE_OPTIONS": "-r ./x"}},
         {"cwd": "sub"},
+        {"roots": ["sub"]},
+        {"roots": []},
         {"node_modules_path": "node_modules"},
         {"inherit_env": True},
         {"approve": "always"},
@@ -65,6 +67,28 @@ def test_a_changed_entry_waits_again_and_the_others_do_not(project, change):
     trust_all()
     write_config(project, a=ENTRY, b=ENTRY | change)
     assert waiting() == ["b"]
+
+
+def test_the_question_shows_the_roots_and_wider_ones_wait_again(project):
+    write_config(project, a=ENTRY | {"roots": ["papers"]})
+    trust_all()
+    write_config(project, a=ENTRY | {"roots": ["papers", "~"]})
+    assert waiting() == ["a"]
+    assert "with roots=['papers', '~']" in load_config().servers["a"].summary
+
+
+def test_a_write_that_fails_leaves_the_earlier_answer(project, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    write_config(project, a=ENTRY)
+    trust_all()
+    write_config(project, a={"command": "other"})
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(ConfigError, match=r"Trust cannot be saved.*No space"):
+        trust_all()
+    write_config(project, a=ENTRY)
+    assert (waiting(), len(records())) == ([], 1)
 
 
 def test_a_new_layout_timeout_or_token_asks_nothing(project, monkeypatch):

@@ -13,7 +13,7 @@ from dirt_kernel.rest.registry import Service, find_services, registered
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("platformdirs.user_state_path", (tmp_path / "home").joinpath)
     return tmp_path / "home"
 
 
@@ -35,6 +35,7 @@ def test_a_service_is_found_for_its_own_project_while_it_is_registered(project, 
     assert find_services(project) == []
 
 
+@pytest.mark.skipif(os.name == "nt", reason="there the folder's access list protects it")
 def test_only_the_user_can_read_the_file(home, service):
     with registered(service):
         [file] = home.rglob("*.json")

@@ -70,6 +70,7 @@ def test_config_masks_secrets_and_lists_the_discovered_tools(service):
     assert (reply.json["name"], reply.json["command"]) == ("toy", sys.executable)
     assert (reply.json["env"]["COLOUR"], reply.json["node_modules_path"]) == ("red", None)
     assert "echo" in reply.json["tools"]
+    assert reply.json["roots"] is None
     assert service.get("/mcp/servers/absent/config").json["tools"] == []
     assert service.get("/mcp/servers/nobody/config").status == 404
 

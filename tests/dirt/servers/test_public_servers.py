@@ -91,6 +91,27 @@ async def test_server_filesystem_works_in_the_project(node_server, project):
         assert (read_only["read_text_file"], read_only["write_file"]) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("settings", "served"),
+    [
+        ({"args": ["./papers"]}, ["papers"]),
+        ({"args": [".", "../outside"]}, [".", "../outside"]),
+        ({"args": ["."], "roots": ["papers"]}, ["papers"]),
+        ({}, ["."]),
+    ],
+    ids=str,
+)
+async def test_server_filesystem_serves_only_what_its_settings_give_it(node_server, write, settings, served):
+    project = write({"papers/a.txt": "a", "../outside/b.txt": "b"})
+    async with pool_of(files=node_server("filesystem", **settings)) as pool:
+        await pool.start()
+        await until(lambda: "MCP roots" in pool.logs("files") or "MCP Roots" in pool.logs("files"))
+        listed = (await pool.call("files", "list_allowed_directories")).text.splitlines()[1:]
+        config = await pool.call("files", "read_text_file", {"path": str(project / "mcp_config.json")})
+    assert listed == [str((project / folder).resolve()) for folder in served]
+    assert config.is_error == ("." not in served)
+
+
 async def test_server_memory_keeps_its_graph_across_a_restart(node_server):
     ada = {"name": "Ada", "entityType": "person", "observations": ["counts"]}
     entry = node_server("memory", env={"MEMORY_FILE_PATH": "${workspaceFolder}/memory.jsonl"})

@@ -3,7 +3,6 @@
 import difflib
 import math
 import re
-import sqlite3
 import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,13 +11,13 @@ from typing import NamedTuple
 from atlas_memory.languages import SUFFIX_PATTERN, language_of
 from atlas_memory.model import EntityType
 from atlas_memory.search.lexicon import ASKING_WORDS, STOP_WORDS, SYNONYMS, TYPE_WORDS
+from atlas_memory.search.postings import Postings
 from atlas_memory.search.words import UNSPACED, parts, stem, whole_name, word_terms, words
-from atlas_memory.storage import keywords
 
-MAX_TERMS = 32
 SHORTEST_PREFIX = 3
 SHORTEST_TYPO = 5
 TYPO_LIKENESS = 0.8
+MOST_TYPOS = 6  # correcting is slow, and a text with more unknown words is about other code
 MOST_WORDS_BESIDE_A_NAME = 3
 
 # What another form of a term is worth, where the term itself is worth 1.
@@ -31,48 +30,54 @@ _TOKEN = re.compile(r"\w+(?:(?:[./\\]|::?)\w+)*")
 _SUFFIX = re.compile(rf"{SUFFIX_PATTERN}\b")
 
 
-class Term(NamedTuple):
-    rarity: float
-    forms: list[tuple[str, float]]  # best first: text to look for among spaced terms, and its worth
-    loose_forms: list[tuple[str, float]]  # with abbreviations and synonyms, for names and summaries
+class Form(NamedTuple):
+    """One way in which a document can match a term of the query."""
+
+    term: int  # its place in the query
+    lookup: str
+    worth: float
+    loose: bool = False  # an abbreviation or a synonym, which counts only in names and summaries
 
 
 @dataclass(frozen=True)
 class Query:
-    terms: list[Term]
-    lookups: list[str]  # what the full-text index is asked for
+    rarities: list[float]  # of each term
+    forms: list[Form]
+    lookups: list[str]  # by which candidates are gathered
     name: list[str]  # a dotted name that the query spells out, such as [Flask, wsgi_app]
     type: EntityType | None  # what the query calls it
     whole_name: str  # the term for that name. It ends in `*` if it is only how names start
 
 
-def parse(connection: sqlite3.Connection, text: str) -> Query:
+def parse(postings: Postings, text: str) -> Query:
     typed = words(text)
     meaningful = [word for word in typed if word.casefold() not in STOP_WORDS] or typed
-    stems = list(dict.fromkeys(term for word in meaningful for term in _query_terms(word)))[:MAX_TERMS]
-    compounds = _compounds(connection, typed[:MAX_TERMS])
-    size = keywords.size(connection)
-    terms, lookups = [], []
-    for term in stems:
+    stems = dict.fromkeys(term for word in dict.fromkeys(meaningful) for term in _query_terms(word))
+    compounds = _compounds(postings, typed)
+    rarities, forms, lookups, typos = [], [], [], 0
+    for place, term in enumerate(stems):
         is_prefix = len(term) >= SHORTEST_PREFIX or (len(term) == 1 and bool(UNSPACED.match(term)))
         lookup = f"{term}*" if is_prefix else term
-        forms = [(f" {term} ", 1.0), *((f" {whole} ", 1.0) for whole in compounds.get(term, ()))]
+        wholes = sorted(compounds.get(term, ()))
+        forms += [Form(place, each, 1.0) for each in (term, *wholes)]
         if is_prefix:
-            forms.append((f" {term}", LONGER_WORD))
-        frequency = keywords.frequency(connection, term) or keywords.frequency(connection, lookup)
-        if not frequency and (meant := _corrected(connection, term)):
-            forms.insert(1, (f" {meant} ", TYPO))
-            lookups.append(meant)
-            frequency = keywords.frequency(connection, meant)
-        loose = [(f" {term[:end]} ", ABBREVIATION) for end in range(SHORTEST_PREFIX, len(term) - 1)]
-        loose += [(f" {other} ", SYNONYM) for other in SYNONYMS.get(term, ())]
-        terms.append(Term(math.log(1 + (size + 1) / (frequency + 1)), forms, forms + loose))
-        lookups += [lookup, *compounds.get(term, ())]
-    name, type = _spelled_name(connection, text)
+            forms.append(Form(place, lookup, LONGER_WORD))
+        frequency = postings.frequency(term) or postings.frequency(lookup)
+        if not frequency and len(term) >= SHORTEST_TYPO and (typos := typos + 1) <= MOST_TYPOS:
+            for meant in difflib.get_close_matches(term, postings.terms_starting(term[:2]), 1, TYPO_LIKENESS):
+                forms.append(Form(place, meant, TYPO))
+                lookups.append(meant)
+                frequency = postings.frequency(meant)
+        starts = (term[:end] for end in range(SHORTEST_PREFIX, len(term) - 1))
+        forms += [Form(place, start, ABBREVIATION, loose=True) for start in starts]
+        forms += [Form(place, other, SYNONYM, loose=True) for other in SYNONYMS.get(term, ())]
+        rarities.append(math.log(1 + (postings.size + 1) / (frequency + 1)))
+        lookups += [lookup, *wholes]
+    name, type = _spelled_name(postings, text)
     whole = whole_name(name[-1]) if name else ""
-    if name and "_" in name[-1].strip("_") and not keywords.frequency(connection, whole):
+    if name and "_" in name[-1].strip("_") and not postings.frequency(whole):
         whole += "*"  # half typed, as `bulk_cr` is
-    return Query(terms, list(dict.fromkeys(lookups)), name, type, whole)
+    return Query(rarities, forms, list(dict.fromkeys(lookups)), name, type, whole)
 
 
 def dotted_parts(text: str) -> list[str]:
@@ -90,25 +95,18 @@ def _query_terms(word: str) -> list[str]:
     ]
 
 
-def _compounds(connection: sqlite3.Connection, typed: list[str]) -> dict[str, list[str]]:
+def _compounds(postings: Postings, typed: list[str]) -> dict[str, set[str]]:
     """Neighbours that the code writes as one word, such as `time zone` and `log in`, under each half."""
-    found: dict[str, list[str]] = {}
+    found: dict[str, set[str]] = {}
     for first, second in pairwise(part for word in typed for part in parts(word)):
         whole = stem(first + second)
-        if len(first) > 2 and len(second) > 1 and keywords.frequency(connection, whole):
+        if len(first) > 2 and len(second) > 1 and postings.frequency(whole):
             for half in (first, second):
-                found.setdefault(stem(half), []).append(whole)
+                found.setdefault(stem(half), set()).add(whole)
     return found
 
 
-def _corrected(connection: sqlite3.Connection, term: str) -> str | None:
-    if len(term) < SHORTEST_TYPO:
-        return None
-    alike = difflib.get_close_matches(term, keywords.terms_starting(connection, term[:2]), 1, TYPO_LIKENESS)
-    return next(iter(alike), None)
-
-
-def _spelled_name(connection: sqlite3.Connection, text: str) -> tuple[list[str], EntityType | None]:
+def _spelled_name(postings: Postings, text: str) -> tuple[list[str], EntityType | None]:
     """The name in `wsgi_app`, `wsgi app`, `Flask.wsgi_app method` or `where is wsgi_app defined`."""
     tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text))
     plain = [token for token in tokens if token.casefold() not in STOP_WORDS] or tokens
@@ -117,7 +115,7 @@ def _spelled_name(connection: sqlite3.Connection, text: str) -> tuple[list[str],
     snake_case = [token for token in subjects if "_" in token]
 
     run_together = "_".join(tokens)
-    if len(tokens) > 1 and not snake_case and keywords.frequency(connection, whole_name(run_together)):
+    if len(tokens) > 1 and not snake_case and postings.frequency(whole_name(run_together)):
         return [run_together], None
     if len(subjects) == 1:
         subject = subjects[0]

@@ -1,13 +1,33 @@
 """Putting candidates in order. Every weight of the ranking is here; `benchmarks.search` measures them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
 
 from atlas_memory.model import ids
 from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.search.lexicon import STOP_WORDS, SUPPORTING_TERMS
+from atlas_memory.search.postings import (
+    FIELDS,
+    NAME,
+    SCOPE,
+    SUMMARY,
+    TEXT,
+    Floats,
+    Hits,
+    Integers,
+    Mask,
+    Postings,
+)
 from atlas_memory.search.query import Query, dotted_parts
 from atlas_memory.storage.keywords import SUPPORTING, Candidate
+
+# BM25 only picks the candidates, which the weights below it then order.
+BM25_FIELDS = {NAME: 8.0, SCOPE: 2.0, SUMMARY: 4.0, TEXT: 1.0}
+BM25_SATURATION = 1.2  # k1
+BM25_LENGTH = 0.75  # b
+LEAST_RARITY = 1e-6  # of a term that most documents have
 
 # What a term is worth in each field. Only its best field counts.
 IN_NAME = 1.0
@@ -35,42 +55,85 @@ MOST_LINES = 200
 KEYWORDS_BESIDE_MEANING = 0.65
 STANDING_IN_DEVIATIONS = 4.5  # what a factor of e in standing is worth
 
+NOTE = len(FIELDS)  # a field that only ranking has
+
+
+def by_bm25(query: Query, code: Postings, allowed: Mask) -> Integers:
+    """The allowed keys that match at all, best first. Ties are in the same order in every index."""
+    hits = code.find(query.lookups)
+    if not len(hits.key):
+        return hits.key
+    # One entry for each lookup in each document. Hits come in sorted runs, which a stable sort merges.
+    pairs = hits.lookup * len(code.lengths) + hits.key
+    order = np.argsort(pairs, kind="stable")
+    is_first = np.diff(pairs[order], prepend=-1) > 0
+    firsts = order[np.flatnonzero(is_first)]
+    lookup, key = hits.lookup[firsts], hits.key[firsts]
+    weights = np.array([BM25_FIELDS[field] for field in FIELDS])[hits.field[order]]
+    count = np.bincount(is_first.cumsum(), weights)[1:]
+
+    frequency = np.bincount(lookup)
+    rarity = np.maximum(np.log((code.size - frequency + 0.5) / (frequency + 0.5)), LEAST_RARITY)
+    length = code.lengths / (code.lengths.sum() / code.size)
+    saturated = count / (count + (BM25_SATURATION * (1 - BM25_LENGTH + BM25_LENGTH * length))[key])
+    scores = np.bincount(key, rarity[lookup] * saturated, len(code.lengths))
+    keys = np.flatnonzero(allowed & (scores > 0))
+    return keys[np.lexsort((code.digests[keys], -scores[keys]))]
+
+
+def relevances(
+    query: Query,
+    candidates: Sequence[Candidate],
+    code: Postings,
+    notes: Postings,
+    note_keys: Mapping[str, int],
+) -> Floats:
+    """How well each candidate's words fit the query. `note_keys` has its key in `notes`, by id."""
+    rarity, worth = _worths(query, candidates, code, notes, note_keys)
+    weight = np.empty((len(candidates), NOTE + 1))
+    weight[:, NAME] = IN_NAME
+    weight[:, SCOPE] = IN_SCOPE
+    weight[:, SUMMARY] = IN_SUMMARY * _brevity([each.summary_length for each in candidates], USUAL_SUMMARY)
+    weight[:, TEXT] = IN_TEXT * _brevity([each.text_length for each in candidates], USUAL_TEXT)
+    weight[:, NOTE] = IN_NOTE
+    best = (worth * weight.T[:, None]).max(axis=0)  # by term and candidate
+
+    score = (rarity[:, None] * best).sum(axis=0)
+    covered = (rarity[:, None] * (best > 0)).sum(axis=0)
+    named = worth[NAME].sum(axis=0)
+    name_words = [sum(term not in STOP_WORDS for term in each.name_terms.split()[1:]) for each in candidates]
+    share_of_name = np.divide(named, np.maximum(name_words, named), out=np.zeros_like(named), where=named > 0)
+    relevance: Floats = score * (1 + WHOLE_NAME * share_of_name) * covered**COVERAGE
+    return relevance
+
 
 def by_keyword(
-    query: Query, candidates: Sequence[Candidate], notes: Mapping[str, str], use: Mapping[str, float]
+    query: Query, candidates: Sequence[Candidate], relevance: Floats, use: Mapping[str, float]
 ) -> list[Candidate]:
-    """`notes` holds the spaced terms of each entity's notes, and `use` its weight, both by id."""
-    standings = _standings(query, candidates, use)
-    scores = [
-        _relevance(query, candidate, notes.get(candidate.id, "")) * standing
-        for candidate, standing in zip(candidates, standings, strict=True)
-    ]
-    return _ordered(query, candidates, scores)
+    """`use` holds each entity's weight, by id."""
+    return _ordered(query, candidates, relevance * _standings(query, candidates, use))
 
 
 def by_meaning(
     query: Query,
     candidates: Sequence[Candidate],
-    notes: Mapping[str, str],
+    relevance: Floats,
     use: Mapping[str, float],
     similarities: Mapping[int, float],
+    noted: Collection[str],
     *,
     hybrid: bool,
 ) -> list[Candidate]:
     """`similarities` is by passage digest. An entity whose code is gone has none."""
     least = min(similarities.values(), default=0.0)
-    meanings = _deviations([similarities.get(candidate.digest, least) for candidate in candidates])
-    relevances = _deviations([_relevance(query, each, notes.get(each.id, "")) for each in candidates])
-    # A vector knows nothing of notes, so it has no vote against an entity whose notes fit the query.
-    scores = [
-        (max(meaning, relevance) if hybrid and candidate.id in notes else meaning)
-        + (KEYWORDS_BESIDE_MEANING * relevance if hybrid else 0)
-        + STANDING_IN_DEVIATIONS * math.log(standing)
-        for candidate, meaning, relevance, standing in zip(
-            candidates, meanings, relevances, _standings(query, candidates, use), strict=True
-        )
-    ]
-    return _ordered(query, candidates, scores)
+    scores = _deviations(np.array([similarities.get(each.digest, least) for each in candidates]))
+    if hybrid:
+        relevance = _deviations(relevance)
+        # A vector knows nothing of notes, so it has no vote against an entity whose notes fit the query.
+        scores = np.where([each.id in noted for each in candidates], np.maximum(scores, relevance), scores)
+        scores += KEYWORDS_BESIDE_MEANING * relevance
+    standings = STANDING_IN_DEVIATIONS * np.log(_standings(query, candidates, use))
+    return _ordered(query, candidates, scores + standings)
 
 
 def qualifier_fit(name: Sequence[str], id: str) -> int:
@@ -82,8 +145,8 @@ def qualifier_fit(name: Sequence[str], id: str) -> int:
     return 2 if actual[-len(wanted) :] == wanted else int(set(wanted) <= set(actual))
 
 
-def _ordered(query: Query, candidates: Sequence[Candidate], scores: Sequence[float]) -> list[Candidate]:
-    named = f" {query.whole_name} ".removesuffix("* ")
+def _ordered(query: Query, candidates: Sequence[Candidate], scores: Floats) -> list[Candidate]:
+    named = f"{query.whole_name} ".removesuffix("* ")
 
     def place(pair: tuple[Candidate, float]) -> tuple[tuple[int, ...], float]:
         candidate, score = pair
@@ -92,43 +155,48 @@ def _ordered(query: Query, candidates: Sequence[Candidate], scores: Sequence[flo
         fit = qualifier_fit(query.name, candidate.id)
         return (fit, candidate.type == query.type, candidate.name == query.name[-1]), score
 
-    by_id = sorted(zip(candidates, scores, strict=True), key=lambda pair: pair[0].id)
+    by_id = sorted(zip(candidates, scores.tolist(), strict=True), key=lambda pair: pair[0].id)
     return [candidate for candidate, _ in sorted(by_id, key=place, reverse=True)]
 
 
-def _relevance(query: Query, candidate: Candidate, note: str) -> float:
-    name, summary, text = candidate.name_terms, candidate.summary_terms, candidate.text_terms
-    in_summary = IN_SUMMARY * _brevity(summary, USUAL_SUMMARY)
-    in_text = IN_TEXT * _brevity(text, USUAL_TEXT)
-    score = covered = named = 0.0
-    for rarity, forms, loose_forms in query.terms:
-        in_name = _worth(loose_forms, name)
-        best = max(
-            IN_NAME * in_name,
-            in_summary * _worth(loose_forms, summary),
-            IN_SCOPE * _worth(forms, candidate.scope_terms),
-            in_text * _worth(forms, text),
-            IN_NOTE * _worth(forms, note) if note else 0.0,
-        )
-        if best:
-            score += rarity * best
-            covered += rarity
-            named += in_name
-    if named:
-        name_words = sum(term not in STOP_WORDS for term in name.split()[1:])
-        score *= 1 + WHOLE_NAME * named / max(name_words, named)
-    return score * math.pow(covered, COVERAGE)
+def _worths(
+    query: Query,
+    candidates: Sequence[Candidate],
+    code: Postings,
+    notes: Postings,
+    note_keys: Mapping[str, int],
+) -> tuple[Floats, Floats]:
+    """For the terms that any candidate has: their rarities, and by field, term and candidate their worth."""
+    in_code = _hits(query, code, {each.key: place for place, each in enumerate(candidates) if each.key})
+    in_notes = _hits(
+        query,
+        notes,
+        {note_keys[each.id]: place for place, each in enumerate(candidates) if each.id in note_keys},
+    )
+    in_notes.field[in_notes.field == TEXT] = NOTE
+    form, candidate, field = map(np.concatenate, zip(in_code, in_notes, strict=True))
+
+    loose = np.array([each.loose for each in query.forms], np.bool_)[form]
+    value = np.array([each.worth for each in query.forms])[form]
+    value[loose & (field != NAME) & (field != SUMMARY)] = 0
+    terms, term = np.unique(
+        np.array([each.term for each in query.forms], np.int64)[form], return_inverse=True
+    )
+    worth = np.zeros((NOTE + 1, len(terms), len(candidates)))
+    np.maximum.at(worth, (field, term, candidate), value)
+    return np.array(query.rarities)[terms], worth
 
 
-def _worth(forms: list[tuple[str, float]], field: str) -> float:
-    for form, worth in forms:
-        if form in field:
-            return worth
-    return 0.0
+def _hits(query: Query, postings: Postings, places: Mapping[int, int]) -> Hits:
+    """Where the query's forms occur in these keys, with each key replaced by its place."""
+    place = np.full(len(postings.lengths), -1)
+    place[list(places)] = list(places.values())
+    hits = postings.find([form.lookup for form in query.forms] if places else [], among=place >= 0)
+    return hits._replace(key=place[hits.key])
 
 
-def _brevity(field: str, usual: int) -> float:
-    return 1.0 if len(field) <= usual else math.sqrt(usual / len(field))
+def _brevity(lengths: Sequence[int], usual: int) -> Floats:
+    return np.sqrt(usual / np.maximum(lengths, usual), dtype=np.float64)
 
 
 def _standings(query: Query, candidates: Iterable[Candidate], use: Mapping[str, float]) -> list[float]:
@@ -146,7 +214,6 @@ def _standings(query: Query, candidates: Iterable[Candidate], use: Mapping[str, 
     ]
 
 
-def _deviations(values: Sequence[float]) -> list[float]:
-    mean = sum(values) / max(len(values), 1)
-    spread = math.sqrt(sum((value - mean) ** 2 for value in values) / max(len(values), 1))
-    return [(value - mean) / spread if spread else 0.0 for value in values]
+def _deviations(values: Floats) -> Floats:
+    spread = values.std() if len(values) else 0
+    return (values - values.mean()) / spread if spread else np.zeros_like(values)

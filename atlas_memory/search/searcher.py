@@ -1,27 +1,21 @@
-"""One search, from its text to a page of entities: gather candidates, rank them, cut the page."""
+"""One search, from its text to a page of entities: embed the query, find its matches, cut the page."""
 
-import sqlite3
 from collections.abc import Mapping
-from typing import Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 from atlas_memory.config import Settings
 from atlas_memory.errors import EmbeddingError
 from atlas_memory.model import Entity, EntityType, Page, Progress, SearchMode
-from atlas_memory.search import ranking
-from atlas_memory.search.notes import NoteIndex, gone_candidate, gone_entity
+from atlas_memory.model.arguments import MAX_QUERY_CHARACTERS
 from atlas_memory.search.providers import choose_provider
-from atlas_memory.search.query import Query, parse
-from atlas_memory.search.semantic import Neighbours, SemanticIndex
-from atlas_memory.storage import keywords
+from atlas_memory.search.semantic import SemanticIndex
 from atlas_memory.storage.index import Index
 
-MAX_QUERY_CHARACTERS = 1000
-# How many candidates from each source are ranked. The other matches follow them in their own order.
-KEYWORD_POOL = 100
-SUPPORTING_POOL = 30  # apart, so that tests cannot crowd out the code that they test
-NAMESAKE_POOL = 100
-NOTE_POOL = 50
-MEANING_POOL = 100
+if TYPE_CHECKING:
+    from atlas_memory.search.matches import Matcher
+
+EMBEDDED_CHARACTERS = 1000  # of a query. Some services refuse a text that is too long for their model
 MAX_NEIGHBOURS = 1000
 
 
@@ -38,7 +32,6 @@ class Searcher:
     def __init__(self, index: Index, settings: Settings, memory: Memory) -> None:
         self._index = index
         self._memory = memory
-        self._notes = NoteIndex()
         self._provider_name = settings.embedding_provider
         provider = choose_provider(settings)
         self._semantic = provider and SemanticIndex(index, settings, provider)
@@ -61,23 +54,26 @@ class Searcher:
 
         notices = []
         if len(text) > MAX_QUERY_CHARACTERS:
-            notices.append(f"Only the first {MAX_QUERY_CHARACTERS} characters of the query were used.")
+            notices.append(f"Only the first {MAX_QUERY_CHARACTERS:,} characters of the query were used.")
         text = text[:MAX_QUERY_CHARACTERS].encode(errors="replace").decode()
         neighbours = None
         if mode != "keyword" and not self._semantic:
             notices.append("These results are by keyword only, since EMBEDDING_PROVIDER is none.")
         elif mode != "keyword" and self._semantic:
-            count = min(max(MEANING_POOL, offset + limit + 1), MAX_NEIGHBOURS)
+            count = min(max(self._matcher.MEANING_POOL, offset + limit + 1), MAX_NEIGHBOURS)
             try:
-                neighbours = self._semantic.nearest(text, entity_type, count)
+                neighbours = self._semantic.nearest(text[:EMBEDDED_CHARACTERS], entity_type, count)
             except EmbeddingError as error:
                 notices.append(f"These results are by keyword only. {error}")
 
         with self._index.reading() as connection:
-            found = self._rank(connection, text, entity_type, neighbours, hybrid=mode == "hybrid")
+            notes, use = self._memory.notes_by_entity(), self._memory.weights()
+            found = self._matcher.matches(
+                connection, text, entity_type, notes, use, neighbours, hybrid=mode == "hybrid"
+            )
             page = found[offset : offset + limit]
             entities = self._index.by_keys(each for each in page if isinstance(each, int))
-        rows = [entities[each] if isinstance(each, int) else gone_entity(each) for each in page]
+        rows = [entities[each] if isinstance(each, int) else each for each in page]
         return Page(rows, max(0, len(found) - offset - limit), notices)
 
     def embed(self, on_progress: Progress | None = None) -> None:
@@ -93,52 +89,8 @@ class Searcher:
         if self._semantic:
             self._semantic.close()
 
-    def _rank(
-        self,
-        connection: sqlite3.Connection,
-        text: str,
-        type: EntityType | None,
-        neighbours: Neighbours | None,
-        *,
-        hybrid: bool,
-    ) -> list[int | str]:
-        """Every match in order: its key, or its id if only its notes are left."""
-        query = parse(connection, text)
-        pool, rest = _split(_namesakes(connection, query, type), NAMESAKE_POOL)
-        notes: dict[str, str] = {}
-        if neighbours is None or hybrid:
-            for supporting, size in ((False, KEYWORD_POOL), (True, SUPPORTING_POOL)):
-                matches = keywords.matching(connection, query.lookups, type, supporting=supporting)
-                pool += matches[:size]
-                rest += matches[size:]
-            notes = self._notes.matching(query, self._memory.notes_by_entity(), NOTE_POOL)
-        if neighbours is not None:
-            near = neighbours.keys(connection)
-            pool += near[:MEANING_POOL]
-            rest += near[MEANING_POOL:]
+    @cached_property
+    def _matcher(self) -> "Matcher":
+        from atlas_memory.search.matches import Matcher  # NumPy, which a listing or a status does not need
 
-        noted = keywords.keys_of(connection, notes)
-        gone = [gone_candidate(id) for id in notes if id not in noted]
-        candidates = keywords.candidates(connection, [*pool, *noted.values()]) + gone
-        candidates = [each for each in candidates if type in (None, each.type)]
-        use = self._memory.weights()
-        if neighbours is None:
-            ranked = ranking.by_keyword(query, candidates, notes, use)
-        else:
-            similarities = neighbours.similarities(connection, [each.digest for each in candidates])
-            ranked = ranking.by_meaning(query, candidates, notes, use, similarities, hybrid=hybrid)
-        return list(dict.fromkeys([*(each.key or each.id for each in ranked), *rest]))
-
-
-def _namesakes(connection: sqlite3.Connection, query: Query, type: EntityType | None) -> list[int]:
-    """Keys of what has the name that the query spells out, those with the right owner first."""
-    if not query.name:
-        return []
-    ids = keywords.namesakes(connection, query.whole_name, type)
-    return sorted(
-        ids, key=lambda key: (-ranking.qualifier_fit(query.name, ids[key]), ids[key].count("."), ids[key])
-    )
-
-
-def _split(keys: list[int], size: int) -> tuple[list[int], list[int]]:
-    return keys[:size], keys[size:]
+        return Matcher()

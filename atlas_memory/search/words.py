@@ -31,10 +31,7 @@ def parts(identifier: str) -> list[str]:
 
 @lru_cache(CACHED_WORDS)
 def stem(word: str) -> str:
-    """What `validate`, `validators` and `validation` share.
-
-    FTS5 has a stemmer, but ranking compares terms in Python and could not call it.
-    """
+    """What `validate`, `validators` and `validation` share."""
     for suffix in _SUFFIXES:
         word = suffix.sub("", word)
     return word

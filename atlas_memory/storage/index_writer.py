@@ -83,6 +83,7 @@ class IndexWriter:
         self.advance()
 
     def advance(self) -> None:
+        keywords.flush(self._connection)
         self._connection.execute("UPDATE state SET value = value + 1 WHERE name = 'generation'")
 
     def _key(self, id: str) -> int:

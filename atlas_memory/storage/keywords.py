@@ -1,28 +1,51 @@
-"""The full-text index of entities, and the passage of each that is embedded."""
+"""The terms of each entity, their postings, and the passage of each entity that is embedded.
+
+Postings are packed into arrays, one row for each block of neighbouring keys. A change empties its block's
+row, and `flush` packs it again from the terms, so no history is left in it. Writing needs no NumPy.
+"""
 
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
 from typing import NamedTuple
 
 from atlas_memory.model import EntityType
 
 SUPPORTING = "=="  # a term in the scope of tests, examples and the like
+OF_TYPE = "#"  # with the entity's type, a term in its scope
 MOST_REFERENCES = 50  # counting stops here
-BM25 = "bm25(keywords, 8, 2, 4, 1)"  # only picks the candidates, which search/ranking.py then orders
+KEYS_PER_BLOCK = 128  # an edit packs a whole block again, and a new process reads every block
 
-# Terms arrive split and stemmed, so the cheapest tokenizer will do. `=` starts a whole name.
-SCHEMA = """
-CREATE VIRTUAL TABLE keywords USING fts5(name, scope, summary, text, tokenize = "ascii tokenchars '='");
-CREATE VIRTUAL TABLE vocabulary USING fts5vocab(keywords, row);
+SCHEMA = f"""
+CREATE TABLE keywords (key INTEGER PRIMARY KEY, name TEXT, scope TEXT, summary TEXT, text TEXT);
+CREATE TABLE postings (
+    block INTEGER PRIMARY KEY,  -- of {KEYS_PER_BLOCK} keys
+    version INTEGER NOT NULL DEFAULT (random()),  -- so that not even a rebuilt index repeats one
+    terms TEXT, numbers BLOB, lengths BLOB, keys BLOB, digests BLOB  -- null until packed
+);
+CREATE INDEX postings_by_version ON postings (version);
+CREATE INDEX postings_to_pack ON postings (block) WHERE terms IS NULL;
 CREATE TABLE passages (key INTEGER PRIMARY KEY, digest INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE INDEX passages_by_digest ON passages (digest);
 """
 
 
+class Block(NamedTuple):
+    """The postings of some documents, in the order of the documents and their fields."""
+
+    terms: str  # each once, separated by spaces
+    numbers: bytes  # uint32 for each posting: which of those terms it is
+    lengths: bytes  # uint32 for each field of each document: how many postings it has
+    keys: bytes  # int64 for each document
+    digests: bytes  # int64 for each document
+
+
 class Candidate(NamedTuple):
-    """What ranking knows of an entity. Each field of terms has a space at both ends."""
+    """What ranking knows of an entity, besides its postings."""
 
     key: int
     id: str
@@ -32,49 +55,70 @@ class Candidate(NamedTuple):
     lines: int = 0
     references: int = 0
     digest: int = 0
-    name_terms: str = " "
-    scope_terms: str = " "
-    summary_terms: str = " "
-    text_terms: str = " "
+    name_terms: str = ""
+    scope_terms: str = ""
+    summary_length: int = 0  # in characters of terms, with a space at each end
+    text_length: int = 0
 
 
 def insert(connection: sqlite3.Connection, rows: Iterable[tuple[int, tuple[str, ...]]]) -> None:
     """Add the document of each entity key."""
     documents = list(rows)
     connection.executemany(
-        "INSERT INTO keywords (rowid, name, scope, summary, text) VALUES (?, ?, ?, ?, ?)",
-        ((key, *document[:-1]) for key, document in documents),
+        "INSERT INTO keywords VALUES (?, ?, ?, ?, ?)", ((key, *document[:-1]) for key, document in documents)
     )
     connection.executemany(
         "INSERT INTO passages VALUES (?, ?, ?)",
         ((key, _digest(document[-1]), document[-1]) for key, document in documents),
     )
+    _empty_blocks(connection, (key for key, _ in documents))
 
 
 def delete(connection: sqlite3.Connection, keys: Iterable[int]) -> None:
     rows = [(key,) for key in keys]
-    connection.executemany("DELETE FROM keywords WHERE rowid = ?", rows)
+    connection.executemany("DELETE FROM keywords WHERE key = ?", rows)
     connection.executemany("DELETE FROM passages WHERE key = ?", rows)
+    _empty_blocks(connection, (key for (key,) in rows))
 
 
-def matching(
-    connection: sqlite3.Connection, terms: Iterable[str], type: EntityType | None, *, supporting: bool
-) -> list[int]:
-    """Keys of the supporting code, or else of the rest, with any of the terms, best first.
-
-    A term that ends in `*` is a prefix.
-    """
-    expression = f'({_any(terms)}) {"AND" if supporting else "NOT"} "{SUPPORTING}"'
-    of_type = "AND (SELECT type FROM entities WHERE key = keywords.rowid) = :type" if type else ""
-    query = f"SELECT rowid FROM keywords WHERE keywords MATCH :expression {of_type} ORDER BY {BM25}"
-    return [key for (key,) in connection.execute(query, {"expression": expression, "type": type})]
+def flush(connection: sqlite3.Connection) -> None:
+    """Pack the blocks that have changed. Until then, each reader packs them for itself."""
+    for (number,) in connection.execute("SELECT block FROM postings WHERE terms IS NULL").fetchall():
+        if (packed := _pack_stored(connection, number)).keys:
+            query = "UPDATE postings SET (terms, numbers, lengths, keys, digests) = (?, ?, ?, ?, ?)"
+            connection.execute(f"{query} WHERE block = ?", (*packed, number))
+        else:
+            connection.execute("DELETE FROM postings WHERE block = ?", (number,))
 
 
-def namesakes(connection: sqlite3.Connection, whole_name: str, type: EntityType | None) -> dict[int, str]:
-    """The id of each entity that has this whole name, by key."""
-    query = """SELECT key, id FROM keywords JOIN entities ON key = keywords.rowid
-        WHERE keywords MATCH ? AND type = coalesce(?, type)"""
-    return dict(connection.execute(query, (_any([whole_name]), type)))
+def versions(connection: sqlite3.Connection) -> dict[int, int]:
+    """For each block, a number that changes with it."""
+    return dict(connection.execute("SELECT block, version FROM postings"))
+
+
+def block(connection: sqlite3.Connection, number: int) -> Block:
+    query = "SELECT terms, numbers, lengths, keys, digests FROM postings WHERE block = ? AND terms NOT NULL"
+    row = connection.execute(query, (number,)).fetchone()
+    return Block._make(row) if row else _pack_stored(connection, number)
+
+
+def pack(documents: Sequence[tuple[int, int, Sequence[str]]]) -> Block:
+    """Each document is a key, a digest, and the spaced terms of each field."""
+    fields = [field.split() for _, _, document in documents for field in document]
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    postings = list(map(numbers.__getitem__, chain.from_iterable(fields)))
+    return Block(
+        " ".join(numbers),
+        array("I", postings).tobytes(),
+        array("I", map(len, fields)).tobytes(),
+        array("q", [key for key, _, _ in documents]).tobytes(),
+        array("q", [digest for _, digest, _ in documents]).tobytes(),
+    )
+
+
+def ids_of(connection: sqlite3.Connection, keys: Iterable[int]) -> dict[int, str]:
+    query = "SELECT key, id FROM entities WHERE key IN (SELECT value FROM json_each(?))"
+    return dict(connection.execute(query, (json.dumps(list(keys)),)))
 
 
 def keys_of(connection: sqlite3.Connection, ids: Iterable[str]) -> dict[str, int]:
@@ -88,32 +132,27 @@ def candidates(connection: sqlite3.Connection, keys: Iterable[int]) -> list[Cand
             (SELECT count(*) FROM (
                 SELECT 1 FROM relations WHERE to_key = key AND relations.type != 'depends_on' LIMIT ?
             )),
-            passages.digest, ' ' || keywords.name || ' ', ' ' || scope || ' ', ' ' || summary || ' ',
-            ' ' || keywords.text || ' '
-        FROM entities CROSS JOIN passages USING (key) CROSS JOIN keywords ON keywords.rowid = key
+            passages.digest, keywords.name, scope, length(summary) + 2, length(keywords.text) + 2
+        FROM entities CROSS JOIN passages USING (key) CROSS JOIN keywords USING (key)
         WHERE key IN (SELECT value FROM json_each(?))
     """
     return list(map(Candidate._make, connection.execute(query, (MOST_REFERENCES, json.dumps(list(keys))))))
 
 
-def size(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("SELECT count(*) FROM passages").fetchone()[0])
+def _empty_blocks(connection: sqlite3.Connection, keys: Iterable[int]) -> None:
+    connection.executemany(
+        "REPLACE INTO postings (block) VALUES (?)", {(key // KEYS_PER_BLOCK,) for key in keys}
+    )
 
 
-def frequency(connection: sqlite3.Connection, term: str) -> int:
-    """How many entities have a term, or a prefix that ends in `*`."""
-    query = "SELECT count(*) FROM keywords WHERE keywords MATCH ?"
-    return int(connection.execute(query, (_any([term]),)).fetchone()[0])
-
-
-def terms_starting(connection: sqlite3.Connection, prefix: str) -> list[str]:
-    query = "SELECT term FROM vocabulary WHERE term >= ? AND term <= ?"
-    return [term for (term,) in connection.execute(query, (prefix, f"{prefix}\U0010ffff"))]
-
-
-def _any(terms: Iterable[str]) -> str:
-    """Terms hold no quotation marks, so quoting them keeps FTS5's operators out."""
-    return " OR ".join(f'"{term[:-1]}"*' if term.endswith("*") else f'"{term}"' for term in terms) or '""'
+def _pack_stored(connection: sqlite3.Connection, number: int) -> Block:
+    query = f"""
+        SELECT key, passages.digest, keywords.name, scope || ' {OF_TYPE}' || type, summary, keywords.text
+        FROM keywords CROSS JOIN passages USING (key) CROSS JOIN entities USING (key)
+        WHERE key >= ? AND key < ?
+    """
+    rows = connection.execute(query, (number * KEYS_PER_BLOCK, (number + 1) * KEYS_PER_BLOCK))
+    return pack([(row[0], row[1], row[2:]) for row in rows])
 
 
 def _digest(passage: str) -> int:

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -79,9 +81,9 @@ def test_any_text_is_a_valid_query(flask, query):
 
 
 def test_a_query_past_the_limit_is_cut_with_a_notice(flask):
-    page = flask.search("flash " + "." * 5000)
+    page = flask.search("flash " + "." * 20_000)
     assert page[0].name == "flash"
-    assert "first 1000 characters" in page.notices[0]
+    assert "first 20,000 characters" in page.notices[0]
 
 
 @pytest.mark.parametrize("query", ["", "app request"])
@@ -197,3 +199,19 @@ def test_a_half_typed_name_finds_what_starts_with_it(write, open_atlas):
 def test_matching_every_word_beats_a_name_that_matches_one(write, open_atlas):
     write({"a.py": "def invoice(): pass\ndef run(): return archive(overdue, invoice)"})
     assert open_atlas().search("archive overdue invoice")[0].name == "run"
+
+
+def test_the_last_word_of_a_long_query_counts(write, open_atlas):
+    write({"a.py": "def walrus(): pass\ndef other(): pass"})
+    filler = " ".join(map("".join, product("bcdfg", repeat=5)))
+    page = open_atlas().search(f"{filler} walrus")
+    assert len(filler) > 18_000
+    assert (ids(page), page.notices) == (["a.py::walrus"], [])
+
+
+def test_a_word_that_has_left_the_code_is_no_longer_a_spelling(write, open_atlas):
+    write({"a.py": "def f(): return marmalade", "b.py": "def g(): return marmelado"})
+    atlas = open_atlas()
+    assert ids(atlas.search("marmalode")) == ["a.py::f"]
+    write({"a.py": "", "b.py": "def g(): return marmaloodle"})
+    assert ids(atlas.search("marmalode")) == ["b.py::g"]

@@ -4,7 +4,9 @@
   one tool returns a constant. The two take turns, and each figure is a median.
 - `get_relations`: the median round trip over a seeded sample of functions. With AUTO_INDEX off the server
   looks at no source file, so the difference that turning it on makes is the freshness check.
-- Search: the median round trip over the queries of `benchmarks.search`, also without the freshness check.
+- Scan: the part of that check which looks at the disk, over a plain `stat` of every folder and source file.
+- Search: the median round trip over the queries of `benchmarks.search`, and over texts of 300 words from the
+  project's docstrings. Both are without the freshness check.
 - Edit: a function that calls `reverse` is added to a file, and the time runs from the save to an answer
   that lists it among the callers. The files are a seeded sample. The first edit is reported apart.
 - Definitions: the characters of the tool list as JSON, and of the server's instructions.
@@ -22,7 +24,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,8 +33,9 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from atlas_memory import Atlas
-from benchmarks.common import corpus, report, seconds
-from benchmarks.search import read_queries
+from atlas_memory.indexing.discovery import Discovery
+from benchmarks.common import corpus, median_seconds, report, seconds
+from benchmarks.search import LONG_QUERY_WORDS, long_queries, read_queries
 
 ATLAS = ["-m", "atlas_memory.server"]
 EMPTY = [
@@ -138,7 +141,7 @@ def measure(root: Path, module: str, name: str, runs: int, settle: float) -> Non
         answer = call("exec_code", code=SCRIPT)
         elapsed = time.perf_counter() - start
         assert answer.get("result") == sum(callers[id] > 2 for id in functions), answer
-        report(f"exec_code over {len(functions):,} functions", f"{elapsed:.1f} s", "well inside 10 s")
+        report(f"exec_code over {len(functions):,} functions", f"{elapsed:.2f} s", "1.5 s")
         first, *later = (edit_to_answer(call, root, path, module, name) * 1000 for path in files)
         spread = f"first {first:.0f} ms, slowest {max(later):.0f} ms"
         report(
@@ -146,17 +149,35 @@ def measure(root: Path, module: str, name: str, runs: int, settle: float) -> Non
         )
 
 
+def measure_scan(root: Path, runs: int) -> None:
+    with Atlas(root, embedding_provider="none") as atlas:
+        max_bytes = atlas.settings.max_file_bytes
+    with closing(Discovery(root, max_bytes)) as discovery:
+        folders = [folder for folder, _, _ in os.walk(root) if ".atlas" not in Path(folder).parts]
+        paths = folders + [str(root / path) for path in discovery.scan().files]
+        plain = median_seconds(lambda: list(map(os.stat, paths)), runs * 10)
+        ours = median_seconds(discovery.scan, runs * 10)
+    spent = f"{ours * 1000:.2f} ms against {plain * 1000:.1f} ms"
+    report(f"A repeat scan, over a stat of {len(paths):,} paths", f"{ours / plain:.3f}x ({spent})", "0.25x")
+
+
 def measure_search(root: Path, name: str, settle: float) -> None:
     with Atlas(root, embedding_provider="local") as atlas:
         atlas.embed()
-    queries = list(read_queries(name))
+        long = long_queries(atlas, 20)
+    short = list(read_queries(name))
+    cases = [
+        ("keyword", "", short, "10 ms"),
+        ("keyword", f", {LONG_QUERY_WORDS} words", long, "50 ms"),
+        ("hybrid", "", short, "40 ms"),
+    ]
     with serving(ATLAS, root, AUTO_INDEX="false", EMBEDDING_PROVIDER="local") as (call, _):
-        for mode, goal in ("keyword", "10 ms"), ("hybrid", "40 ms"):
+        for mode, length, queries, goal in cases:
             search = partial(call, "search_entities", mode=mode)
             search(query="first use")
             time.sleep(settle / 3)
             taken = statistics.median(seconds(partial(search, query=query)) for query in queries)
-            report(f"search_entities, {mode}", f"{taken * 1000:.1f} ms", goal)
+            report(f"search_entities, {mode}{length}", f"{taken * 1000:.1f} ms", goal)
 
 
 def main() -> None:
@@ -168,6 +189,7 @@ def main() -> None:
     requirement, module, name = CORPORA[options.corpus]
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(corpus(requirement) / options.corpus, Path(folder, options.corpus))
+        measure_scan(Path(folder), options.runs)
         measure(Path(folder), module, name, options.runs, options.settle)
     measure_search(corpus(requirement), options.corpus, options.settle)
 

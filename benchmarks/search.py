@@ -14,6 +14,7 @@ what is indexed, delete the `.atlas` folder beside each wheel in the benchmarks'
 """
 
 import argparse
+import random
 import sqlite3
 import statistics
 from collections.abc import Callable
@@ -41,6 +42,7 @@ HELD_OUT = "scikit-learn"
 GOALS = {("flask", "keyword"): ".75", ("flask", "hybrid"): ".82", (HELD_OUT, "hybrid"): ".60"}
 MODES = ("keyword", "semantic", "hybrid", "plain-bm25", "plain-embeddings", "plain-fusion")
 CUTOFF = 10
+LONG_QUERY_WORDS = 300
 FUSION_DEPTH = 100
 FUSION_CONSTANT = 60
 
@@ -51,6 +53,13 @@ Search = Callable[[str], list[str]]
 def read_queries(name: str) -> Queries:
     rows = (line.split("\t") for line in (DATA / f"{name}.tsv").read_text(encoding="utf-8").splitlines())
     return {query: set(ids.split()) for query, ids in rows}
+
+
+def long_queries(atlas: Atlas, count: int, words: int = LONG_QUERY_WORDS) -> list[str]:
+    """Texts as long as a bug report, for timing: the project's own docstrings, in a seeded order."""
+    docstrings = [each.docstring for each in atlas.search("", limit=1_000_000) if each.docstring]
+    samples = (random.Random(seed).choices(docstrings, k=words) for seed in range(count))
+    return [" ".join(" ".join(sample).split()[:words]) for sample in samples]
 
 
 def reciprocal_rank(found: list[str], right: set[str]) -> float:

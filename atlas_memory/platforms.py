@@ -2,6 +2,7 @@
 
 import os
 import select
+import shutil
 import stat
 import sys
 import unicodedata
@@ -41,6 +42,42 @@ def as_git_compares(name: str) -> bytes:
         name = unicodedata.normalize("NFC", name)
     spelling = name.encode(errors=sys.getfilesystemencodeerrors())
     return spelling.lower() if sys.platform in ("darwin", "win32") else spelling
+
+
+def find_program(name: str) -> str | None:
+    """A program on the PATH. On Windows, `which` would try the project's own folder first."""
+    if sys.platform == "win32":
+        files = (
+            Path(folder, name + end) for folder in os.get_exec_path() for end in (".exe", ".cmd", ".bat")
+        )
+        return next((str(file) for file in files if file.is_absolute() and os.access(file, os.F_OK)), None)
+    return shutil.which(name)
+
+
+def least_environment() -> dict[str, str]:
+    """The variables without which a program cannot start."""
+    needed = ["SYSTEMROOT"] if sys.platform == "win32" else []
+    return {name: os.environ[name] for name in needed if name in os.environ}
+
+
+def limit_growth(pid: int, more_bytes: int) -> None:
+    """Have the system refuse a process more memory than this, and write no core file. Only Linux can."""
+    if sys.platform == "linux":
+        import psutil
+
+        with suppress(psutil.Error):  # it has ended already, or its limit is lower
+            process = psutil.Process(pid)
+            # Counted from here, since Node 24 reserves 512 MB that it does not touch.
+            limit = process.memory_info().data + more_bytes
+            process.rlimit(psutil.RLIMIT_CORE, (0, 0))
+            process.rlimit(psutil.RLIMIT_DATA, (limit, limit))
+
+
+def keeper_command(pid: int) -> list[str]:
+    """A command that kills a process once its own input ends."""
+    if sys.platform == "win32":
+        return [sys.executable, "-I", "-S", "-c", f"import os; os.read(0, 1); os.kill({pid}, 9)"]
+    return ["/bin/sh", "-c", f"read -r _; kill -KILL {pid}"]
 
 
 class Notifier:

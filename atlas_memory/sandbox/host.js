@@ -44,7 +44,7 @@ function compile(code, filename) {
   return new vm.Script(code, { filename, importModuleDynamically });
 }
 
-function main({ prelude, settings, code }) {
+function main({ prelude, tables, settings, code }) {
   let script;
   try {
     script = compile(`(async function () {${code}\n})`, SCRIPT);
@@ -56,7 +56,8 @@ function main({ prelude, settings, code }) {
 
   const context = vm.createContext(Object.create(null), { codeGeneration: { strings: false, wasm: false } });
   const install = compile(prelude, "prelude.js").runInContext(context);
-  const { run, fail } = install(exchange, JSON.stringify(settings));
+  const readers = compile(tables, "tables.js").runInContext(context);
+  const { run, fail } = install(exchange, readers, JSON.stringify(settings));
 
   // The script's values are handed back to its own realm unread: to read one could run its code.
   process.on("unhandledRejection", (reason) => fail(reason));

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from atlas_memory.errors import EntityLookupError, SettingsError
@@ -11,9 +12,13 @@ from atlas_memory.model.arguments import MAX_COUNT
 from atlas_memory.model.ids import name_of
 from atlas_memory.queries.lookups import Queries
 from atlas_memory.queries.rows import Record, entity_record, note_record, relation_record
+from atlas_memory.sandbox.runner import Table, WithTable
+from atlas_memory.sandbox.tables import entities_table, relations_table
 
 QUERY_OPTIONS = ("type", "limit", "offset")
 DEFAULT_ENTITIES, DEFAULT_NOTES, DEFAULT_NEIGHBOURS = 20, 10, 10
+# A table is sent once the calls so far have cost about as much as the table will.
+CALLS_BEFORE_A_TABLE, CALLS_PER_ENTITY = 20, 0.02
 
 
 class Mem:
@@ -31,7 +36,15 @@ class Mem:
 
     def functions(self) -> dict[str, Callable[..., Any]]:
         methods = (self.query, self.get, self.relations, self.observations, self.observe, self.semantic)
-        return {method.__name__: _lenient(method) for method in methods}
+        functions = {method.__name__: _lenient(method) for method in methods}
+        index = self._queries.index
+        due = CALLS_BEFORE_A_TABLE + int(CALLS_PER_ENTITY * index.count())
+        return functions | {
+            "get": _with_table(functions["get"], due, lambda: entities_table(index)),
+            "relations": _with_table(
+                functions["relations"], due, lambda: relations_table(index, self._observed)
+            ),
+        }
 
     def query(self, keyword: Any = None, options: Any = None) -> list[Record]:
         options = options or {}
@@ -80,6 +93,17 @@ class Mem:
 
 def _given(value: Any, default: object) -> Any:
     return default if value is None else value
+
+
+def _with_table(function: Callable[..., Any], due: int, table: Callable[[], Table]) -> Callable[..., Any]:
+    """The function, which adds the table to its answer number `due`."""
+    answers = count(1)
+
+    def answer(*arguments: Any) -> Any:
+        value = function(*arguments)
+        return WithTable(value, table()) if next(answers) == due else value
+
+    return answer
 
 
 def _lenient(method: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,9 +3,7 @@
 import functools
 import json
 import os
-import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -16,6 +14,7 @@ from typing import IO, Any, cast
 
 import psutil
 
+from atlas_memory import platforms
 from atlas_memory.sandbox import failures
 from atlas_memory.sandbox.failures import ScriptError
 
@@ -38,8 +37,10 @@ _FLAGS = (
     "--input-type=commonjs",
 )
 # Version managers put a shim on PATH that needs the user's environment, so ask for the real program.
-_PROBE = """JSON.stringify([process.execPath, process.versions.node,
-    ["--permission", "--experimental-permission"].filter(f => process.allowedNodeEnvironmentFlags.has(f))])"""
+# The question goes through a pipe, since on Windows a shim's cmd.exe would mangle it as an argument.
+_PROBE = b"""console.log(JSON.stringify([process.execPath, process.versions.node,
+    ["--permission", "--experimental-permission"].filter(f => process.allowedNodeEnvironmentFlags.has(f))
+]))"""
 
 
 class Node:
@@ -52,8 +53,8 @@ class Node:
         self._stopped_for: ScriptError | None = None
 
     def send(self, message: object) -> None:
-        line = f"{json.dumps(message)}\n".encode()
-        with suppress(BrokenPipeError):  # `receive` will say why it ended
+        line = f"{json.dumps(message, separators=(',', ':'))}\n".encode()
+        with suppress(OSError):  # a broken pipe, which Windows calls EINVAL. `receive` will say why
             self._input.write(line)
             self._input.flush()
 
@@ -69,7 +70,7 @@ class Node:
     def watch(self, finished: threading.Event) -> None:
         """Kill the process when it passes the limit on time or on memory."""
         deadline = time.monotonic() + failures.TIME_LIMIT_SECONDS
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.Error):  # it has ended, which macOS may report as access denied
             usage = psutil.Process(self._process.pid)
             while not finished.wait(_WATCH_EVERY_SECONDS):
                 if time.monotonic() > deadline:
@@ -81,7 +82,7 @@ class Node:
 
     def stop(self) -> None:
         self._process.kill()
-        with suppress(BrokenPipeError):  # closing flushes what it never read
+        with suppress(OSError):  # closing flushes what it never read
             self._input.close()
 
     def _cause_of_death(self) -> ScriptError:
@@ -93,12 +94,16 @@ class Node:
         return ScriptError(f"Node.js ended unexpectedly: {first_line}", "Try again with a smaller script.")
 
 
+def read_script(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
+
+
 @contextmanager
 def start_node() -> Iterator[Node]:
-    program = shutil.which("node")
+    program = platforms.find_program("node")
     if not program:
         raise ScriptError("exec_code needs Node.js, which was not found.", _INSTALL)
-    host = Path(__file__).with_name("host.js").read_text(encoding="utf-8")
+    host = read_script("host")
     with ExitStack() as cleanup:
         stderr = cleanup.enter_context(tempfile.TemporaryFile())
         process = subprocess.Popen(
@@ -106,7 +111,7 @@ def start_node() -> Iterator[Node]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
-            env={name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ},  # for Windows
+            env=platforms.least_environment(),
             cwd=os.sep,
         )
         cleanup.enter_context(process)
@@ -123,8 +128,8 @@ def start_node() -> Iterator[Node]:
 def _command(program: str) -> tuple[str, ...]:
     try:
         answer = subprocess.check_output(
-            [program, "--print", _PROBE],
-            stdin=subprocess.DEVNULL,
+            [program, "-"],
+            input=_PROBE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"NODE_OPTIONS": ""},
             timeout=_PROBE_TIMEOUT_SECONDS,
@@ -138,20 +143,9 @@ def _command(program: str) -> tuple[str, ...]:
 
 
 def _confine(pid: int, cleanup: ExitStack) -> None:
-    """What only some systems offer. The process runs none of the script before this is done."""
-    if sys.platform == "linux":
-        with suppress(psutil.Error):  # it has ended already, or its limit is lower
-            process = psutil.Process(pid)
-            # Counted from here, since Node 24 reserves 512 MB that it does not touch.
-            limit = process.memory_info().data + failures.MEMORY_LIMIT_MB * _MB
-            process.rlimit(psutil.RLIMIT_CORE, (0, 0))
-            process.rlimit(psutil.RLIMIT_DATA, (limit, limit))
-    if sys.platform != "win32":
-        # A script in an endless loop never sees its pipe close. This shell does, however we die.
-        keeper = subprocess.Popen(
-            ["/bin/sh", "-c", f"read -r _; kill -KILL {pid}"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-        )
-        cleanup.enter_context(keeper)
-        cleanup.callback(keeper.kill)
+    """The process runs none of the script before this is done."""
+    platforms.limit_growth(pid, failures.MEMORY_LIMIT_MB * _MB)
+    # A script in an endless loop never sees its pipe close. The keeper does, however we die.
+    keeper = subprocess.Popen(platforms.keeper_command(pid), stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    cleanup.enter_context(keeper)
+    cleanup.callback(keeper.kill)

@@ -1,6 +1,6 @@
 // Runs in the script's context, before the script: it builds `mem` and `console`, then freezes the realm.
 // `exchange` is the one object here that belongs to the host. It stays in this closure.
-(function install(exchange, settings) {
+(function install(exchange, readers, settings) {
   "use strict";
 
   const { calls, maxMessage } = JSON.parse(settings);
@@ -32,12 +32,27 @@
     cross(line.length > maxMessage ? '["overflow"]' : line, false);
   }
 
+  // For a call that is made often, Python offers a table with one of its replies.
+  const fromTable = new Map();
+
+  // It comes in slices, since the text of a whole table would take several times the table's memory.
+  function column(name, length, Type = Array) {
+    const items = new Type(length);
+    for (let done = 0; done < length; ) {
+      for (const item of JSON.parse(cross(encode(["slice", name, done]), true))) items[done++] = item;
+    }
+    return items;
+  }
+
   function call(name, args) {
+    const known = fromTable.get(name)?.(args[0], args[1]);
+    if (known !== undefined) return known;
     while (args.length > 0 && args.at(-1) === undefined) args.pop();
     const line = encode(["call", name, args]);
     if (line.length > maxMessage) throw new RangeError(`The arguments of mem.${name} are over ${maxMessage} characters`);
     const reply = JSON.parse(cross(line, true));
     if ("error" in reply) throw new Error(reply.error);
+    if (reply.lengths) fromTable.set(name, readers[name]((key, Type) => column(key, reply.lengths[key], Type)));
     return reply.value;
   }
 

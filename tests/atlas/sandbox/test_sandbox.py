@@ -1,16 +1,20 @@
+import errno
 import json
+import os
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from atlas_memory import platforms
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.sandbox import failures, node, run_code
 from tests.support import needs
@@ -225,9 +229,13 @@ def test_node_itself_may_read_no_file_where_it_has_a_permission_model(tmp_path):
     assert b"ERR_ACCESS_DENIED" in subprocess.run([*command, "--eval", script], capture_output=True).stderr
 
 
-def test_a_busy_script_does_not_outlive_a_killed_parent():
+@pytest.mark.parametrize("platform", sorted({sys.platform, "win32"}))
+def test_a_busy_script_does_not_outlive_a_killed_parent(platform):
     program = (
         "from atlas_memory.sandbox import node, run_code\n"
+        "import shutil, sys, types\n"
+        f"node.platforms.sys = types.SimpleNamespace(platform={platform!r}, executable=sys.executable)\n"
+        "node.platforms.find_program = shutil.which\n"
         "receive = node.Node.receive\n"
         "node.Node.receive = lambda self: print(line := receive(self), flush=True) or line\n"
         "run_code('console.log(`looping`); for (;;);', {})"
@@ -269,3 +277,23 @@ def test_without_a_usable_node_the_hint_says_what_to_install(program, error, tmp
     answer = failure("return 1")
     assert error in answer["error"]
     assert "Install Node.js 18" in answer["hint"]
+
+
+def test_on_windows_node_is_taken_from_the_path_and_never_from_the_project(write, monkeypatch):
+    root = write({"node.exe": "", "node.cmd": "", "shims/node.js": "", "shims/node.cmd": ""})
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("PATH", os.pathsep.join(["", ".", str(root / "shims")]))
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="win32"))
+    assert platforms.find_program("node") == str(root / "shims/node.cmd")
+
+
+def test_on_windows_a_pipe_that_breaks_under_another_name_still_gives_an_answer():
+    def broken(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    with node.start_node() as running:
+        running._process.kill()
+        running._input = SimpleNamespace(write=broken, close=broken)
+        running.send("anything")
+        with pytest.raises(failures.ScriptError, match="ended unexpectedly"):
+            running.receive()

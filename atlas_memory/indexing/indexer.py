@@ -85,6 +85,7 @@ class Indexer:
     def close(self) -> None:
         """Make a refresh under way stop at its next file."""
         self._closed = True
+        self._discovery.close()
 
     def _refresh(self, on_progress: Progress | None) -> int:
         self._index.reopen_if_replaced()

@@ -53,7 +53,7 @@ def overriders(program: Program, id: str, name: str) -> list[str]:
 
     None count when there are too many to say anything of a call.
     """
-    owners = program.owners_near(name, id)
+    owners = program.near_owners(name)
     candidates = owners & relatives(program, id)
     if not candidates or len(candidates) > MAX_VALUES:
         return []
@@ -97,7 +97,6 @@ def is_interface(program: Program, id: str) -> bool:
     )
 
 
-@query
 def inheritance(program: Program, id: str) -> tuple[tuple[str, RelationType], ...]:
     """The `extends` and `implements` edges of a class or a method, as (target, type)."""
     outline = program.outline(id)

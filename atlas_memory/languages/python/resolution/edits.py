@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from atlas_memory.languages.python.facts import ABSENT, Definition
 from atlas_memory.languages.python.resolution.classes import reachable
@@ -49,7 +50,7 @@ class Edit:
                 tables.bases.edits[id], tables.outside_bases.edits[id] = bases, outside
         tables.subclasses.toggle(subclasses)
 
-    def suspects(self) -> Iterator[Question]:
+    def suspects(self, dependencies: Dependencies) -> Iterator[Question]:
         """The questions of `Program` that may have another answer now."""
         if self._is_first:
             return
@@ -58,12 +59,10 @@ class Edit:
         yield from (("namesakes", name) for name in self._namesakes)
         yield from ((name, id) for id in tables.bases.edits for name in ("bases", "direct_outside_bases"))
         yield from (("subclasses", id) for id in tables.subclasses.edits)
-        near = {
-            id: _near(self._before, id) | _near(self._after, id) for id in set().union(*self._owners.values())
-        }
+        near = cache(lambda id: _near(self._before, id) | _near(self._after, id))
         for name, owners in self._owners.items():
             yield "owners", name
-            yield from (("owners_near", name, other) for owner in owners for other in near[owner])
+            yield from dependencies.asked_about(set().union(*map(near, owners)), ("near_owners", name))
 
     def _compare(self, id: str, old: Definition, new: Definition) -> None:
         if old is ABSENT or not are_same(old.body, new.body):

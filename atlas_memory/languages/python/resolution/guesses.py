@@ -28,10 +28,7 @@ def guess(program: Program, path: str, label: str, name: str, used: frozenset[st
     """
     if label and not used <= BUILTIN_ATTRIBUTES:  # A `config` that only serves `get` may be a dict.
         fitting = _fitting(program, path, _namesakes(program, plain_name(label)), used)
-        having = [
-            id for id in fitting if not program.owners_near(name, id).isdisjoint(classes.mro(program, id))
-        ]
-        if id := _nearest(path, having):
+        if id := _nearest(path, [id for id in fitting if _has(program, id, name)]):
             return one(INSTANCE, id, EXACT, True)  # A name is too little to go on to every override.
     telling = used - COMMON_ATTRIBUTES
     if len(telling) > 1 or any(map(_is_distinctive, telling)):
@@ -77,9 +74,14 @@ def _by_package(program: Program, class_ids: Iterable[str]) -> ByPackage:
 
 
 @query
+def _has(program: Program, id: str, name: str) -> bool:
+    return not program.near_owners(name).isdisjoint(classes.mro(program, id))
+
+
+@query
 def _may_have(program: Program, id: str, name: str) -> bool:
     """Whether an instance of a class, or of some subclass, has an attribute."""
-    owners = program.owners_near(name, id)
+    owners = program.near_owners(name)
     return not (
         owners.isdisjoint(classes.mro(program, id)) and owners.isdisjoint(classes.relatives(program, id))
     )

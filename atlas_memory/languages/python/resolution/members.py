@@ -178,7 +178,7 @@ class _Search:
 
     def along(self, order: tuple[str, ...], likely: bool) -> None:
         """The first class to bind the name decides, but methods of any may assign it on the instance."""
-        owners, decided = self.program.owners_near(self.name, self.owner.ref), False
+        owners, decided = self.program.near_owners(self.name), False
         may_be_builtin = len(order) > 1 and self.name in BUILTIN_ATTRIBUTES
         for id in order:
             if id not in owners:

@@ -2,7 +2,7 @@
 
 from atlas_memory.languages.python.facts import UNBOUND, Binding, Outline
 from atlas_memory.languages.python.resolution.project import Project
-from atlas_memory.languages.python.resolution.queries import Memos, cached, query
+from atlas_memory.languages.python.resolution.queries import Memos, query
 
 
 class Program(Memos):
@@ -31,15 +31,15 @@ class Program(Memos):
     @query
     def owners(self, name: str) -> frozenset[str]:
         """The classes that bind a name."""
-        return self._owners(name)
+        return frozenset(self.project.tables.owners[name])
 
     @query
-    def owners_near(self, name: str, id: str) -> frozenset[str]:
-        """The same, for an asker that looks only at the classes that share a descendant with this one.
+    def near_owners(self, name: str) -> frozenset[str]:
+        """The same, for a query about a class that heeds only those that share a descendant with it.
 
         So a new `__init__` does not put every constructor call in doubt.
         """
-        return self._owners(name)
+        return frozenset(self.project.tables.owners[name])
 
     @query
     def namesakes(self, plain_name: str) -> frozenset[str]:
@@ -57,7 +57,3 @@ class Program(Memos):
     @query
     def subclasses(self, id: str) -> frozenset[str]:
         return frozenset(self.project.tables.subclasses[id])
-
-    @cached
-    def _owners(self, name: str) -> frozenset[str]:
-        return frozenset(self.project.tables.owners[name])

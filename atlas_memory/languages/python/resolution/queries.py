@@ -100,24 +100,27 @@ class Dependencies:
                     pending.append(asker)
         return found
 
+    def asked_about(self, subjects: set[str], question: Question) -> list[Question]:
+        """The queries about any of these that have asked a question."""
+        return [
+            asker for asker in self._shelf.get(_subject(question), question) if _subject(asker) in subjects
+        ]
+
     def changes(self, program: Memos) -> Iterator[State]:
         """Add all that was asked of a program, which forgets its answers."""
-        shelf = self._shelf
         for name in _QUERIES:
             for arguments, memo in program.memos.pop(name, {}).items():
-                question = _question(name, arguments)
-                subject, askers = _subject(question), _askers(memo)
-                stored = shelf.get(subject, question)
-                if not askers.issubset(stored):
-                    shelf.put(subject, question, tuple(askers.union(stored)))
+                if askers := _askers(memo):
+                    question = _question(name, arguments)
+                    self._shelf.add(_subject(question), question, askers)
         program.memos.clear()
-        return shelf.changes()
+        return self._shelf.changes()
 
 
 def _question(name: str, arguments: tuple[Any, ...]) -> Question:
     if type(arguments[0]) is Value:
-        return name, dump_value(arguments[0]), *arguments[1:]
-    return name, *arguments
+        return (name, dump_value(arguments[0]), *arguments[1:])
+    return (name, *arguments)
 
 
 def _subject(question: Question) -> str:
@@ -132,9 +135,10 @@ def _answer(program: Memos, question: Question) -> object:
 
 def _askers(memo: Memo) -> set[Question | str]:
     found = set()
-    for asker in memo[1:]:
+    pending = memo[1:]
+    for asker in pending:
         if type(asker) is list:
-            found |= _askers(asker)
+            pending += asker[1:]
         elif asker:
             found.add(asker)
     return found

@@ -29,7 +29,7 @@ def resolve(changes: Changes, stored: Stored) -> Iterator[Links | State]:
         edit.update_hierarchy(for_bases, asked_for_bases)
 
         program, asked = Program(after), Dependencies(shelf("asked"))
-        stale = edit.bodies | asked.affected(edit.suspects(), Program(before), program)
+        stale = edit.bodies | asked.affected(edit.suspects(asked), Program(before), program)
         rounds, results = Rounds(partial(Body, program), shelf("slots"), shelf("writers")), shelf("results")
         paths = set(changes.after)
         for body in rounds.solve(stale):

@@ -2,11 +2,18 @@
 
 import marshal
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
 from atlas_memory.languages.base import State
 from atlas_memory.model import ids
+
+
+@dataclass(slots=True)
+class _Part:
+    entries: dict[Hashable, Any]
+    is_changed: bool = False
 
 
 class Shelf:
@@ -16,38 +23,42 @@ class Shelf:
         self._name = name
         self._read = read
         self._count = parts
-        self._numbers: dict[str, int] = {}  # by subject
-        self._parts: dict[int, dict[Hashable, Any]] = {}
-        self._changed: set[int] = set()
+        self._parts: dict[int, _Part] = {}
+        self._by_subject: dict[str, _Part] = {}
 
     def get(self, subject: str, key: Hashable, default: Any = ()) -> Any:
-        return self._part(self._number(subject)).get(key, default)
+        return (self._by_subject.get(subject) or self._part(subject)).entries.get(key, default)
 
     def put(self, subject: str, key: Hashable, value: object) -> None:
         """An empty value removes the entry."""
-        number = self._number(subject)
+        part = self._by_subject.get(subject) or self._part(subject)
         if value:
-            self._part(number)[key] = value
-        elif self._part(number).pop(key, None) is None:
-            return
-        self._changed.add(number)
+            part.entries[key], part.is_changed = value, True
+        elif part.entries.pop(key, None):
+            part.is_changed = True
+
+    def add(self, subject: str, key: Hashable, members: set[Any]) -> None:
+        """Add to an entry that is a tuple of distinct members."""
+        part = self._by_subject.get(subject) or self._part(subject)
+        if not (stored := part.entries.get(key)):
+            part.entries[key], part.is_changed = tuple(members), True
+        elif not members.issubset(stored):
+            part.entries[key], part.is_changed = tuple(members.union(stored)), True
 
     def changes(self) -> Iterator[State]:
         """The parts to store. The shelf is of no more use afterwards."""
-        for number in self._changed:
-            yield State(f"{self._name}/{number}", marshal.dumps(self._parts.pop(number), 4))
+        self._by_subject.clear()
+        while self._parts:
+            number, part = self._parts.popitem()
+            if part.is_changed:
+                yield State(f"{self._name}/{number}", marshal.dumps(part.entries, 4))
 
-    def _number(self, subject: str) -> int:
-        number = self._numbers.get(subject)
-        if number is None:
-            number = self._numbers[subject] = crc32(ids.path_of(subject).encode()) % self._count
-        return number
-
-    def _part(self, number: int) -> dict[Hashable, Any]:
-        part = self._parts.get(number)
-        if part is None:
+    def _part(self, subject: str) -> _Part:
+        number = crc32(ids.path_of(subject).encode()) % self._count
+        if number not in self._parts:
             data = self._read(f"{self._name}/{number}")
-            part = self._parts[number] = marshal.loads(data) if data else {}
+            self._parts[number] = _Part(marshal.loads(data) if data else {})
+        part = self._by_subject[subject] = self._parts[number]
         return part
 
 

@@ -91,26 +91,25 @@ class Notifier:
     _FILE_EVENTS = 0xC0E  # IN_MODIFY, IN_ATTRIB, IN_CLOSE_WRITE, IN_DELETE_SELF, IN_MOVE_SELF
     # What only this machine writes to, by `statfs`: ext, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs.
     _LOCAL = (0xEF53, 0x58465342, 0x9123683E, 0x2FC12FC1, 0xF2F52010, 0x01021994, 0x794C7630)
+    _MOST_READS = 16  # so that a busy writer cannot keep us reading
     _SHARE = 4  # a user's watches are limited, and their editor needs some: take one in four at most
 
     def __init__(self) -> None:
         """Raises OSError where there is no inotify, or the user has too many."""
         import ctypes
 
-        self.process = os.getpid()
+        self._process = os.getpid()
         self.capacity = int(Path("/proc/sys/fs/inotify/max_user_watches").read_bytes()) // self._SHARE
         self._libc = ctypes.CDLL(None)
         self._status = (ctypes.c_ulong * 32)()  # room for a `struct statfs`, which starts with the type
         self._is_local: dict[int, bool] = {}  # by device
         self._events: int
-        self._poll: Callable[[int], object]
+        self._poll_mounts: Callable[[int], object]
         if sys.platform == "linux":
             self._events = self._owned(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
-            news = select.poll()
-            news.register(self._events, select.POLLIN)
-            # inotify is silent when something is mounted on a folder.
-            news.register(self._owned(os.open("/proc/self/mounts", os.O_RDONLY)), select.POLLPRI)
-            self._poll = news.poll
+            mounts = select.poll()
+            mounts.register(self._owned(os.open("/proc/self/mounts", os.O_RDONLY)), select.POLLPRI)
+            self._poll_mounts = mounts.poll
         else:
             raise OSError("Only Linux has inotify.")
 
@@ -132,12 +131,15 @@ class Notifier:
 
     def has_news(self) -> bool:
         """Whether anything was reported since the last call. A queue that overflowed counts too."""
-        if not self._poll(0):
-            return False
-        self._is_local.clear()
+        news = False
         with suppress(BlockingIOError):
-            os.read(self._events, 1 << 20)  # what is left over is news again next time
-        return True
+            for _ in range(self._MOST_READS):  # what is left over is news again next time
+                news = bool(os.read(self._events, 1 << 16))
+        return news
+
+    def is_spent(self) -> bool:
+        """Whether to drop it. A fork would take its parent's reports, and a mount hides or ends watches."""
+        return self._process != os.getpid() or bool(self._poll_mounts(0))
 
     def _owned(self, descriptor: int) -> int:
         if descriptor < 0:

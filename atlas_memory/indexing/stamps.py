@@ -50,8 +50,9 @@ class Watchlist:
     def has_changed(self) -> bool:
         """Once this is true, clear the list and fill it again."""
         notifier = self._notifier
-        if notifier is None or notifier.process != os.getpid():  # a fork must not take its parent's reports
-            notifier, self._watches, self._unwatched = None, {}, None
+        if notifier is None or notifier.is_spent():
+            notifier = self._notifier = None
+            self._watches, self._unwatched = {}, None
             with suppress(OSError):
                 notifier = self._notifier = Notifier()
         suspects = self._stamps

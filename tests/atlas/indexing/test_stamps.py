@@ -16,6 +16,7 @@ from atlas_memory import platforms
 from atlas_memory.indexing import discovery, stamps
 from atlas_memory.indexing.discovery import Discovery
 from tests.atlas.indexing.test_discovery import LIMIT, scan, settle
+from tests.support import needs
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has inotify")
 
@@ -143,6 +144,23 @@ def test_a_forked_process_leaves_the_reports_to_its_parent(root):
         assert finder.scan() != before
     """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@linux
+def test_changes_are_seen_on_a_folder_that_was_mounted_since(root):
+    alone = [needs.program("unshare"), "--map-root-user", "--mount"]  # its mounts are its own
+    if subprocess.run([*alone, "true"], capture_output=True).returncode:
+        pytest.skip("this user may not mount")
+    program = """if True:
+        import pathlib, subprocess
+        from atlas_memory.indexing.discovery import Discovery
+        finder = Discovery(pathlib.Path.cwd(), 1000)
+        while finder.scan() is not finder.scan(): pass
+        subprocess.run(["mount", "-t", "tmpfs", "none", "x/y"], check=True)
+        pathlib.Path("x/y/new.py").touch()
+        assert list(finder.scan().files) == ["a.py", "x/c.py", "x/y/new.py"]
+    """
+    subprocess.run([*alone, sys.executable, "-c", program], cwd=root, check=True)
 
 
 @linux

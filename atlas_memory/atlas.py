@@ -61,9 +61,7 @@ class Atlas:
         self._index = open_index(chosen)
         self._queries = Queries(chosen, self._index, clock)
         self._memory = self._queries.memory
-        # Notes follow a series of small changes better than their sum, so they are placed after each.
-        self._freshness = Freshness(chosen, self._index, on_change=self._memory.view)
-        self._freshen = self._freshness.ensure
+        self._freshness = Freshness(chosen, self._index, on_change=self._place_notes)
         self._closed = threading.Event()
         self.notes = Notes(self._memory, self._freshen)
 
@@ -234,6 +232,7 @@ class Atlas:
         notices = self._freshen()
         observed, notes = self._memory.observed(), self._memory.view().notes
         live = [placed for placed in notes if not placed.note.archived]
+        remarks = self._memory.hints() + self._memory.copy_problems()
         return {
             "project": self.settings.atlas_package or str(self.settings.project_root),
             "index_path": str(self.settings.index_path),
@@ -245,8 +244,19 @@ class Atlas:
             "archived_notes": len(notes) - len(live),
             "embeddings": self._queries.searcher.status(),
             "problems": self._index.problems(),
-            "notices": self._qualified(Page(), notices).notices,
+            "notices": self._qualified(Page(notices=remarks), notices).notices,
         }
+
+    def _freshen(self) -> list[str]:
+        """Bring the index and the notes up to date. Gives what an answer must say of that."""
+        notices = self._freshness.ensure()
+        self._memory.sync()
+        return notices
+
+    def _place_notes(self) -> None:
+        """Notes follow a series of small changes better than their sum, so they are placed after each."""
+        self._memory.sync()
+        self._memory.view()
 
     @contextmanager
     def _answering(self) -> Iterator[list[str]]:

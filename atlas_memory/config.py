@@ -20,7 +20,10 @@ EmbeddingProvider = Literal["local", "openai", "ollama", "none"]
 Value = TypeVar("Value")
 
 STATE_FOLDER = ".atlas"
-PROJECT_MARKERS = (".git", "pyproject.toml", "mcp_config.json")
+MEMORY_FILE = "memory.db"
+CONFIG_FILE = "mcp_config.json"
+REPOSITORY_MARK = "top"  # in the state folder: marks the top of a project even after `.git` is deleted
+_PROJECT_MARKS = (".git", "pyproject.toml", f"{STATE_FOLDER}/{REPOSITORY_MARK}")
 _USER_FOLDER = "atlas-memory"
 _UNEXPANDED = re.compile(r"\$\{[^}]*\}")
 _TRUE, _FALSE = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
@@ -61,11 +64,14 @@ class Settings:
         self.source_root, derived, kept = self._places()
         # Paths in the environment are the project's. A library's notes must not mix with those.
         inherit = self.atlas_package is None
-        notes = source.get("memory_db_path", _path, kept / "memory.db", from_environment=inherit)
+        notes = source.get("memory_db_path", _path, kept / MEMORY_FILE, from_environment=inherit)
         chroma = source.get("chroma_path", _path, derived / "chroma", from_environment=inherit)
         self.memory_db_path: Path = (self.project_root / notes).resolve()
         self.chroma_path: Path = (self.project_root / chroma).resolve()
         self.index_path: Path = derived / "index.db"
+        # A file that the user named is theirs to look after, and may serve several projects.
+        is_usual = self.memory_db_path == (kept / MEMORY_FILE).resolve()
+        self.keeps_copies: bool = is_usual and inherit and not self.too_broad
         source.refuse_unknown()
 
     @property
@@ -75,8 +81,7 @@ class Settings:
     @property
     def too_broad(self) -> bool:
         """Whether the project is a home folder or a file system's root, which is never indexed unasked."""
-        root = self.project_root
-        return self.atlas_package is None and root in (root.parent, Path.home().resolve())
+        return self.atlas_package is None and is_too_broad(self.project_root)
 
     @property
     def indexes_unasked(self) -> bool:
@@ -93,13 +98,27 @@ class Settings:
         return self.project_root, derived, state
 
 
-def find_project() -> Path:
-    """The nearest folder, from the working directory upward, that looks like the top of a project."""
-    start = Path.cwd().resolve()
+def find_project(start: Path | None = None) -> Path:
+    """The top of the project around a folder, by default the working directory.
+
+    An mcp_config.json marks a project only where nothing else does, so that adding one hides no notes.
+    """
+    start = (start or Path.cwd()).resolve()
+    configured, fallback = [], start
     for folder in (start, *start.parents):
-        if any((folder / marker).exists() for marker in PROJECT_MARKERS):
-            return folder
-    return start
+        if any((folder / mark).exists() for mark in _PROJECT_MARKS):
+            if not is_too_broad(folder):
+                return folder
+            fallback = folder
+            break
+        if (folder / CONFIG_FILE).exists():
+            configured.append(folder)
+    with_notes = [f for f in configured if (f / STATE_FOLDER / MEMORY_FILE).exists() and not is_too_broad(f)]
+    return (*with_notes, *configured, fallback)[0]
+
+
+def is_too_broad(folder: Path) -> bool:
+    return folder in (folder.parent, Path.home().resolve())
 
 
 def find_package(name: str) -> Path:
@@ -126,12 +145,19 @@ def make_folder(folder: Path) -> None:
         ignore.write_text("*\n", encoding="utf-8")
 
 
+def backup_folder() -> Path:
+    return _data_folder("project-backups")  # no package can have this name
+
+
+def path_hash(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+
+
 def _cache_folder(source: Path) -> Path:
     import platformdirs
 
     # Two environments may hold different versions of one library.
-    place = hashlib.sha256(os.fsencode(source)).hexdigest()[:12]
-    return platformdirs.user_cache_path(_USER_FOLDER) / f"{source.name}-{place}"
+    return platformdirs.user_cache_path(_USER_FOLDER) / f"{source.name}-{path_hash(source)}"
 
 
 def _data_folder(package: str) -> Path:

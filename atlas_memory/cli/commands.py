@@ -38,6 +38,8 @@ def _index(atlas: Atlas, options: Namespace) -> None:
     if report.skipped or report.partial:
         text += f"\n{report.skipped} skipped and {report.partial} partial: `atlas status` lists them."
     answer(report, text, options.json)
+    for hint in atlas._memory.hints() if report.changed else ():  # as after a clone or a pull
+        remark(hint)
 
 
 def _search(atlas: Atlas, options: Namespace) -> None:
@@ -87,17 +89,23 @@ def _notes(atlas: Atlas, options: Namespace) -> None:
         case "edit":
             note = notes.edit(options.id, " ".join(options.text))
             answer(note, _note_text(note), as_json)
+        case "move":
+            note = notes.move(options.id, options.entity)
+            answer(note, _note_text(note), as_json)
+        case "purge" | "restore" as action if bool(options.ids) == options.all:
+            raise SettingsError(f"Name the notes to {action}, or give --all for every archived one.")
+        case "restore" if options.all:
+            count = notes.restore_all()
+            answer({"restored": count}, f"Restored {counted(count, 'note')}.", as_json)
         case "purge":
-            if bool(options.ids) == options.all:
-                raise SettingsError("Name the notes to purge, or give --all for every archived one.")
             count = notes.purge(*options.ids)
             answer({"purged": count}, f"Purged {counted(count, 'note')}.", as_json)
         case "export":
-            count = notes.export(options.file)
+            count = notes.export(options.file, force=options.force)
             answer({"exported": count}, f"Wrote {counted(count, 'note')} to {options.file}.", as_json)
         case "import":
             done = notes.import_(options.file)
-            answer(done, f"{done.added} added, {done.updated} updated, {done.unchanged} unchanged.", as_json)
+            answer(done, done.summary, as_json)
         case change:
             changed = [getattr(notes, change)(id) for id in options.ids]
             answer(changed, "\n".join(map(_note_text, changed)), as_json)
@@ -165,7 +173,7 @@ def _relation_text(relation: Relation) -> str:
 
 def _note_text(note: Observation) -> str:
     states = (state for state in ("pinned", "stale", "archived") if getattr(note, state))
-    marks = [note.source, note_day(note), *states]
+    marks = filter(None, [note.source, note.author, note_day(note), *states])
     return f"{note.id}  {note.entity_id}  ({', '.join(marks)})\n{indent(note.content, '    ')}"
 
 

@@ -11,7 +11,8 @@ from atlas_memory.model import Direction, EntityType, NoteSource, RelationType, 
 from atlas_memory.server.options import add_options
 
 _ENTITY = "an id, or a unique name such as Flask.wsgi_app"
-_NOTE_ACTIONS = {"list", "add", "edit", "pin", "unpin", "archive", "restore", "purge", "export", "import"}
+_NOTE_ACTIONS = {"list", "add", "edit", "confirm", "move", "pin", "unpin", "archive", "restore", "purge"}
+_NOTE_ACTIONS |= {"export", "import"}
 
 
 def parse(argv: Sequence[str]) -> Namespace:
@@ -81,20 +82,28 @@ def _notes(parser: ArgumentParser) -> None:
     edit.add_argument("id", metavar="ID")
     edit.add_argument("text", nargs="+", metavar="TEXT")
 
+    move = action("move", "Put a note on another entity.")
+    move.add_argument("id", metavar="ID")
+    move.add_argument("entity", metavar="ENTITY", help=_ENTITY)
+
     for name, summary in (
+        ("confirm", "Say that stale notes still hold."),
         ("pin", "Keep notes from being forgotten."),
         ("unpin", "Let notes be forgotten."),
         ("archive", "Put notes away."),
-        ("restore", "Bring archived notes back."),
     ):
         action(name, summary).add_argument("ids", nargs="+", metavar="ID")
 
-    purge = action("purge", "Delete archived notes for good.")
-    purge.add_argument("ids", nargs="*", metavar="ID")
-    purge.add_argument("--all", action="store_true", help="every archived note")
+    for name, summary in (
+        ("restore", "Bring archived notes back."),
+        ("purge", "Delete archived notes for good."),
+    ):
+        archived = action(name, summary)
+        archived.add_argument("ids", nargs="*", metavar="ID")
+        archived.add_argument("--all", action="store_true", help="every archived note")
 
-    action("export", "Write all notes as JSON lines.").add_argument("file", metavar="FILE")
-    action("import", "Add the notes of an export.").add_argument("file", metavar="FILE")
+    _output_file(action("export", "Write all notes as JSON lines."))
+    action("import", "Merge in the notes of an export.").add_argument("file", metavar="FILE")
 
 
 def _verbs(parser: ArgumentParser, name: str) -> Callable[..., ArgumentParser]:

@@ -1,20 +1,23 @@
 """Finding an entity again after it was edited, renamed or moved.
 
-The answer depends only on past sightings and on this checkout's index, and no note is ever moved.
-So a switch of branch and back loses nothing, and teammates on different branches can share a file.
+A sighting records one version of a note's entity: its id, a hash and a sample of its code, and its rivals,
+the similar entities that existed beside it. A match depends only on sightings and on this checkout's index,
+and changes no note. So branches and worktrees with different code can share their notes.
 """
 
 import re
 import zlib
 from collections.abc import Callable, Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from atlas_memory.model import Entity, EntityType, ids
 from atlas_memory.storage.index import Index
-from atlas_memory.storage.memory import Sighting
+from atlas_memory.storage.memory import Note, Sighting
 
 SKETCH_SIZE = 64  # pairs of words sampled from an entity's source
 HASH_BYTES = 4
+MAX_TWINS = 20
 # Below these many pairs, code is too plain to be told from other code by its text alone.
 PAIRS_TO_KNOW_A_COPY = 3
 PAIRS_TO_KNOW_AN_EDIT = 8
@@ -23,57 +26,104 @@ KEPT_UNDER_SAME_NAME = 0.3
 KEPT_UNDER_NEW_NAME = 0.5
 
 
+class Match(NamedTuple):
+    entity: Entity
+    is_guess: bool = False  # it has the code, but may be a twin of the entity
+
+
 class CodeMatcher:
     def __init__(self, index: Index, source_of: Callable[[Entity], str | None]) -> None:
         self._index = index
         self._source_of = source_of
 
     def shape(self, entity_id: str) -> str:
-        """Empty for a module, which has no source of its own."""
+        """A hash of an entity's code without its name. Empty for a module, which has no source of its own."""
         fingerprint = self._index.fingerprint(entity_id)
         return fingerprint.shape if fingerprint else ""
 
     def sight(self, entity: Entity) -> Sighting:
         shape = self.shape(entity.id)
-        others = {other.id for other in self._lookalikes(entity.id, entity.type, shape)}
+        others = {other.id for other in self._lookalikes(entity.id, entity.type, shape)} - {entity.id}
         # A rival is known by its id, or after a rename of its own by its code.
-        rivals = {*others, *map(self.shape, others)} - {entity.id, shape}
+        rivals = {*others, *map(self.shape, others)} - {shape}
         return Sighting(entity.id, shape, _pack(self._sketch(entity)), _pack(set(map(_hash, rivals))))
 
-    def locate(self, trail: list[Sighting], type: EntityType) -> Entity | None:
-        """Where an entity is now, given its sightings, newest first. None when it is gone."""
-        present = {id: entity for id in {seen.entity_id for seen in trail} if (entity := self._index.get(id))}
-        if len(present) > 1:
-            # The original is back, as after an undo or a merge, unless other code has taken its id.
-            for seen in reversed(trail):
-                if (entity := present.get(seen.entity_id)) and (
-                    self.shape(entity.id) == seen.shape
-                    or self._is_edit_of(seen.entity_id, _unpack(seen.sketch), entity)
-                ):
-                    return entity
-        if present:
-            return next(present[seen.entity_id] for seen in trail if seen.entity_id in present)
-        rivals = {rival for seen in trail for rival in _unpack(seen.rivals)}  # they get new ids too
-        return next(filter(None, (self._successor(seen, type, rivals) for seen in trail)), None)
+    def twins(self, entity_id: str, shape: str | None) -> list[str]:
+        """The other entities with this code, those with the most similar ids first."""
+        others = [entity.id for entity in self._index.with_shape(shape)] if shape else []
+        others.sort(key=lambda id: _id_overlap(entity_id, id), reverse=True)
+        return [id for id in others if id != entity_id][:MAX_TWINS]
 
-    def _successor(self, seen: Sighting, type: EntityType, rivals: set[int]) -> Entity | None:
-        """The one newcomer that has the code of a vanished entity, or most of it."""
-        sketch = _unpack(seen.sketch)
-        lookalikes = self._lookalikes(seen.entity_id, type, seen.shape)
-        newcomers = [entity for entity in lookalikes if _hash(entity.id) not in rivals]
-        copies = [entity for entity in newcomers if seen.shape and self.shape(entity.id) == seen.shape]
-        if copies and len(sketch) < PAIRS_TO_KNOW_A_COPY:
-            copies = [entity for entity in copies if any(_id_overlap(seen.entity_id, entity.id)[:3])]
-        found = copies or [
+    def locate(self, note: Note, trail: list[Sighting]) -> Match | None:
+        """Where a note's entity is now, given its sightings, newest first. None when it is gone."""
+        present = {id: entity for id in {seen.entity_id for seen in trail} if (entity := self._index.get(id))}
+        original = present.get(note.entity_id)
+        if original and len(present) == 1:
+            return Match(original)
+        # Other code may have one of its ids, as on another branch. If several fit, the first one wins.
+        oldest_first = trail[::-1]
+        for seen in sorted(oldest_first, key=lambda seen: seen.entity_id != note.entity_id):
+            if (entity := present.get(seen.entity_id)) and (
+                self.shape(entity.id) == seen.shape
+                or self._is_edit_of(seen.entity_id, _unpack(seen.sketch), entity)
+            ):
+                return Match(entity)
+        if original:
+            return Match(original)
+        for seen in trail:
+            if match := self._successor(note, seen, trail):
+                return match
+        rewritten = (present[seen.entity_id] for seen in trail if seen.entity_id in present)
+        return next((Match(entity) for entity in rewritten if not self._is_rival(entity, trail)), None)
+
+    def _successor(self, note: Note, seen: Sighting, trail: list[Sighting]) -> Match | None:
+        """The one new entity that has the code of a vanished one, or most of it."""
+        sketch, own_rivals = _unpack(seen.sketch), _unpack(seen.rivals)
+        new = [
             entity
-            for entity in newcomers
-            if _hash(self.shape(entity.id)) not in rivals and self._is_edit_of(seen.entity_id, sketch, entity)
+            for entity in self._lookalikes(seen.entity_id, note.entity_type, seen.shape)
+            if _hash(entity.id) not in own_rivals and entity.id not in note.twins
         ]
+        copies = [entity for entity in new if seen.shape and self.shape(entity.id) == seen.shape]
+        copies = [entity for entity in copies if not self._is_rival(entity, trail)]
+        rivals = {rival for each in trail for rival in _unpack(each.rivals)}
+        edits = [
+            entity
+            for entity in new
+            if entity not in copies
+            and rivals.isdisjoint([_hash(entity.id), _hash(self.shape(entity.id))])
+            and self._is_edit_of(seen.entity_id, sketch, entity)
+        ]
+        is_plain = len(sketch) < PAIRS_TO_KNOW_A_COPY  # then the id must be similar too
+        found = [each for each in copies if not is_plain or any(_id_overlap(seen.entity_id, each.id)[:3])]
+        found = found or edits
         overlaps = [_id_overlap(seen.entity_id, entity.id) for entity in found]
-        closest = [
-            entity for entity, overlap in zip(found, overlaps, strict=True) if overlap == max(overlaps)
-        ]
-        return closest[0] if len(closest) == 1 else None
+        if not found or overlaps.count(max(overlaps)) > 1:
+            return None
+        best = found[overlaps.index(max(overlaps))]
+        return Match(best, self._may_be_a_twin(note, seen, best, is_alone=len(copies + edits) == 1))
+
+    def _is_rival(self, entity: Entity, trail: list[Sighting]) -> bool:
+        """Whether this entity, with the code that it has now, was once seen beside the note's."""
+        shape = self.shape(entity.id)
+        return any(
+            _hash(entity.id) in (rivals := _unpack(seen.rivals))
+            and (shape == seen.shape or _hash(shape) in rivals)
+            for seen in trail
+        )
+
+    def _may_be_a_twin(self, note: Note, seen: Sighting, successor: Entity, *, is_alone: bool) -> bool:
+        if note.rivals is None and not seen.sketch:
+            return True  # imported, with no word of what existed beside its code
+        name = ids.name_of(successor.id)
+        missing = [ids.name_of(id) for id in note.twins if not self._index.get(id)]
+        if name == ids.name_of(seen.entity_id):
+            # A twin of the same name has moved or gone. If all are still there, they moved together.
+            return name in missing and len(self._index.with_shape(self.shape(successor.id))) <= len(
+                note.twins
+            )
+        neighbour = ids.join(ids.path_of(seen.entity_id), ids.qualified_name_of(successor.id))
+        return bool(missing) or not is_alone or _hash(neighbour) in _unpack(seen.rivals)
 
     def _is_edit_of(self, old_id: str, old: set[int], entity: Entity) -> bool:
         same_name = ids.name_of(entity.id) == ids.name_of(old_id)
@@ -107,7 +157,7 @@ class CodeMatcher:
         return set(sorted({_hash(" ".join(pair)) for pair in pairwise(words)})[:SKETCH_SIZE])
 
     def _outline(self, package_id: str) -> str:
-        """What stands for a package's source: the names of its files, and the heads of what they define."""
+        """A text in place of a package's source: its files' names and their definitions' signatures."""
         parts = [part for file in self._held_by(package_id) for part in (file, *self._held_by(file.id))]
         return " ".join(part.signature or part.name for part in parts)
 
@@ -117,7 +167,7 @@ class CodeMatcher:
 
 
 def _id_overlap(old_id: str, new_id: str) -> tuple[int, ...]:
-    """How much of an id was kept, the most telling part first."""
+    """Which parts two ids share, the most significant first, as a key for sorting."""
     (old_path, old_name), (new_path, new_name) = ids.split(old_id), ids.split(new_id)
     folders = zip(reversed(old_path.split("/")), reversed(new_path.split("/")), strict=False)
     return (

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import TypeVar
 
 from atlas_memory.config import Settings
 from atlas_memory.errors import StorageError
-from atlas_memory.memory import legacy
+from atlas_memory.memory import git, legacy, subfolders
 from atlas_memory.memory.code_matching import CodeMatcher
+from atlas_memory.memory.copies import Copies
 from atlas_memory.memory.placement import Placement, View
 from atlas_memory.memory.traces import Observed, Traces
+from atlas_memory.memory.unimported import UnimportedExports
 from atlas_memory.memory.use import Use
 from atlas_memory.model import Clock, Entity
 from atlas_memory.storage.index import Index
@@ -23,7 +26,10 @@ _NO_WEIGHTS: Mapping[str, float] = {}
 
 
 class Memory:
-    """Questions about code need no notes. The methods here let them be answered when memory.db fails."""
+    """A project's notes, weights and traces.
+
+    When memory.db fails, the readers here give nothing, so that questions about code are still answered.
+    """
 
     def __init__(
         self, settings: Settings, index: Index, source_of: Callable[[Entity], str | None], clock: Clock
@@ -37,9 +43,30 @@ class Memory:
         self.placement = Placement(self.store, index, self.matcher, self.root)
         self.use = Use(self.store, settings.forgetting_max_inactive_days, clock)
         self.traces = Traces(self.store, index)
+        self.author: Callable[[], str | None] = cache(lambda: git.user_name(settings.project_root))
+        self._copies = Copies(self.store, index, self.root) if settings.keeps_copies else None
+        self._exports = None if settings.atlas_package else UnimportedExports(self.store, self.root)
+        # A failure in either loop is tried again at the next start.
         for path in legacy.databases(settings):
-            with suppress(StorageError):  # the next start tries again
+            self.sync()
+            with suppress(StorageError):
                 legacy.copy_notes(path, self.store, self.root, self.now())
+        for folder in subfolders.with_notes(self.root) if settings.keeps_copies else ():
+            self.sync()
+            with suppress(StorageError):
+                subfolders.copy_notes(folder, self.store, self.root)
+
+    def sync(self) -> None:
+        """Take in what other worktrees wrote, and restore whichever copy of memory.db is missing."""
+        if self._copies:
+            self._copies.check()
+
+    def hints(self) -> list[str]:
+        """What a list of notes should add: that an export in the project holds more."""
+        return self._exports.hints() if self._exports else []
+
+    def copy_problems(self) -> list[str]:
+        return self._copies.problems if self._copies else []
 
     def problem(self) -> str | None:
         """Why questions are being answered without memory.db, if they still are."""

@@ -1,31 +1,24 @@
 """Writing, reading and looking after notes."""
 
 import os
-from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from atlas_memory.errors import EntityLookupError, SettingsError
-from atlas_memory.memory import exchange, lookup
+from atlas_memory.memory import lookup, sharing
 from atlas_memory.memory.memory import Memory
+from atlas_memory.memory.merging import ID_DIGITS, text_hash, union
 from atlas_memory.memory.placement import Place, PlacedNote, View
+from atlas_memory.memory.sharing import ImportReport
 from atlas_memory.model import Entity, NoteSource, Observation, Page
 from atlas_memory.model.arguments import MAX_NOTE_CHARACTERS, check_choice, check_paging, checked_text, page
-from atlas_memory.model.ids import is_definition, is_within
+from atlas_memory.model.ids import is_within
 from atlas_memory.search.words import terms
-from atlas_memory.storage.memory import Note
+from atlas_memory.storage.memory import Note, Sighting
 
-ID_BYTES = 6
+__all__ = ["ImportReport", "Notes", "add_note", "read_notes"]
 
-
-@dataclass(frozen=True, slots=True)
-class ImportReport:
-    added: int = 0
-    updated: int = 0
-    unchanged: int = 0
+Change = Callable[[Note, int], Note]  # given the time to record
 
 
 class Notes:
@@ -59,82 +52,112 @@ class Notes:
             if note.archived == archived and (note.stale or not stale)
             if not wanted or _has_terms(f"{note.entity_id} {note.content}", wanted)
         ]
-        return page(found, limit, offset)
+        return page(found, limit, offset, self._memory.hints())
 
     def pin(self, id: str) -> Observation:
         """Keep a note from being forgotten."""
-        return self._change(id, pinned=True)
+        return self._change(id, lambda note, now: note._replace(pinned=True, pinned_at=now))
 
     def unpin(self, id: str) -> Observation:
-        return self._change(id, pinned=False)
+        return self._change(id, lambda note, now: note._replace(pinned=False, pinned_at=now))
 
     def edit(self, id: str, content: str) -> Observation:
         """Replace a note's text. It then describes the code as it is now, so it is no longer stale."""
-        content, (note, place) = _checked_content(content), self._get(id)
-        return self._change(id, content=content, shape=note.shape if place.gone else place.shape)
+        return self._describe(id, _checked_content(content))
 
     def confirm(self, id: str) -> Observation:
-        """Say that a stale note holds for the code as it is now."""
-        return self.edit(id, self._get(id).note.content)
+        """Say that a stale note holds for the code as it is now, too."""
+        return self._describe(id, None)
+
+    def move(self, id: str, entity: str) -> Observation:
+        """Put a note on another entity, as when it did not follow its code. It is then not stale."""
+        old = self._get(id).place
+        return self._move(id, lookup.find(self._memory, entity), off=None if old.gone else old.entity_id)
 
     def archive(self, id: str) -> Observation:
-        return self._change(id, archived=True)
+        return self._change(id, lambda note, now: note._replace(archived=True, archived_at=now))
 
     def restore(self, id: str) -> Observation:
-        return self._change(id, archived=False)
+        return self._change(id, _restored)
+
+    def restore_all(self) -> int:
+        """Bring back every archived note. Gives how many."""
+        if not any(placed.note.archived for placed in self._view().notes):
+            return 0
+        with self._store.writing():
+            notes = [self._changed(note, _restored) for note in self._store.notes() if note.archived]
+            self._store.save_notes(notes)
+        return len(notes)
 
     def purge(self, *ids: str) -> int:
         """Delete these archived notes for good, or every archived note if none is named. Gives how many."""
+        self._memory.sync()
         with self._store.writing():
             notes = [self._stored(id) for id in set(ids)] or [n for n in self._store.notes() if n.archived]
             for note in notes:
                 if not note.archived:
                     raise SettingsError(f"Only an archived note can be purged. Archive {note.id} first.")
-            self._store.delete_notes([note.id for note in notes])
+            self._store.purge_notes([note.id for note in notes])
         return len(notes)
 
-    def export(self, path: str | os.PathLike[str]) -> int:
-        """Write every note, archived ones too, as JSON lines. Gives how many."""
-        target = Path(path).expanduser().resolve()
-        if target == self._store.path:
-            raise SettingsError(f"{target} is the notes database itself. Export to another file.")
-        notes = self._view().notes
-        exchange.write(target, notes)
-        return len(notes)
+    def export(self, path: str | os.PathLike[str], *, force: bool = False) -> int:
+        """Write every note, archived ones too, as JSON lines. Gives how many.
+
+        Unless `force` is given, a file is replaced only if it is an export that has nothing new.
+        """
+        return sharing.export_notes(self._memory, self._view(), Path(path).expanduser(), force=force)
 
     def import_(self, path: str | os.PathLike[str]) -> ImportReport:
-        """Add the notes of an export, all or none. Of two versions of one note, the later edit is kept."""
-        self._refresh()
-        notes = [self._with_id(note) for note in exchange.read(Path(path).expanduser(), self._memory.now())]
-        outcomes: dict[str, str] = {}
-        with self._store.writing():
-            for theirs in notes:
-                ours = self._store.note(theirs.id)
-                merged = theirs if ours is None else _merged(ours, theirs)
-                self._store.save_notes([merged])
-                if outcomes.get(theirs.id, "unchanged") == "unchanged":
-                    changed = ours is not None and _meaning(ours) != _meaning(merged)
-                    outcomes[theirs.id] = "added" if ours is None else "updated" if changed else "unchanged"
-        self._memory.placement.view()  # sights their code, before that changes
-        return ImportReport(**Counter(outcomes.values()))
+        """Merge in the notes of an export, all or none. If both sides edited a text, both are kept."""
+        return sharing.import_notes(self._memory, self._view(), Path(path).expanduser())
 
-    def _with_id(self, note: Note) -> Note:
-        """A line that someone typed may give a name in place of an id."""
-        if note.shape is None:
-            with suppress(EntityLookupError):
-                entity = self._memory.index.find(note.entity_id)
-                if not is_definition(note.entity_id) or entity.id == note.entity_id:
-                    return note._replace(entity_id=entity.id, entity_type=entity.type)
-        return note
+    def _describe(self, id: str, content: str | None) -> Observation:
+        """Make the note describe the code at its place, with a new text or its own."""
+        place, author = self._get(id).place, self._memory.author()
+        if place.is_guess:
+            self._move(id, self._memory.index.find(place.entity_id))
+        twins = self._memory.matcher.twins(place.entity_id, place.shape)
 
-    def _change(self, id: str, **changes: Any) -> Observation:
-        place, now = self._get(id).place, self._memory.now()
+        def change(note: Note, now: int) -> Note:
+            if content not in (None, note.content):
+                earlier_texts = union(note.earlier_texts, [text_hash(note.content)])
+                note = note._replace(
+                    content=content or "", earlier_texts=earlier_texts, author=author, edited_at=now
+                )
+                if not place.gone:
+                    note = note._replace(shape=None, other_shapes=())
+            return note if place.gone else _holding_for(note, place.shape, union(note.twins, twins))
+
+        return self._change(id, change)
+
+    def _move(self, id: str, entity: Entity, off: str | None = None) -> Observation:
+        seen = _sight(self._memory, entity)
+        twins = self._memory.matcher.twins(entity.id, seen.shape)
+
+        def change(note: Note, now: int) -> Note:
+            note = note._replace(
+                entity_id=entity.id, entity_type=entity.type, rivals=seen.rivals, moved_at=now
+            )
+            return _holding_for(note, seen.shape, union(note.twins, twins, [off], without=entity.id))
+
         with self._store.writing():
-            note = self._stored(id)
-            # Later than the version that it replaces, whatever the clock says, so that imports agree.
-            note = note._replace(**changes, touched_at=now, updated_at=max(now, note.updated_at + 1))
+            note = self._changed(self._stored(id), change)
+            self._store.save_notes([note])
+            self._store.add_sightings({id: seen})
+        return _observation(self._memory, PlacedNote(note, Place(entity.id, seen.shape, frozenset())))
+
+    def _change(self, id: str, change: Change) -> Observation:
+        place = self._get(id).place
+        with self._store.writing():
+            note = self._changed(self._stored(id), change)
             self._store.save_notes([note])
         return _observation(self._memory, PlacedNote(note, place))
+
+    def _changed(self, note: Note, change: Change) -> Note:
+        now = self._memory.now()
+        # Later than the version that it replaces, whatever the clock says, so that merges agree.
+        later = max(now, note.updated_at + 1)
+        return change(note, later)._replace(touched_at=now, updated_at=later)
 
     def _view(self) -> View:
         self._refresh()
@@ -152,16 +175,16 @@ class Notes:
 
 
 def add_note(memory: Memory, entity: Entity, content: str, source: NoteSource) -> Observation:
-    """When this returns, the note is on the disk."""
+    """Save a new note. It is on the disk when this returns."""
     check_choice("source", source, NoteSource)
     content, now = _checked_content(content), memory.now()
-    if entity.gone:
-        raise EntityLookupError(f"The code of {entity.id} is gone. Put the note on code that exists.")
-    seen = memory.matcher.sight(entity)
-    id = os.urandom(ID_BYTES).hex()
+    seen = _sight(memory, entity)
+    id = os.urandom(ID_DIGITS // 2).hex()
     note = Note(
         id, entity.id, entity.type, seen.shape, content, source, now, now, now, pinned=source == "user"
     )
+    twins = union(memory.matcher.twins(entity.id, seen.shape))
+    note = note._replace(author=memory.author(), rivals=seen.rivals, twins=twins)
     with memory.store.writing():
         memory.store.save_notes([note])
         memory.store.add_sightings({id: seen})
@@ -179,7 +202,7 @@ def read_notes(
     if entity:
         notes = _within(view, entity) if within else view.by_entity.get(entity.id, [])
     live = page([placed for placed in notes if not placed.note.archived], limit, offset)
-    observations = Page([_observation(memory, placed) for placed in live], live.more)
+    observations = Page([_observation(memory, placed) for placed in live], live.more, memory.hints())
     memory.use.record(note_ids=[observation.id for observation in observations])
     return observations
 
@@ -201,6 +224,7 @@ def _observation(memory: Memory, placed: PlacedNote) -> Observation:
         stale=placed.stale,
         pinned=bool(note.pinned),
         archived=bool(note.archived),
+        author=note.author,
     )
 
 
@@ -209,20 +233,19 @@ def _has_terms(text: str, wanted: list[str]) -> bool:
     return all(f" {term}" in found for term in wanted)
 
 
-def _merged(ours: Note, theirs: Note) -> Note:
-    kept = ours._replace(touched_at=theirs.touched_at)
-    if theirs.updated_at < ours.updated_at:
-        return kept
-    # Forgetting archives without an edit. What one teammate no longer reads must not vanish for all.
-    archived = theirs.archived and (theirs.updated_at > ours.updated_at or ours.archived)
-    kept = kept._replace(content=theirs.content, source=theirs.source, pinned=theirs.pinned)
-    if theirs.shape is not None:
-        kept = kept._replace(entity_id=theirs.entity_id, shape=theirs.shape)
-    return kept._replace(archived=archived, updated_at=theirs.updated_at)
+def _sight(memory: Memory, entity: Entity) -> Sighting:
+    if entity.gone:
+        raise EntityLookupError(f"The code of {entity.id} is gone. Put the note on code that exists.")
+    return memory.matcher.sight(entity)
 
 
-def _meaning(note: Note) -> tuple[object, ...]:
-    return note.content, note.source, note.pinned, note.archived, note.updated_at
+def _holding_for(note: Note, shape: str | None, twins: tuple[str, ...]) -> Note:
+    """The note for one more version of its code. Another branch may still have the others."""
+    return note._replace(shape=shape, other_shapes=union(note.shapes, without=shape), twins=twins)
+
+
+def _restored(note: Note, now: int) -> Note:
+    return note._replace(archived=False, archived_at=now)
 
 
 def _checked_content(content: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from atlas_memory.errors import StorageError
 from atlas_memory.memory import legacy
-from atlas_memory.memory.code_matching import CodeMatcher
+from atlas_memory.memory.code_matching import CodeMatcher, Match
 from atlas_memory.storage.index import Index
 from atlas_memory.storage.memory import MemoryStore, Note, Sighting
 
@@ -17,6 +17,7 @@ class Place(NamedTuple):
     entity_id: str  # where the note is, or where it was last seen
     shape: str | None  # of the code there; None when that is gone
     former_ids: frozenset[str]
+    is_guess: bool = False  # the code there may be a twin of the note's
 
     @property
     def gone(self) -> bool:
@@ -29,7 +30,8 @@ class PlacedNote(NamedTuple):
 
     @property
     def stale(self) -> bool:
-        return self.place.gone or self.note.shape not in (None, self.place.shape)
+        note, place = self
+        return place.gone or place.is_guess or (note.shape is not None and place.shape not in note.shapes)
 
 
 class View:
@@ -90,8 +92,13 @@ class Placement:
 
     def _place_all(self, known: dict[str, PlacedNote]) -> View:
         notes = self._store.notes()
-        # A note without a place is tried again, since a teammate or an import may have said where it is.
-        places = {id: place for id, (_, place) in known.items() if not place.gone}
+        # A note without a sure place is tried again, since a teammate or an import may have said where it is.
+        places = {
+            note.id: placed.place
+            for note in notes
+            if (placed := known.get(note.id)) and not (placed.place.gone or placed.place.is_guess)
+            if _anchor(note) == _anchor(placed.note)
+        }
         trails = self._store.sightings([note.id for note in notes if note.id not in places])
         sightings: dict[str, Sighting] = {}
         with self._index.reading():
@@ -108,14 +115,22 @@ class Placement:
     def _place(self, note: Note, trail: list[Sighting]) -> tuple[Place, Sighting | None]:
         """Where a note is, and a sighting if its entity has not been seen like this before."""
         seen = {(sighting.entity_id, sighting.shape) for sighting in trail}
+        trail = [sighting for sighting in trail if sighting.entity_id not in note.twins]
         if all(sighting.entity_id != note.entity_id for sighting in trail):
-            trail = [*trail, Sighting(note.entity_id, note.shape or "")]
-        if note.legacy_id and not seen:
+            imported = Sighting(note.entity_id, note.shape or "", rivals=note.rivals or b"")
+            trail = [imported, *trail] if note.moved_at else [*trail, imported]
+        if note.legacy_id and not seen and not note.moved_at:
             entity = legacy.locate(note, self._index, self._root)
+            match = Match(entity) if entity else None
         else:
-            entity = self._matcher.locate(trail, note.entity_type)
+            match = self._matcher.locate(note, trail)
         former_ids = frozenset(filter(None, [note.legacy_id, *(sighting.entity_id for sighting in trail)]))
-        if entity is None:
+        if match is None:
             return Place(trail[0].entity_id, None, former_ids), None
-        place = Place(entity.id, self._matcher.shape(entity.id), former_ids)
-        return place, None if place[:2] in seen else self._matcher.sight(entity)
+        place = Place(match.entity.id, self._matcher.shape(match.entity.id), former_ids, match.is_guess)
+        return place, None if match.is_guess or place[:2] in seen else self._matcher.sight(match.entity)
+
+
+def _anchor(note: Note) -> object:
+    """The fields of a note that decide its place."""
+    return note.entity_id, note.moved_at, note.twins

@@ -54,6 +54,7 @@ class Observation:
     stale: bool = False
     pinned: bool = False
     archived: bool = False
+    author: str | None = None  # git's user name, where the text was written
 
 
 class Page(list[Row]):

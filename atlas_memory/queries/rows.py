@@ -69,6 +69,7 @@ def note_record(note: Observation) -> Record:
         "created_at": note.created_at,
         "access_count": note.access_count,
         "stale": note.stale,
+        **_present(author=note.author),
     }
 
 

@@ -1,15 +1,11 @@
 """The rows of memory.db: notes, where their code has been seen, weights and traced calls."""
 
 import json
-import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from atlas_memory.model import EntityType, NoteSource
-from atlas_memory.storage.memory_file import MemoryFile
-
-Table = Literal["notes", "weights", "traces"]
+from atlas_memory.storage.memory_revisions import RevisionedFile, Snapshot, marks
 
 SIGHTINGS_KEPT = 8  # for each id of a note's entity: enough for the versions on several branches
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -17,9 +13,9 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 class Note(NamedTuple):
     id: str
-    entity_id: str
+    entity_id: str  # where it was written or moved to; each checkout finds where that is now
     entity_type: EntityType
-    shape: str | None
+    shape: str | None  # of the code that it describes; None until that code has been seen
     content: str
     source: NoteSource
     created_at: int
@@ -30,6 +26,22 @@ class Note(NamedTuple):
     access_count: int = 0
     legacy_id: str | None = None
     legacy_line: int | None = None
+    author: str | None = None  # of the text
+    edited_at: int = 0  # this and the next three are 0 until that part of the note changes
+    moved_at: int = 0
+    pinned_at: int = 0
+    archived_at: int = 0
+    rivals: bytes | None = None  # as in the sighting of `entity_id`, for a checkout that never had that
+    earlier_texts: tuple[str, ...] = ()  # hashes of the texts that this one replaced
+    other_shapes: tuple[str, ...] = ()  # of other versions of the code, for which the text holds too
+    twins: tuple[str, ...] = ()  # ids of entities that could be taken for its own, and are not
+
+    @property
+    def shapes(self) -> tuple[str, ...]:
+        return self.other_shapes if self.shape is None else (self.shape, *self.other_shapes)
+
+
+_LISTS = Note._fields.index("earlier_texts")  # the columns from here on are JSON arrays
 
 
 class Sighting(NamedTuple):
@@ -55,45 +67,57 @@ class Trace(NamedTuple):
     traced_at: int
 
 
-class MemoryStore(MemoryFile):
-    def revision(self, table: Table) -> int | None:
-        """A token that changes whenever any process changes the table."""
-        rows = self._rows("SELECT value FROM state WHERE name = ?", table)
-        return rows[0][0] if rows else None
-
+class MemoryStore(RevisionedFile):
     def is_marked(self, mark: str) -> bool:
         return bool(self._rows("SELECT 1 FROM state WHERE name = ?", mark))
 
     def mark(self, mark: str) -> None:
-        with self.writing() as connection:
-            connection.execute("INSERT OR IGNORE INTO state VALUES (?, 1)", (mark,))
+        self._execute("INSERT OR IGNORE INTO state VALUES (?, 1)", [(mark,)])
 
     def notes(self) -> list[Note]:
         """Every note, newest first."""
-        return [Note(*row) for row in self._rows("SELECT * FROM notes ORDER BY created_at DESC, rowid DESC")]
+        return list(map(_note, self._rows("SELECT * FROM notes ORDER BY created_at DESC, rowid DESC")))
+
+    def notes_by_id(self) -> dict[str, Note]:
+        return {note.id: note for note in self.notes()}
 
     def note(self, id: str) -> Note | None:
-        return next((Note(*row) for row in self._rows("SELECT * FROM notes WHERE id = ?", id)), None)
+        return next(map(_note, self._rows("SELECT * FROM notes WHERE id = ?", id)), None)
+
+    def purged(self) -> dict[str, int]:
+        """The ids of the purged notes, with the time of their last change."""
+        return dict(self._rows("SELECT * FROM purged"))
+
+    def has_held_notes(self) -> bool:
+        return bool(self._rows("SELECT 1 FROM notes UNION ALL SELECT 1 FROM purged LIMIT 1"))
+
+    def never_held(self, ids: list[str]) -> set[str]:
+        query = f"SELECT id FROM notes WHERE id {_AMONG} UNION ALL SELECT id FROM purged"
+        return set(ids).difference(id for (id,) in self._rows(query, json.dumps(ids)))
 
     def save_notes(self, notes: Iterable[Note]) -> None:
-        marks = ", ".join("?" for _ in Note._fields)
+        rows = [(*note[:_LISTS], *map(json.dumps, note[_LISTS:])) for note in notes]
+        values = marks(len(Note._fields))
         changes = ", ".join(f"{field} = excluded.{field}" for field in Note._fields[1:])
-        with self._changing("notes") as connection:
-            connection.executemany(
-                f"INSERT INTO notes VALUES ({marks}) ON CONFLICT (id) DO UPDATE SET {changes}", notes
-            )
+        self._change(
+            "notes", f"INSERT INTO notes VALUES ({values}) ON CONFLICT (id) DO UPDATE SET {changes}", rows
+        )
 
     def record_reads(self, reads: Mapping[str, int], now: int) -> None:
-        with self._changing("notes") as connection:
-            connection.executemany(
-                """UPDATE notes SET access_count = access_count + ?, touched_at = max(touched_at, ?)
-                   WHERE id = ?""",
-                [(count, now, id) for id, count in reads.items()],
-            )
+        self._change(
+            "notes",
+            "UPDATE notes SET access_count = access_count + ?, touched_at = max(touched_at, ?) WHERE id = ?",
+            [(count, now, id) for id, count in reads.items()],
+        )
 
-    def delete_notes(self, ids: list[str]) -> None:
-        with self._changing("notes") as connection:
-            connection.execute(f"DELETE FROM notes WHERE id {_AMONG}", (json.dumps(ids),))
+    def purge_notes(self, ids: list[str]) -> None:
+        rows = [(id,) for id in ids]
+        with self.writing():
+            self._execute("INSERT OR REPLACE INTO purged SELECT id, updated_at FROM notes WHERE id = ?", rows)
+            self._change("notes", "DELETE FROM notes WHERE id = ?", rows)
+
+    def undo_purges(self, ids: Iterable[str]) -> None:
+        self._execute("DELETE FROM purged WHERE id = ?", [(id,) for id in ids])
 
     def sightings(self, note_ids: list[str]) -> dict[str, list[Sighting]]:
         """The sightings of each of these notes, newest first."""
@@ -105,19 +129,18 @@ class MemoryStore(MemoryFile):
 
     def add_sightings(self, sightings: Mapping[str, Sighting]) -> None:
         """Record where notes are. One whose code had never been seen describes that code from now on."""
-        with self._changing("notes") as connection:
-            for note_id, sighting in sightings.items():
-                values = {"note": note_id, "kept": SIGHTINGS_KEPT, **sighting._asdict()}
-                for statement in (
-                    """INSERT OR IGNORE INTO sightings
-                       SELECT id, :entity_id, :shape, :sketch, :rivals FROM notes WHERE id = :note""",
-                    """DELETE FROM sightings WHERE rowid IN (
-                           SELECT rowid FROM sightings WHERE note_id = :note AND entity_id = :entity_id
-                           ORDER BY rowid DESC LIMIT -1 OFFSET :kept)""",
-                    """UPDATE notes SET entity_id = :entity_id, shape = :shape
-                       WHERE id = :note AND shape IS NULL""",
-                ):
-                    connection.execute(statement, values)
+        rows = [{"note": id, "kept": SIGHTINGS_KEPT, **seen._asdict()} for id, seen in sightings.items()]
+        with self.writing():
+            for statement in (
+                """INSERT OR IGNORE INTO sightings
+                   SELECT id, :entity_id, :shape, :sketch, :rivals FROM notes WHERE id = :note""",
+                """DELETE FROM sightings WHERE rowid IN (
+                       SELECT rowid FROM sightings WHERE note_id = :note AND entity_id = :entity_id
+                       ORDER BY rowid DESC LIMIT -1 OFFSET :kept)""",
+                """UPDATE notes SET entity_id = :entity_id, shape = :shape, rivals = :rivals
+                   WHERE id = :note AND shape IS NULL""",
+            ):
+                self._change("notes", statement, rows)
 
     def weights(self, entity_ids: list[str] | None = None) -> dict[str, Weight]:
         if entity_ids is None:
@@ -127,35 +150,30 @@ class MemoryStore(MemoryFile):
         return {id: Weight(*row) for id, *row in rows}
 
     def save_weights(self, weights: Mapping[str, Weight]) -> None:
-        with self._changing("weights") as connection:
-            rows = [(id, *weight) for id, weight in weights.items()]
-            connection.executemany("INSERT OR REPLACE INTO weights VALUES (?, ?, ?)", rows)
+        rows = [(id, *weight) for id, weight in weights.items()]
+        self._change("weights", "INSERT OR REPLACE INTO weights VALUES (?, ?, ?)", rows)
 
     def delete_weights(self, entity_ids: list[str]) -> None:
-        with self._changing("weights") as connection:
-            connection.execute(f"DELETE FROM weights WHERE entity_id {_AMONG}", (json.dumps(entity_ids),))
+        self._change("weights", "DELETE FROM weights WHERE entity_id = ?", [(id,) for id in entity_ids])
 
     def traces(self) -> list[Trace]:
         return [Trace(*row) for row in self._rows("SELECT * FROM traces")]
 
     def save_traces(self, traces: Iterable[Trace]) -> None:
-        with self._changing("traces") as connection:
-            connection.executemany("INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?, ?, ?)", traces)
+        self._change("traces", "INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?, ?, ?)", traces)
 
     def delete_traces(self, traces: Iterable[Trace]) -> None:
-        with self._changing("traces") as connection:
-            connection.executemany(
-                "DELETE FROM traces WHERE (from_id, to_id, from_digest, to_digest) = (?, ?, ?, ?)",
-                [trace[:4] for trace in traces],
-            )
+        self._change(
+            "traces",
+            "DELETE FROM traces WHERE (from_id, to_id, from_digest, to_digest) = (?, ?, ?, ?)",
+            [trace[:4] for trace in traces],
+        )
 
-    @contextmanager
-    def _changing(self, table: Table) -> Iterator[sqlite3.Connection]:
-        with self.writing() as connection:
-            yield connection
-            # Not a counter: a restored backup would count through the same numbers again.
-            connection.execute("INSERT OR REPLACE INTO state VALUES (?, random())", (table,))
 
-    def _rows(self, query: str, *values: object) -> list[Any]:
-        with self.reading() as connection:
-            return connection.execute(query, values).fetchall() if connection else []
+def notes_in(snapshot: Snapshot) -> list[Note]:
+    return list(map(_note, snapshot.rows["notes"]))
+
+
+def _note(row: tuple[Any, ...]) -> Note:
+    lists = (() if text == "[]" else tuple(json.loads(text)) for text in row[_LISTS:])
+    return Note._make((*row[:_LISTS], *lists))

@@ -1,5 +1,6 @@
 """Reading the database of the stand-alone Atlas Memory server."""
 
+import re
 import sqlite3
 import time
 from contextlib import closing
@@ -30,8 +31,11 @@ class LegacyData(NamedTuple):
 
 
 def is_legacy(connection: sqlite3.Connection) -> bool:
+    """Other memory servers have tables of the same names, so columns are checked too."""
     tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    return connection.execute("PRAGMA user_version").fetchone() == (0,) and tables >= set(TABLES)
+    columns = {row[1] for table in TABLES for row in connection.execute(f"PRAGMA table_info({table})")}
+    is_unversioned = connection.execute("PRAGMA user_version").fetchone() == (0,)
+    return is_unversioned and tables >= set(TABLES) and columns >= {"access_count", "line_start"}
 
 
 def read(connection: sqlite3.Connection) -> LegacyData:
@@ -47,8 +51,9 @@ def read(connection: sqlite3.Connection) -> LegacyData:
 
 def read_file(path: Path) -> LegacyData | None:
     """What the file holds, or None when it is some other program's. It is not changed."""
+    uri = re.sub("^file://(?!/)", "file:////", path.as_uri())  # SQLite takes no host, as of a Windows share
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(f"{uri}?mode=ro", uri=True)) as connection:
             return read(connection) if is_legacy(connection) else None
     except sqlite3.DatabaseError:
         return None

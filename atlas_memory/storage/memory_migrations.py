@@ -45,6 +45,27 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (from_id, to_id, from_digest, to_digest)
         ) WITHOUT ROWID""",
     ),
+    (
+        "ALTER TABLE notes ADD author TEXT",
+        # When the text, the place, the pin and the archiving last changed, or 0.
+        "ALTER TABLE notes ADD edited_at INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE notes ADD moved_at INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE notes ADD pinned_at INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE notes ADD archived_at INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE notes ADD rivals BLOB",
+        "ALTER TABLE notes ADD earlier_texts TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE notes ADD other_shapes TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE notes ADD twins TEXT NOT NULL DEFAULT '[]'",
+        """UPDATE notes SET edited_at = updated_at, pinned_at = updated_at, archived_at = updated_at
+           WHERE updated_at > created_at""",
+        """UPDATE notes SET rivals = (
+               SELECT rivals FROM sightings WHERE note_id = notes.id ORDER BY rowid LIMIT 1)""",
+        # So that a purged note does not come back from a copy of this file.
+        "CREATE TABLE purged (id TEXT PRIMARY KEY, updated_at INTEGER NOT NULL) WITHOUT ROWID",
+        # A random token for each of the latest changes, by which copies of this file are compared.
+        "CREATE TABLE revisions (token INTEGER NOT NULL UNIQUE)",
+        "INSERT INTO revisions SELECT random() FROM state LIMIT 1",
+    ),
 )
 VERSION = len(MIGRATIONS)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 
+from atlas_memory.config import CONFIG_FILE, find_project
 from atlas_memory.errors import EntityLookupError, StorageError
 from atlas_memory.model import (
     Direction,
@@ -51,6 +52,9 @@ class AtlasMagic(Magic):
         **dict.fromkeys(("ask", "who", "what", "why", "how", "where"), "%mcp ask QUESTION"),
         **dict.fromkeys(("delete", "remove", "forget"), "%atlas archive-note ID"),
         "edit": "%atlas edit-note ID TEXT",
+        "move": "%atlas move-note ID ENTITY",
+        "restore": "%atlas restore-note ID",
+        "import": "%atlas import-notes FILE",
         "export": "!atlas export FILE",
     }
 
@@ -64,8 +68,8 @@ class AtlasMagic(Magic):
         """Index the project, a folder or an installed library, and move the built-in server to it."""
         if path and package:
             raise ArgumentError("Give a folder or --package, not both.")
-        bench = get_workbench()
-        target = (Path(path).expanduser().resolve() if path else bench.project, package)
+        bench, project = get_workbench(), self._project()
+        target = (Path(path).expanduser().resolve() if path else project, package)
         if not target[0].is_dir():
             raise ArgumentError(f"{path} is not a folder. For an installed library, use --package NAME.")
         atlas = self._open(target)
@@ -77,7 +81,7 @@ class AtlasMagic(Magic):
         is_builtin = bench.configs[ATLAS_SERVER].builtin
         if is_builtin:
             bench.configure([atlas_server(*target)])
-        what, is_part = package or path or "the project", bench.project in target[0].parents
+        what, is_part = package or path or "the project", project in target[0].parents
         return atlas_views.indexed(report, what, server_follows=is_builtin, is_part=is_part)
 
     def search(
@@ -164,9 +168,27 @@ class AtlasMagic(Magic):
         note = self._atlas().notes.archive(id)
         return Message(f"Archived the note on {note.entity_id}. `%atlas restore-note {id}` brings it back.")
 
-    def restore_note(self, id: str) -> Message:
-        """Bring an archived note back."""
-        return Message(f"Restored the note on {self._atlas().notes.restore(id).entity_id}.")
+    def restore_note(self, id: str | None = None, *, all: bool = False) -> Message:
+        """Bring an archived note back, or all of them."""
+        if bool(id) == all:
+            raise ArgumentError("Give a note's id, or --all for every archived note.")
+        notes = self._atlas().notes
+        if id:
+            return Message(f"Restored the note on {notes.restore(id).entity_id}.")
+        return Message(f"Restored {atlas_views.counted_notes(notes.restore_all())}.")
+
+    def move_note(self, id: str, entity: Reference) -> Record:
+        """Put a note on another entity."""
+        return atlas_views.moved(self._atlas().notes.move(id, self._id(entity)))
+
+    def export_notes(self, file: str, *, force: bool = False) -> Message:
+        """Write all notes as JSON lines, to be committed. --force replaces a file whatever it holds."""
+        count = self._atlas().notes.export(file, force=force)
+        return Message(f"Wrote {atlas_views.counted_notes(count)} to {file}.")
+
+    def import_notes(self, file: str) -> Record:
+        """Merge in the notes of an export."""
+        return atlas_views.imported(self._atlas().notes.import_(file))
 
     def js(self, *, body: str) -> Record:
         """Run JavaScript over the whole database, which it sees as `mem`."""
@@ -235,7 +257,13 @@ class AtlasMagic(Magic):
 
     @property
     def _current(self) -> Target:
-        return self._target or (get_workbench().project, None)
+        return self._target or (self._project(), None)
+
+    def _project(self) -> Path:
+        """Dirt's project, or the one around it if only an mcp_config.json marks that."""
+        project = get_workbench().project
+        is_configured = (project / CONFIG_FILE).exists() and not os.environ.get("PROJECT_ROOT")
+        return find_project(project) if is_configured else project
 
     def _atlas(self) -> "Atlas":
         atlas = self._open(self._current)

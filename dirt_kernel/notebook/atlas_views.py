@@ -14,6 +14,7 @@ from dirt_kernel.views import Listing, Message, Record, Source, Stack, Table, br
 
 if TYPE_CHECKING:
     from atlas_memory.indexing.indexer import IndexReport
+    from atlas_memory.memory.sharing import ImportReport
     from atlas_memory.memory.traces import TraceReport
     from atlas_memory.queries.graph import CodeGraph
 
@@ -89,7 +90,7 @@ def notes(page: Page[Observation], offset: int, *, is_filtered: bool = False) ->
             "id": lambda note: note.id,
             "entity": lambda note: note.entity_id,
             "note": lambda note: note.content,
-            "by": lambda note: note.source,
+            "by": lambda note: f"{note.author} ({note.source})" if note.author else note.source,
             "date": note_day,
             "state": lambda note: ", ".join(flag for flag in _NOTE_STATES if getattr(note, flag)),
         },
@@ -100,6 +101,18 @@ def notes(page: Page[Observation], offset: int, *, is_filtered: bool = False) ->
 
 def saved(note: Observation) -> Record:
     return Record(asdict(note), Message(f"Saved a note on {note.entity_id}."))
+
+
+def moved(note: Observation) -> Record:
+    return Record(asdict(note), Message(f"Moved the note to {note.entity_id}."))
+
+
+def imported(report: "ImportReport") -> Record:
+    return Record(asdict(report), Message(report.summary))
+
+
+def counted_notes(count: int) -> str:
+    return "1 note" if count == 1 else f"{count:,} notes"
 
 
 def already_saved(note: Observation) -> Record:

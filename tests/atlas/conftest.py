@@ -6,6 +6,13 @@ from tests.support.atlases import AUTH, VIEWS, Clock
 
 
 @pytest.fixture
+def data_folder(tmp_path, monkeypatch):
+    """A data folder of this test's own, where Atlas keeps its backups."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+@pytest.fixture
 def clock():
     return Clock()
 

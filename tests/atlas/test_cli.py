@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from atlas_memory.cli import main
-from tests.support.atlases import COMMAND
+from tests.support.atlases import COMMAND, git, replace
 
 
 @pytest.fixture
@@ -128,3 +128,24 @@ def test_an_old_sqlite_is_named_with_the_cure(run, shop, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
     assert re.search(r"SQLite 3\.26\.0, and Atlas needs 3\.35 or later.*conda", run("status", code=1))
     assert not (shop / ".atlas").exists()
+
+
+def test_notes_are_repaired(run, shop):
+    git(shop, "init")
+    git(shop, "config", "user.name", "Tester")
+    id = run("notes", "add", "login", "Misplaced.", "--json")["id"]
+    assert "auth.py::check  (user, Tester, " in run("notes", "move", id, "check")
+    replace(shop / "auth.py", "hash(password)", "digest(password)")
+    assert "stale" in run("notes")
+    assert "stale" not in run("notes", "confirm", id)
+    run("notes", "archive", id)
+    assert "--all" in run("notes", "restore", code=2)
+    assert run("notes", "restore", "--all") == "Restored 1 note.\n"
+
+
+def test_a_fresh_clone_hints_at_its_export_and_does_not_empty_it(run, shop, capsys):
+    (shop / "notes.jsonl").write_text('{"entity_id": "login", "content": "Committed."}\n')
+    main(["index"])
+    assert "never imported" in capsys.readouterr().err
+    assert "Import it first" in run("notes", "export", "notes.jsonl", code=2)
+    assert run("notes", "export", "notes.jsonl", "--force") == "Wrote 0 notes to notes.jsonl.\n"

@@ -23,11 +23,25 @@ def test_the_defaults(project):
     assert {name: getattr(Settings(), name) for name in expected} == expected
 
 
-@pytest.mark.parametrize("marker", [".git", "pyproject.toml", "mcp_config.json"])
+@pytest.mark.parametrize("marker", [".git", "pyproject.toml"])
 def test_the_project_is_the_nearest_marked_folder_upward(write, monkeypatch, marker):
     root = write({f"inner/{marker}": "", "inner/notebooks/a.py": ""})
     monkeypatch.chdir(root / "inner/notebooks")
     assert Settings().project_root == root / "inner"
+
+
+def test_an_mcp_config_marks_a_project_only_where_nothing_else_does(write, monkeypatch):
+    root = write({"inner/mcp_config.json": "", "inner/notebooks/a.py": ""})
+    monkeypatch.chdir(root / "inner/notebooks")
+    assert Settings().project_root == root
+    monkeypatch.setenv("HOME", str(root))  # as with a repository of dotfiles
+    assert Settings().project_root == root / "inner"
+    monkeypatch.undo()
+    monkeypatch.chdir(root / "inner/notebooks")
+    (root / "pyproject.toml").rename(root / "mcp_config.json")
+    assert Settings().project_root == root / "inner"
+    write({".atlas/memory.db": ""})
+    assert Settings().project_root == root
 
 
 def test_a_keyword_beats_the_environment_and_blank_means_unset(project, monkeypatch):

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -74,17 +75,23 @@ def test_a_full_disk_spares_the_last_export(database, atlas, shop):
     for _ in range(3):
         atlas.observe("login", "x" * 20_000)
     (shop / "notes.jsonl").write_text("the last export")
-    assert "Cannot write" in command("notes", "export", "notes.jsonl", **with_room_for(40_000)).stderr
-    assert [path.read_text() for path in shop.glob("*notes*")] == ["the last export"]
+    done = command("notes", "export", "notes.jsonl", "--force", **with_room_for(40_000))
+    assert "Cannot write" in done.stderr
+    assert [path.read_text() for path in (*shop.glob("*notes*"), *shop.glob(".*draft"))] == [
+        "the last export"
+    ]
 
 
-def test_a_read_only_project_is_searched_and_its_notes_are_read(database, shop, tmp_path):
+@pytest.mark.parametrize(("sample", "text"), [(None, "Precious."), ("memory-v1.db", "From the paper.")])
+def test_a_read_only_project_is_searched_and_its_notes_are_read(database, shop, tmp_path, sample, text):
+    if sample:
+        shutil.copy(Path(__file__).parents[1] / "formats" / sample, database)
     # Permissions do not bind root until it gives up the power to override them.
     prefix = [needs.program("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     options = {"prefix": prefix, "env": os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}}
     subprocess.run(["chmod", "-R", "a-w", shop], check=True)
     try:
-        assert "Precious." in command("notes", **options).stdout
+        assert text in command("notes", **options).stdout
         assert "views.py::sign_in" in command("relations", "login", **options).stdout
         assert "Set MEMORY_DB_PATH" in command("notes", "add", "login", "x", **options).stderr
     finally:
@@ -127,7 +134,7 @@ def test_notes_are_not_written_into_a_file_that_was_deleted(atlas, shop, open_at
     atlas.observe("login", "Deleted with the folder.")
     shutil.rmtree(shop / ".atlas")
     atlas.observe("login", "Saved afterwards.")
-    assert contents(open_atlas()) == ["Saved afterwards."]
+    assert contents(open_atlas()) == ["Saved afterwards.", "Deleted with the folder."]
     assert (shop / ".atlas/.gitignore").exists()
 
 
@@ -136,15 +143,25 @@ def test_notes_are_not_written_into_a_file_that_was_deleted(atlas, shop, open_at
     [
         ("PRAGMA user_version = 99", "Upgrade Atlas"),
         ("CREATE TABLE trials (x)", "another program's database"),
+        ("CREATE TABLE notes (x); PRAGMA user_version = 1", "another program's database"),
+        ("CREATE TABLE entities (x); CREATE TABLE relations (x); CREATE TABLE observations (x)", "another"),
     ],
 )
 def test_a_database_that_is_not_ours_is_not_touched(shop, open_atlas, sql, message):
     with closing(sqlite3.connect(shop / "other.db")) as connection:
-        connection.execute(sql)
+        connection.executescript(sql)
     before = (shop / "other.db").read_bytes()
     with pytest.raises(AtlasError, match=message):
         open_atlas(memory_db_path="other.db").observe("login", "x")
-    assert (shop / "other.db").read_bytes() == before
+    assert [path.read_bytes() for path in shop.glob("other.db*")] == [before]
+
+
+@pytest.mark.parametrize("text", ["7", "import torch\n" * 100])
+def test_a_text_file_named_as_the_notes_file_is_not_touched(shop, open_atlas, text):
+    (shop / "mine.txt").write_text(text)
+    with pytest.raises(AtlasError, match="change MEMORY_DB_PATH"):
+        open_atlas(memory_db_path="mine.txt").observe("login", "x")
+    assert (shop / "mine.txt").read_text() == text
 
 
 def test_a_folder_in_place_of_the_notes_file_is_named(shop, open_atlas):

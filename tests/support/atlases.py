@@ -71,6 +71,13 @@ def git(root, *arguments):
     return done.stdout
 
 
+def commit_all(root, message="Save"):
+    if not (root / ".git").exists():
+        git(root, "init", "-b", "main")
+    git(root, "add", ".")
+    git(root, "commit", "--allow-empty", "-m", message)
+
+
 class Tools:
     """An MCP client that blocks."""
 

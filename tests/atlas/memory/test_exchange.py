@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from atlas_memory import AtlasError
 from atlas_memory.memory.notes import ImportReport
-from tests.support.atlases import replace
+from tests.support.atlases import LOGIN, replace
 
 LINE = '{"entity_id": "auth.py::login", "content": "Café 缓存"}'
 
@@ -120,11 +120,14 @@ def test_an_export_cannot_replace_the_database(atlas):
 
 
 FIELDS = ["id", "source", "type", "shape", "created_at", "updated_at", "pinned", "archived", "version"]
+FIELDS += ["author", "edited_at", "moved_at", "twins", "other_shapes", "text_hash", "rivals"]
 TEXT = st.text(st.characters(), max_size=12) | st.sampled_from(["login", "auth.py", "::", "user", "\ud800"])
 RECORDS = st.builds(
     dict.__or__,
     st.fixed_dictionaries({"entity_id": TEXT, "content": TEXT}),
-    st.dictionaries(st.sampled_from(FIELDS), TEXT | st.integers() | st.booleans() | st.none(), max_size=2),
+    st.dictionaries(
+        st.sampled_from(FIELDS), TEXT | st.lists(TEXT) | st.integers() | st.booleans() | st.none(), max_size=2
+    ),
 )
 
 
@@ -138,3 +141,183 @@ def test_any_file_is_imported_or_refused_and_what_is_imported_can_be_exported(at
         return
     count = atlas.notes.export(file)
     assert atlas.notes.import_(file) == ImportReport(unchanged=count)
+
+
+def texts(atlas):
+    return sorted(note.content for note in atlas.notes.search())
+
+
+def test_a_later_pin_does_not_revert_an_edit(atlas, teammate, file, clock):
+    note = atlas.observe("login", "first", "agent")
+    send(atlas, teammate, file)
+    atlas.notes.edit(note.id, "second")
+    clock.pass_days(1)
+    teammate.notes.pin(note.id)
+    assert send(teammate, atlas, file) == ImportReport(updated=1)
+    send(atlas, teammate, file)
+    for side in (atlas, teammate):
+        assert [(each.content, each.pinned) for each in side.observations()] == [("second", True)]
+
+
+def test_both_texts_are_kept_when_both_sides_edited(atlas, teammate, file, tmp_path):
+    note = atlas.observe("login", "first")
+    send(atlas, teammate, file)
+    atlas.notes.edit(note.id, "mine")
+    teammate.notes.edit(note.id, "theirs")
+    teammate.notes.export(theirs := tmp_path / "theirs.jsonl")
+    assert send(atlas, teammate, file) == ImportReport(added=1, unchanged=1, conflicts=1)
+    assert atlas.notes.import_(theirs) == ImportReport(added=1, updated=1, conflicts=1)
+    assert texts(atlas) == texts(teammate) == ["mine", "theirs"]
+    [second] = (each for each in atlas.notes.search() if each.id != note.id)
+    atlas.notes.purge(atlas.notes.archive(second.id).id)
+    atlas.notes.import_(file)
+    assert texts(atlas) == ["theirs"]
+
+
+def test_a_line_of_format_1_with_a_later_pin_does_not_revert_an_edit(atlas, file):
+    line = {"entity_id": "login", "content": "first", "id": "a", "created_at": 5, "pinned": False}
+    file.write_text(json.dumps(line))
+    atlas.notes.import_(file)
+    atlas.notes.edit("a", "second")
+    file.write_text(json.dumps(line | {"pinned": True, "updated_at": 2_000_000_000}))
+    atlas.notes.import_(file)
+    assert [(each.content, each.pinned) for each in atlas.observations()] == [("second", True)]
+
+
+def test_a_text_that_was_edited_in_the_export_is_taken(atlas, file):
+    atlas.notes.edit(atlas.observe("login", "first").id, "secnod")
+    atlas.notes.export(file)
+    replace(file, "secnod", "second")
+    with pytest.raises(AtlasError, match="Import it first"):
+        atlas.notes.export(file)
+    assert (atlas.notes.import_(file), texts(atlas)) == (ImportReport(updated=1), ["second"])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=12)
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from(["edit", "edit", "pin", "unpin", "move", "send"]))))
+def test_two_sides_agree_in_the_end_and_keep_every_text_that_nobody_replaced(
+    atlas, teammate, tmp_path, steps
+):
+    def send_to(receiver, sender):
+        sender.notes.export(tmp_path / "sent", force=True)
+        receiver.notes.import_(tmp_path / "sent")
+
+    def state(side):
+        return {(each.id, each.entity_id, each.content, each.pinned) for each in side.notes.search(tag)}
+
+    tag = f"case{len(atlas.notes.search())}x"
+    id, expected = atlas.observe("login", tag).id, {tag}
+    send_to(teammate, atlas)
+    for number, (is_ours, step) in enumerate(steps[:10]):
+        side, other = (atlas, teammate) if is_ours else (teammate, atlas)
+        if step == "send":
+            send_to(other, side)
+        elif step == "edit":
+            expected -= {text for each, _, text, _ in state(side) if each == id}
+            expected.add(side.notes.edit(id, f"{tag} {number}").content)
+        else:
+            getattr(side.notes, step)(id, *["check"] * (step == "move"))
+    send_to(teammate, atlas)
+    send_to(atlas, teammate)
+    assert state(atlas) == state(teammate)
+    assert expected <= {text for _, _, text, _ in state(atlas)}
+
+
+TWIN = LOGIN.replace("def login", "def old_login")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"),
+    [
+        ({"old.py": LOGIN}, {"old.py": LOGIN}, "new.py::login"),
+        ({"new.py": LOGIN + "\ndef old_login(): ...\n"}, {"new.py": TWIN}, "new.py::login"),
+        ({"old.py": LOGIN}, {"older.py": LOGIN}, "older.py::login"),
+    ],
+    ids=["in both checkouts", "since rewritten", "moved"],
+)
+@pytest.mark.parametrize("format_1", [False, True])
+def test_an_import_never_calls_an_older_twin_fresh(
+    open_atlas, tmp_path, file, ours, theirs, expected, format_1
+):
+    for name, files in {"ours": {"new.py": LOGIN} | ours, "theirs": theirs}.items():
+        (tmp_path / name).mkdir()
+        for path, text in files.items():
+            (tmp_path / name / path).write_text(text)
+    sender, receiver = open_atlas(tmp_path / "ours"), open_atlas(tmp_path / "theirs")
+    sender.observe("new.py::login", "x")
+    sender.notes.export(file)
+    if format_1:
+        file.write_text(file.read_text().partition(', "version"')[0] + "}")
+    receiver.notes.import_(file)
+    [note] = receiver.observations()
+    assert note.stale
+    assert format_1 or note.entity_id == expected
+    (tmp_path / "theirs/new.py").write_text(LOGIN)
+    assert [(each.entity_id, each.stale) for each in receiver.observations()] == [("new.py::login", False)]
+
+
+@pytest.mark.parametrize(
+    ("saved", "reason"),
+    [
+        ("import torch\n", "is not an export"),
+        ('{"prompt": "a", "label": 1}\n', "is not an export"),
+        (f"{LINE}\n", "holds 1 note or change that is not in memory"),
+        (f"<<<<<<< HEAD\n{LINE}\n", "merge conflict"),
+    ],
+)
+def test_an_export_replaces_foreign_or_richer_content_only_by_force(atlas, file, saved, reason):
+    file.write_text(saved, encoding="utf-8")
+    with pytest.raises(AtlasError, match=f"{reason}.*--force"):
+        atlas.notes.export(file)
+    assert file.read_text(encoding="utf-8") == saved
+    assert (atlas.notes.export(file, force=True), file.read_text()) == (0, "")
+
+
+def test_an_export_keeps_a_teammates_change_until_it_is_imported(atlas, teammate, file):
+    note = atlas.observe("login", "first")
+    send(atlas, teammate, file)
+    teammate.notes.unpin(note.id)
+    teammate.notes.export(file)
+    with pytest.raises(AtlasError, match="Import it first"):
+        atlas.notes.export(file)
+    atlas.notes.import_(file)
+    assert atlas.notes.export(file) == 1
+
+
+def test_an_export_replaces_its_own_earlier_one_after_any_change(atlas, file, clock):
+    file.write_text("\n")
+    id, notes = atlas.observe("login", "first", "agent").id, atlas.notes
+    for change in [
+        lambda: notes.edit(id, "second"),
+        lambda: notes.edit(id, "first"),
+        lambda: notes.move(id, "check"),
+        lambda: clock.pass_days(91) or atlas.forget().expired,
+        notes.restore_all,
+        lambda: notes.purge(notes.archive(id).id),
+    ]:
+        assert notes.export(file) == 1
+        assert change()
+    assert notes.export(file) == 0
+
+
+@pytest.mark.parametrize("name", ["notes.jsonl", "docs/atlas/team.jsonl"])
+def test_a_clone_says_that_it_holds_an_export_until_that_is_imported(atlas, teammate, name):
+    root = teammate.settings.project_root
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    (root / "train.jsonl").write_text(LINE, encoding="utf-8")
+    note = atlas.observe("login", "x")
+    atlas.notes.export(root / name)
+
+    def hints():
+        return (
+            teammate.observations("login").notices
+            + teammate.notes.search().notices
+            + teammate.status()["notices"]
+        )
+
+    assert [hint.partition(". ")[0] for hint in hints()] == [
+        f"{root / name} holds 1 note that was never imported"
+    ] * 3
+    teammate.notes.import_(root / name)
+    teammate.notes.purge(teammate.notes.archive(note.id).id)
+    assert hints() == []

@@ -43,8 +43,9 @@ def check_notes(atlas):
     assert [note.content for note in atlas.notes.search(archived=True)] == ["Out of date."]
 
 
-def test_a_notes_database_of_version_1(lab, open_atlas):
-    atlas = open_atlas(memory_db_path=shutil.copy(SAMPLES / "memory-v1.db", lab))
+@pytest.mark.parametrize("sample", ["memory-v1.db", "memory-v2.db"])
+def test_a_notes_database(lab, open_atlas, sample):
+    atlas = open_atlas(memory_db_path=shutil.copy(SAMPLES / sample, lab))
     check_notes(atlas)
     [call] = atlas.relations("fit", direction="in", relation_type="calls")
     assert (call.from_id, call.confidence) == ("lab.py::run", "observed")
@@ -52,7 +53,14 @@ def test_a_notes_database_of_version_1(lab, open_atlas):
     assert [note.stale for note in atlas.observations("train")] == [True]
 
 
-def test_a_notes_export_of_version_1(lab, open_atlas):
+@pytest.mark.parametrize("sample", ["notes-v1.jsonl", "notes-v1-fields.jsonl"])
+def test_a_notes_export(lab, open_atlas, sample):
     atlas = open_atlas()
-    atlas.notes.import_(SAMPLES / "notes-v1.jsonl")
+    atlas.notes.import_(SAMPLES / sample)
     check_notes(atlas)
+
+
+def test_an_export_of_version_1_is_replaced_by_its_databases_next(lab, open_atlas):
+    atlas = open_atlas(memory_db_path=shutil.copy(SAMPLES / "memory-v1.db", lab))
+    atlas.notes.edit(atlas.observations("RATE")[0].id, "Tuned.")
+    assert atlas.notes.export(shutil.copy(SAMPLES / "notes-v1.jsonl", lab)) == 5

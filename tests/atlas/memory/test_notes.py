@@ -5,7 +5,7 @@ import pytest
 
 from atlas_memory import AtlasError
 from atlas_memory.model.arguments import MAX_NOTE_CHARACTERS
-from tests.support.atlases import replace
+from tests.support.atlases import AUTH, LOGIN, git, replace
 
 
 def test_notes_come_newest_first_and_in_pages(atlas, clock):
@@ -109,3 +109,63 @@ def test_notes_on_a_library_outlive_its_upgrade(open_atlas, project, tmp_path, m
     found = [(note.entity_id, note.stale) for note in atlas.observations()]
     assert found == [("gadget/__init__.py::spin", False), ("gadget/__init__.py::spin", True)]
     assert not (project / ".atlas").exists()
+
+
+def places(atlas):
+    return [(note.entity_id, note.stale) for note in atlas.notes.search()]
+
+
+def test_a_moved_note_follows_its_new_entity_and_never_returns_to_the_old(atlas, shop):
+    note = atlas.observe("login", "Compares hashes.")
+    assert atlas.notes.move(note.id, "check").entity_id == "auth.py::check"
+    replace(shop / "auth.py", "def check", "def verify")
+    assert places(atlas) == [("auth.py::verify", False)]
+    replace(
+        shop / "auth.py", 'def verify(record, password):\n    return record["hash"] == hash(password)', ""
+    )
+    assert places(atlas) == [("auth.py::verify", True)]
+    with pytest.raises(AtlasError, match="is gone"):
+        atlas.notes.move(note.id, "verify")
+    atlas.notes.move(note.id, "login")
+    assert places(atlas) == [("auth.py::login", False)]
+
+
+def test_a_note_that_was_moved_after_a_rewrite_is_still_on_the_old_code_where_that_exists(atlas, shop):
+    note = atlas.observe("login", "Not rate-limited.")
+    (shop / "auth.py").write_text("def admit(token):\n    return token.owner\n")
+    atlas.notes.move(note.id, "admit")
+    assert places(atlas) == [("auth.py::admit", False)]
+    (shop / "auth.py").write_text(AUTH)
+    assert places(atlas) == [("auth.py::login", False)]
+
+
+def test_a_note_that_may_be_on_a_twin_is_stale_until_it_is_confirmed(atlas, shop):
+    (shop / "old.py").write_text(LOGIN)
+    note = atlas.observe("auth.py::login", "x")
+    (shop / "old.py").unlink()
+    replace(shop / "auth.py", "def login", "def enter")
+    assert places(atlas) == [("auth.py::enter", True)]
+    assert not atlas.notes.confirm(note.id).stale
+    assert places(atlas) == [("auth.py::enter", False)]
+
+
+def test_all_archived_notes_are_restored_at_once(atlas, clock):
+    assert atlas.notes.restore_all() == 0
+    atlas.observe("login", "forgotten", "agent")
+    atlas.notes.archive(atlas.observe("login", "archived").id)
+    atlas.observe("login", "live")
+    clock.pass_days(91)
+    atlas.forget()
+    assert (atlas.notes.restore_all(), atlas.forget().expired, len(atlas.observations())) == (2, (), 3)
+
+
+def test_the_author_is_gits_user_where_the_text_was_written(shop, open_atlas, monkeypatch):
+    git(shop, "init")
+    git(shop, "config", "user.name", "Zoë 李")
+    note = open_atlas().observe("login", "x", "agent")
+    git(shop, "config", "user.name", "Another")
+    notes = open_atlas().notes
+    authors = [note.author, notes.confirm(note.id).author, notes.edit(note.id, "y").author]
+    assert authors == ["Zoë 李", "Zoë 李", "Another"]
+    monkeypatch.setenv("PATH", "")
+    assert open_atlas().observe("login", "Without git.").author is None

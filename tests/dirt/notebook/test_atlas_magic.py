@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import needs
+from tests.support.kernel import Kernel
 
 SHOP = '''
 def total(prices):
@@ -76,6 +77,22 @@ def test_a_note_is_kept_once_and_looked_after_from_the_notebook(shop):
     assert "Doubled." in shown
     (shop.root / "fee.py").unlink()
     assert "its code is gone" in shop.run("%atlas show fee").text
+
+
+def test_notes_are_repaired_and_shared_from_the_notebook(shop):
+    shop.run("note = %atlas note dispatch Misplaced.")
+    assert "shop.py::total" in shop.run("%atlas move-note $note.id total").text
+    assert "Restored 1 note." in shop.run("%atlas archive-note $note.id\n%atlas restore-note --all").text
+    assert "--all" in shop.attempt("%atlas restore-note").error
+    assert "--force" in shop.attempt("%atlas export-notes shop.py").error
+    assert "0 added" in shop.run("%atlas export-notes notes.jsonl\n%atlas import-notes notes.jsonl").text
+
+
+def test_an_mcp_config_beside_the_notebook_hides_no_notes(write):
+    root = write({"shop.py": SHOP, "notebooks/mcp_config.json": "{}"})
+    with Kernel(root / "notebooks", EMBEDDING_PROVIDER="none") as kernel:
+        kernel.run("from atlas_memory import Atlas\nAtlas('..').observe('taxed', 'Still here.')")
+        assert "Still here." in kernel.run("%load_ext dirt_kernel\n%atlas notes taxed").text
 
 
 @pytest.mark.parametrize("typed", ["{hits[0]}", "$levy", "levy", "s.taxed", "{s.taxed}"])

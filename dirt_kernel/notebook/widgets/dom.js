@@ -7,13 +7,15 @@
  */
 export function widget(render) {
   return {
-    initialize({ model, signal }) {
+    initialize({ model }) {
       const copy = `.${model.get("_static_id")}`;
       const hidden = h("style", {}, `${copy}, .jp-OutputArea-child:has(${copy}) { display: none; }`);
       document.head.append(hidden);
-      signal.addEventListener("abort", () => hidden.remove());
+      return () => hidden.remove();
     },
-    render({ model, el, signal }) {
+    render({ model, el }) {
+      const removal = new AbortController(); // anywidget 0.9 gives no signal of its own
+      const { signal } = removal;
       const root = h("div", { class: "dirt tex2jax_ignore mathjax_ignore", onkeydown: keepFromNotebook });
       el.append(root);
       function send(action, values = {}) {
@@ -23,7 +25,8 @@ export function widget(render) {
           if (!signal.aborted) throw error; // a view that is being removed may have outlived its kernel
         }
       }
-      return render({ model, root, send, signal });
+      render({ model, root, send, signal });
+      return () => removal.abort();
     },
   };
 }

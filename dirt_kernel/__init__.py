@@ -44,8 +44,10 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:
     """Register `%mcp` and `%atlas`. This starts nothing."""
+    import_module("dirt_kernel.notebook.imports").guard()
     import_module("dirt_kernel.notebook.extension").load(shell)
 
 
 def unload_ipython_extension(shell: "InteractiveShell") -> None:
     import_module("dirt_kernel.notebook.extension").unload(shell)
+    import_module("dirt_kernel.notebook.imports").unguard()

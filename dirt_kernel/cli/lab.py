@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import sysconfig
 from collections.abc import Container
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,9 @@ from dirt_kernel.errors import ConfigError
 _FOLDER = "dirt-tour"
 _NOTEBOOK = "01_tour.ipynb"
 _RECORDING = "recordings/tour.json"
+# To find language servers, JupyterLab runs R in the working directory, and searches its Node modules.
+_RUN_BY_DETECTION = (".Rprofile", ".Renviron", "node_modules")
+_DETECTION = "--LanguageServerManager.autodetect"
 
 
 def lab(
@@ -44,13 +48,25 @@ def lab(
     notebook = _copy_tour(project / _FOLDER)
     session.report({"project": project, "notebook": notebook}, f"Opening {notebook}")
     # A `python3` kernel in the user's home may belong to another environment, one without Dirt.
-    search_path = [str(Path(sys.prefix, "share", "jupyter")), os.environ.get("JUPYTER_PATH")]
-    os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, search_path))
+    _prepend("JUPYTER_PATH", str(Path(sys.prefix, "share", "jupyter")))
+    # `!atlas` and `!dirt` in a notebook need the environment's commands, though it was never activated.
+    for scheme in (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")):
+        if shutil.which("dirt", path=(commands := sysconfig.get_path("scripts", scheme))):
+            _prepend("PATH", commands)
+            break
     start = [f"--ServerApp.root_dir={project}", f"--LabApp.default_url=/lab/tree/{_FOLDER}/{_NOTEBOOK}"]
+    if any(map(os.path.lexists, _RUN_BY_DETECTION)) and not any(
+        word.startswith(_DETECTION) for word in options
+    ):
+        start.append(f"{_DETECTION}=False")
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in a container, where JupyterLab would refuse
         warn("You are root, so every notebook and server will run as root.")
         start.append("--allow-root")
     LabApp.launch_instance([*start, *options])  # type: ignore[no-untyped-call]
+
+
+def _prepend(variable: str, folder: str) -> None:
+    os.environ[variable] = os.pathsep.join(filter(None, [folder, os.environ.get(variable)]))
 
 
 def _split(words: list[str], flags: Container[str]) -> tuple[str | None, list[str]]:

@@ -1,7 +1,9 @@
 import json
 import os
 import secrets
+import shutil
 import subprocess
+import sysconfig
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
@@ -44,6 +46,23 @@ def test_the_project_may_stand_anywhere_among_jupyterlabs_options(dirt, project,
     options = [word for word in line.split() if word != "sub"]
     assert launches[0][-len(options) :] == options
     assert os.environ["PROJECT_ROOT"] == str(project / "sub")
+
+
+def test_a_notebook_finds_our_commands_in_an_environment_that_is_not_active(dirt, project, launches):
+    os.environ["PATH"] = os.defpath
+    dirt("lab")
+    for command in ("atlas", "dirt"):
+        assert Path(shutil.which(command)).parent == Path(sysconfig.get_path("scripts"))
+    assert os.environ["PATH"].endswith(os.defpath)
+
+
+def test_language_servers_are_not_looked_for_where_that_would_run_the_projects_code(dirt, project, launches):
+    dirt("lab")
+    (project / ".Rprofile").touch()
+    dirt("lab")
+    dirt("lab", "--LanguageServerManager.autodetect=True")
+    chosen = [[word.partition("=")[2] for word in words if "autodetect" in word] for words in launches]
+    assert chosen == [[], ["False"], ["True"]]
 
 
 def test_a_project_that_does_not_exist_is_not_made(dirt, project, launches):

@@ -32,6 +32,8 @@ class Match(NamedTuple):
 
 
 class CodeMatcher:
+    """Takes sightings of entities in one index, and finds the entity of earlier sightings in it."""
+
     def __init__(self, index: Index, source_of: Callable[[Entity], str | None]) -> None:
         self._index = index
         self._source_of = source_of
@@ -42,6 +44,7 @@ class CodeMatcher:
         return fingerprint.shape if fingerprint else ""
 
     def sight(self, entity: Entity) -> Sighting:
+        """What it takes to recognise an entity later."""
         shape = self.shape(entity.id)
         others = {other.id for other in self._lookalikes(entity.id, entity.type, shape)} - {entity.id}
         # A rival is known by its id, or after a rename of its own by its code.
@@ -73,8 +76,8 @@ class CodeMatcher:
         for seen in trail:
             if match := self._successor(note, seen, trail):
                 return match
-        rewritten = (present[seen.entity_id] for seen in trail if seen.entity_id in present)
-        return next((Match(entity) for entity in rewritten if not self._is_rival(entity, trail)), None)
+        rewritten = [present[seen.entity_id] for seen in trail if seen.entity_id in present]
+        return next(map(Match, self._without_rivals(rewritten, trail)), None)
 
     def _successor(self, note: Note, seen: Sighting, trail: list[Sighting]) -> Match | None:
         """The one new entity that has the code of a vanished one, or most of it."""
@@ -85,13 +88,13 @@ class CodeMatcher:
             if _hash(entity.id) not in own_rivals and entity.id not in note.twins
         ]
         copies = [entity for entity in new if seen.shape and self.shape(entity.id) == seen.shape]
-        copies = [entity for entity in copies if not self._is_rival(entity, trail)]
+        copies = self._without_rivals(copies, trail)
         rivals = {rival for each in trail for rival in _unpack(each.rivals)}
         edits = [
             entity
             for entity in new
-            if entity not in copies
-            and rivals.isdisjoint([_hash(entity.id), _hash(self.shape(entity.id))])
+            if self.shape(entity.id) != seen.shape or not seen.shape
+            if rivals.isdisjoint([_hash(entity.id), _hash(self.shape(entity.id))])
             and self._is_edit_of(seen.entity_id, sketch, entity)
         ]
         is_plain = len(sketch) < PAIRS_TO_KNOW_A_COPY  # then the id must be similar too
@@ -101,27 +104,32 @@ class CodeMatcher:
         if not found or overlaps.count(max(overlaps)) > 1:
             return None
         best = found[overlaps.index(max(overlaps))]
-        return Match(best, self._may_be_a_twin(note, seen, best, is_alone=len(copies + edits) == 1))
+        namesakes = [entity for entity in new if ids.name_of(entity.id) == ids.name_of(seen.entity_id)]
+        is_alone = len({*copies, *edits, *namesakes}) == 1
+        return Match(best, self._may_be_a_twin(note, seen, best, is_alone=is_alone))
 
-    def _is_rival(self, entity: Entity, trail: list[Sighting]) -> bool:
-        """Whether this entity, with the code that it has now, was once seen beside the note's."""
-        shape = self.shape(entity.id)
-        return any(
-            _hash(entity.id) in (rivals := _unpack(seen.rivals))
-            and (shape == seen.shape or _hash(shape) in rivals)
-            for seen in trail
-        )
+    def _without_rivals(self, entities: list[Entity], trail: list[Sighting]) -> list[Entity]:
+        """Without those that were once seen beside the note's entity, with the code that they have now."""
+        for seen in trail if entities else ():
+            rivals = _unpack(seen.rivals)
+            codes = rivals | {_hash(seen.shape)}
+            entities = [
+                each
+                for each in entities
+                if _hash(each.id) not in rivals or _hash(self.shape(each.id)) not in codes
+            ]
+        return entities
 
     def _may_be_a_twin(self, note: Note, seen: Sighting, successor: Entity, *, is_alone: bool) -> bool:
+        """Whether a successor could be another entity with the same code. `is_alone`: no other fits."""
         if note.rivals is None and not seen.sketch:
-            return True  # imported, with no word of what existed beside its code
+            return True  # it was imported without its rivals
         name = ids.name_of(successor.id)
         missing = [ids.name_of(id) for id in note.twins if not self._index.get(id)]
         if name == ids.name_of(seen.entity_id):
             # A twin of the same name has moved or gone. If all are still there, they moved together.
-            return name in missing and len(self._index.with_shape(self.shape(successor.id))) <= len(
-                note.twins
-            )
+            copies = self._index.with_shape(self.shape(successor.id))
+            return name in missing and len(copies) <= len(note.twins)
         neighbour = ids.join(ids.path_of(seen.entity_id), ids.qualified_name_of(successor.id))
         return bool(missing) or not is_alone or _hash(neighbour) in _unpack(seen.rivals)
 

@@ -75,7 +75,7 @@ def forget_on_timer(run: Callable[[], object], minutes: float, *, until: threadi
 def _over_budget(
     memory: Memory, notes: dict[str, list[Note]], weights: dict[str, dict[str, Weight]], budget: int
 ) -> list[str]:
-    """The remembered entities to let go, the lightest first. One with a pinned note is never among them."""
+    """The entities to forget, the lowest weight first. One with a pinned note is never among them."""
     now = memory.now()
     remembered = weights.keys() | notes.keys()
     if len(remembered) <= budget:

@@ -16,7 +16,7 @@ DATABASE = Path("data", "memory.db")
 
 
 def databases(settings: Settings) -> list[Path]:
-    """The files in which that server may have left this project's notes."""
+    """The stand-alone server's databases that may hold this project's notes."""
     paths = dict.fromkeys((folder / DATABASE).resolve() for folder in (settings.project_root, Path.cwd()))
     found = [path for path in paths if path != settings.memory_db_path and path.is_file()]
     return [] if settings.atlas_package else found
@@ -91,7 +91,7 @@ def _note(row: LegacyNote, path: str | None, now: int) -> Note:
 
 
 def _paths(data: LegacyData, root: Path, *, may_have_moved: bool) -> dict[str, str]:
-    """What each of that server's paths is called here."""
+    """Each of the stand-alone server's paths, mapped to its path in this project."""
     paths = {path: _relative(path, root) for path in data.paths}
     if may_have_moved and all(map(_is_absolute, paths.values())):
         paths |= _before_the_move(list(paths), root)
@@ -105,7 +105,7 @@ def _relative(path: str, root: Path) -> str:
 
 
 def _before_the_move(paths: list[str], root: Path) -> dict[str, str]:
-    """Paths from the project's former root: the folder of which most indexed files are now found here."""
+    """For a project that was moved: each old absolute path, mapped to its path from the root."""
     pairs = [(folder, Path(path).relative_to(folder)) for path in paths for folder in Path(path).parents]
     found = Counter(folder for folder, rest in pairs if (root / rest).is_file())
     for former, count in found.most_common(1):

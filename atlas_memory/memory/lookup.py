@@ -1,4 +1,4 @@
-"""Entities by the ids that they once had, and those that only their notes remember."""
+"""Finding an entity by id or name, also by a former one, or when only its notes remain."""
 
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.memory import entity_names, legacy

@@ -80,7 +80,7 @@ class Placement:
             return self._view
 
     def _settled(self) -> dict[str, PlacedNote]:
-        """The notes whose code has never moved and has not changed now. After an edit that is most."""
+        """The notes that keep their place: their code never moved, and the last edit left it alone."""
         with self._index.reading():
             return {
                 note.id: PlacedNote(note, place)

@@ -1,4 +1,4 @@
-"""Calls that were seen to happen. Each counts while the code at both its ends is as it was then."""
+"""Traced calls. Each is a relation for as long as the code of its caller and callee is unchanged."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -31,7 +31,7 @@ class Observed:
             self._at[relation.to_id, "in"].append(relation)
 
     def merge(self, read: list[Relation], entity_id: str, direction: Direction) -> list[Relation]:
-        """An entity's relations from the index, with those that only running has shown or confirmed."""
+        """An entity's relations from the index, with the traced calls that add to them or confirm them."""
         merged = {relation.id: relation for relation in read}
         for side in ("out", "in") if direction == "both" else (direction,):
             for relation in self._at.get((entity_id, side), ()):

@@ -1,4 +1,4 @@
-"""What gets used: the weights of entities and the reads of notes.
+"""Counting uses: of entities, which gives them a weight in search and forgetting, and of notes.
 
 Uses are counted in memory and written together a little later, so that no read waits for the disk.
 """
@@ -76,5 +76,5 @@ class Use:
         return self._weights[1]
 
     def faded(self, weight: Weight, now: float) -> float:
-        """Halved once for each whole idle period, however often anyone asks."""
+        """A weight as it is now: halved once for each whole idle period since its last use."""
         return float(weight.weight * 0.5 ** (max(now - weight.used_at, 0) // self._idle_seconds))

@@ -25,7 +25,7 @@ _SHAPE = re.compile(rf"{masking.SHAPES}|\bBearer +((?=[\w.~+/-]*\d)[\w.~+/=-]{{1
 _NAME = re.compile(r"""(?<![\w.-])([\w.-]{2,80}+)\\?["']?(?: ?= ?|: ?)""")
 _VALUE = re.compile(
     r"""\\?(["'])(?P<quoted>(?:(?:Bearer|Basic|Token) )?(?:(?!\\?\1)\S)++)\\?\1"""
-    r"""|(?P<bare>\{[^{}"'\n]{1,200}\}|[^\s"'&;,\\]+)"""
+    r"""|(?P<bare>(?:\{[^{}"'\n]*+\}|[^\s"'&;,\\])+)"""
 )
 
 

@@ -39,7 +39,9 @@ class Replayer(Journal):
         self._steps, self._is_one_run = latest + earlier, not earlier
         self._next, self._cell = 0, ""
         self._played: set[int] = set()
-        self._cell_starts = {s["cell"]: i for i, s in reversed(list(enumerate(self._steps))) if "cell" in s}
+        # If the latest run named no cells, a named step is older than the one that its cell should get.
+        named = list(enumerate(self._steps)) if any("cell" in step for step in latest) else []
+        self._cell_starts = {step["cell"]: i for i, step in reversed(named) if "cell" in step}
 
     async def step(self, action: str, request: Mapping[str, Any], live: Callable[[], Awaitable[T]]) -> T:
         plain = as_json(request)

@@ -31,7 +31,7 @@ _PLAIN_HEADERS = {"accept", "content-type", "user-agent"}
 _SWITCHES = {"", "true", "false", "none"}
 
 _NAME = re.compile(r"""(?<![\w.-])([\w.-]++)["']?(?:=|: *)["']?""")
-_VALUE = re.compile(r"""\{[^{}"']*+\}|[^\s"'&;,]+""")  # ODBC puts a value with a semicolon in braces
+_VALUE = re.compile(r"""(?:\{[^{}"']*+\}|[^\s"'&;,])+""")  # ODBC puts a value with a semicolon in braces
 _FLAG_AND_VALUE = re.compile(r"""(?<!\S)(?=(--[\w-]+) +["']?([^\s"'-][^\s"']*))""")
 _SCHEMES = ("Bearer", "Basic", "Token")
 _RANDOM = r"(?=.{24,200}\Z)(?=[\w=-]*\d[a-zA-Z]+\d)(?=[\w=-]*[a-zA-Z0-9]{12})[\w=-]+"

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from dirt_kernel import Conversation, DirtError
@@ -217,6 +217,7 @@ CELLS = st.dictionaries(st.sampled_from("abcd"), st.lists(STEPS, min_size=1, max
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(CELLS, st.booleans(), st.booleans()), min_size=1, max_size=3))
+@example([({"a": [("count", "")] * 2}, True, True), ({"a": [("count", "")]}, False, True)])
 def test_a_replay_equals_its_run(bench, bare, scripted, tmp_path, monkeypatch, runs):
     """Each run is a notebook's cells, recorded over the runs before it, with or without the cells' ids."""
     for name, value in ("SORT_KEY", "name"), ("MAX_TOKEN", "1024"), ("POSTGRES_PASSWORD", "postgres"):
@@ -231,7 +232,7 @@ def test_a_replay_equals_its_run(bench, bare, scripted, tmp_path, monkeypatch, r
                 scripted.say(f"{word} {next(serial)}")
             return {**bench.ask(word).to_json(), "replayed": None}
         if kind == "count":
-            return bench.call("toy", "remember", {"note": "n"}).data
+            return bench.call("toy", "remember", {"note": "n"}).data.count("n")
         if kind == "fail":
             with pytest.raises(UnknownNameError):
                 bench.call("toy", word)

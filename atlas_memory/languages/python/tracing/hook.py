@@ -3,38 +3,56 @@
 This file is also copied into the processes of a traced command, as their `sitecustomize`. So it uses the
 standard library alone, imports little of it, and runs on Python 3.8 and newer.
 """
-# ruff: noqa: PTH100, PTH123
+# ruff: noqa: PTH100, PTH113, PTH122, PTH123
 
 from __future__ import annotations
 
 import os
 import sys
+from _signal import NSIG, getsignal  # type: ignore[import-not-found]
+from _thread import get_ident
 from os import O_APPEND, O_CREAT, O_WRONLY, close, getpid, write  # bound before a test suite mocks them
 from os import open as open_descriptor
-from os.path import abspath, realpath
+from os.path import abspath, isfile, normcase, realpath, splitext
 from types import CodeType, FrameType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    Place = tuple[str, str, int]  # of running code: path in the project, qualified name, first line
+    Report = Callable[[Place, Place, int, bool], None]
+
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED: not the body of a module or class
 _CAN_RESUME = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
 _START = b"\x97\x00"  # Python 3.11's RESUME 0, which opens a function
 _TOOL_IDS = (3, 4, 2)  # sys.monitoring's two unassigned ids, then that of profilers
+_INSTALLED = {"site-packages", "dist-packages"}
+# What these run, the code above them did not call: imports, and the callbacks of `weakref.finalize`.
+_NOT_CALLERS = ("importlib._bootstrap>", "importlib._bootstrap_external>", f"{os.sep}weakref.py")
 
 
 class Hook:
-    """Reports each distinct `(caller id, callee id, line)` once, between `start` and `stop`."""
+    """Reports each distinct call once, between `start` and `stop`.
 
-    def __init__(self, root: str, package: str | None, report: Callable[[str, str, int], None]) -> None:
-        self._roots = (abspath(root).rstrip(os.sep) + os.sep, realpath(root).rstrip(os.sep) + os.sep)
+    A report has the caller, the callee, the caller's line, and whether outside frames lay between them.
+    """
+
+    def __init__(self, root: str, package: str | None, report: Report) -> None:
+        self._roots = _spellings_of_folder(root)
+        # An environment may lie in the project, with its standard library and its programs.
+        self._environments = tuple(
+            folder
+            for prefix in (sys.prefix, sys.base_prefix)
+            for folder in map(normcase, _spellings_of_folder(prefix))
+            if not any(normcase(root).startswith(folder) for root in self._roots)
+        )
         folder = (package or "").replace(".", "/")
         self._within = (f"{folder}/", f"{folder}.py") if package else ("",)
         self._report = report
         self._paths: dict[str, str] = {}  # a code object's file name -> path in the project, or ""
         self._old_names: dict[str, dict[tuple[int, str], str]] = {}
-        self._seen: set[tuple[str, int, str, int]] = set()
+        self._seen: set[tuple[str, int, str, int, bool]] = set()
         self._active = False
 
     if sys.version_info >= (3, 12):
@@ -84,6 +102,8 @@ class Hook:
             if not self._active:  # a thread that outlived the trace
                 if sys.getprofile() == self._on_event:
                     sys.setprofile(None)
+            elif self._paths.get(frame.f_code.co_filename) == "":  # most calls, so it is kept short
+                return
             elif self._is_definition(frame.f_code) and not _is_resuming(frame):
                 self._record(frame)
 
@@ -92,14 +112,28 @@ class Hook:
         return bool(self._path(code) and code.co_flags & _IS_FUNCTION and code.co_name[0] != "<")
 
     def _record(self, frame: FrameType) -> None:
-        caller = frame.f_back
-        if caller is None or not self._path(caller.f_code):
+        caller = self._caller(frame)
+        if caller is None:
             return
         callee, line = frame.f_code, caller.f_lineno or caller.f_code.co_firstlineno
-        key = (caller.f_code.co_filename, line, callee.co_filename, callee.co_firstlineno)
+        through = caller is not frame.f_back
+        key = (caller.f_code.co_filename, line, callee.co_filename, callee.co_firstlineno, through)
         if key not in self._seen:
             self._seen.add(key)
-            self._report(self._id(caller.f_code), self._id(callee), line)
+            if not (through and _interrupts(callee)):
+                self._report(self._place(caller.f_code), self._place(callee), line, through)
+
+    def _caller(self, frame: FrameType) -> FrameType | None:
+        """The nearest frame of the project above this one, unless an import or a finalizer lies between."""
+        above = frame.f_back
+        while above is not None:
+            code = above.f_code
+            if self._path(code):
+                return above
+            if code.co_name == "__del__" or code.co_filename.endswith(_NOT_CALLERS):
+                break
+            above = above.f_back
+        return None
 
     def _path(self, code: CodeType) -> str:
         path = self._paths.get(code.co_filename)
@@ -109,20 +143,26 @@ class Hook:
 
     def _locate(self, filename: str) -> str:
         try:
-            spellings = (abspath(filename), realpath(filename)) if filename.endswith(".py") else ()
+            is_source = filename.endswith(".py") or (not splitext(filename)[1] and isfile(filename))
+            spellings = (abspath(filename), realpath(filename)) if is_source else ()
         except (OSError, ValueError):  # whatever the name, the traced program must not notice
             return ""
         for file in spellings:
             for root in self._roots:
                 path = file[len(root) :].replace(os.sep, "/")
-                if file.startswith(root) and path.startswith(self._within) and "site-packages/" not in path:
+                if (
+                    normcase(file).startswith(normcase(root))
+                    and path.startswith(self._within)
+                    and _INSTALLED.isdisjoint(path.split("/"))
+                    and not normcase(file).startswith(self._environments)
+                ):
                     return path
         return ""
 
-    def _id(self, code: CodeType) -> str:
+    def _place(self, code: CodeType) -> Place:
         qualified = getattr(code, "co_qualname", None) or self._old_qualified_name(code)
         name = ".".join(part for part in qualified.split(".") if not part.startswith("<"))
-        return f"{self._path(code)}::{name}" if name else self._path(code)
+        return self._path(code), name, code.co_firstlineno
 
     def _old_qualified_name(self, code: CodeType) -> str:
         """Before Python 3.11 a code object does not know what encloses it, but its file does."""
@@ -141,6 +181,16 @@ class Hook:
         return self._old_names[code.co_filename].get((code.co_firstlineno, code.co_name), code.co_name)
 
 
+def _spellings_of_folder(folder: str) -> tuple[str, str]:
+    return abspath(folder).rstrip(os.sep) + os.sep, realpath(folder).rstrip(os.sep) + os.sep
+
+
+def _interrupts(code: CodeType) -> bool:
+    """Whether it is a finalizer or a signal handler, which run on top of whatever is running."""
+    handlers = (getattr(getsignal(number), "__code__", None) for number in range(1, NSIG))
+    return code.co_name == "__del__" or code in handlers
+
+
 def _is_resuming(frame: FrameType) -> bool:
     """A profile function hears "call" each time that a generator or coroutine wakes."""
     offset = frame.f_lasti
@@ -152,11 +202,13 @@ def _is_resuming(frame: FrameType) -> bool:
 def trace_this_process(root: str, package: str | None, folder: str) -> None:
     """Log to `folder`, which holds this file as `sitecustomize.py`, until the process ends."""
 
-    def log(from_id: str, to_id: str, line: int) -> None:
+    def log(*call: object) -> None:
         # Written at once, since forked workers and killed processes run no exit handlers.
+        # Each thread has its own file, since on Windows two that append can overwrite each other.
+        file = f"{folder}/{getpid()}-{get_ident()}.calls"
         try:
-            descriptor = open_descriptor(f"{folder}/{getpid()}.calls", O_WRONLY | O_CREAT | O_APPEND, 0o600)
-            write(descriptor, f"{(from_id, to_id, line)!a}\n".encode())
+            descriptor = open_descriptor(file, O_WRONLY | O_CREAT | O_APPEND, 0o600)
+            write(descriptor, f"{call!a}\n".encode())
             close(descriptor)
         except OSError:  # a daemon has outlived the trace
             pass

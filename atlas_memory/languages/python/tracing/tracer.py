@@ -1,6 +1,7 @@
 """Record the calls that really happen, in this process or in any command.
 
-A call counts when both ends lie in the project's `.py` files, with no other Python frame between them.
+A function of the project is called by the nearest frame of the project above it, whatever outside frames lie
+between. Imports, finalizers and signal handlers break that chain, as the code above did not call them.
 A generator or coroutine is called by whatever first runs it. On Python 3.11 and older, threads that were
 already running are not seen, and a RecursionError ends the tracing of its thread.
 """
@@ -15,22 +16,39 @@ from typing import NamedTuple, Self
 
 from atlas_memory.errors import AtlasError, SettingsError
 from atlas_memory.languages.python.tracing import hook
+from atlas_memory.model import ids
+from atlas_memory.platforms import find_program
 
 _SIGNAL_EXIT_BASE = 128  # a shell reports death by signal n as 128 + n
 
 
-class ObservedCall(NamedTuple):
+class _Call(NamedTuple):
     from_id: str
     to_id: str
     line: int  # in the caller's file
+
+
+class ObservedCall(_Call):
+    """A call that ran. It unpacks and compares as `(from_id, to_id, line)`, and has more as attributes."""
+
+    through = False  # whether outside frames lay between the two
+    # Where the code at each end starts, decorators included. This tells apart functions that share a name.
+    from_first_line = 0
+    to_first_line = 0
+
+
+def _observed(caller: "hook.Place", callee: "hook.Place", line: int, through: bool) -> ObservedCall:
+    call = ObservedCall(ids.join(*caller[:2]), ids.join(*callee[:2]), line)
+    call.through, call.from_first_line, call.to_first_line = through, caller[2], callee[2]
+    return call
 
 
 class Tracer:
     """Collects in `calls` what runs inside its `with` block, on any thread."""
 
     def __init__(self, root: Path, package: str | None = None) -> None:
-        self.calls: set[ObservedCall] = set()
-        self._hook = hook.Hook(str(root), package, self._add)
+        self.calls: list[ObservedCall] = []
+        self._hook = hook.Hook(str(root), package, lambda *call: self.calls.append(_observed(*call)))
 
     def __enter__(self) -> Self:
         try:
@@ -42,11 +60,8 @@ class Tracer:
     def __exit__(self, *_: object) -> None:
         self._hook.stop()
 
-    def _add(self, from_id: str, to_id: str, line: int) -> None:
-        self.calls.add(ObservedCall(from_id, to_id, line))
 
-
-def trace_command(root: Path, package: str | None, argv: Sequence[str]) -> tuple[int, set[ObservedCall]]:
+def trace_command(root: Path, package: str | None, argv: Sequence[str]) -> tuple[int, list[ObservedCall]]:
     """Run a command and trace every Python that it starts. Gives its exit code and the calls.
 
     The hook travels by PYTHONPATH, so those interpreters need not have Atlas installed, and one that is
@@ -60,14 +75,16 @@ def trace_command(root: Path, package: str | None, argv: Sequence[str]) -> tuple
         Path(folder, "sitecustomize.py").write_text(code + start, encoding="utf-8")
         search_path = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
         exit_code = _run(argv, os.environ | {"PYTHONPATH": search_path})
-        # What follows the last line end was cut short, or is still being written.
-        lines = {line for log in Path(folder).glob("*.calls") for line in log.read_text().split("\n")[:-1]}
-    return exit_code, {ObservedCall(*ast.literal_eval(line)) for line in lines}
+        logs = [log.read_text(encoding="ascii") for log in Path(folder).glob("*.calls")]
+    # What follows the last line end was cut short, or is still being written.
+    lines = {line for log in logs for line in log.split("\n")[:-1]}
+    return exit_code, [_observed(*ast.literal_eval(line)) for line in sorted(lines)]
 
 
 def _run(argv: Sequence[str], environment: dict[str, str]) -> int:
+    program = find_program(argv[0]) or argv[0]  # Windows by itself finds no `.cmd` or `.bat`
     try:
-        process = subprocess.Popen(argv, env=environment)
+        process = subprocess.Popen([program, *argv[1:]], env=environment)
     except OSError as error:
         raise SettingsError(f"Cannot run {argv[0]}: {error.strerror}.") from error
     try:

@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.15  # onnxruntime has no build for 3.15
+  - python>=3.11,<3.15  # the local embedding model needs onnxruntime, which has no build for 3.15
   - nodejs>=20
   - ollama>=0.24
   - pip

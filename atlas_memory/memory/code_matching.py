@@ -104,7 +104,8 @@ class CodeMatcher:
         if not found or overlaps.count(max(overlaps)) > 1:
             return None
         best = found[overlaps.index(max(overlaps))]
-        namesakes = [entity for entity in new if ids.name_of(entity.id) == ids.name_of(seen.entity_id)]
+        name = ids.name_of(seen.entity_id)  # what has the id itself has been ruled out already
+        namesakes = [each for each in new if ids.name_of(each.id) == name and each.id != seen.entity_id]
         is_alone = len({*copies, *edits, *namesakes}) == 1
         return Match(best, self._may_be_a_twin(note, seen, best, is_alone=is_alone))
 

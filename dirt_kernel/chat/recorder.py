@@ -97,8 +97,9 @@ class Recorder(Journal):
 
     def glance(self, action: str, live: Callable[[], T]) -> T:
         outcome, run = live(), self._run
-        encoded = self._redactor.redact(CODECS[action].encode(outcome), self.secrets())
-        last = self._cells.get(run.id, _Cell()).taken[-1:]
+        with self._lock:
+            encoded = self._redactor.redact(CODECS[action].encode(outcome), self.secrets())
+            last = self._cells.get(run.id, _Cell()).taken[-1:]
         is_known = any(step["action"] == action and step.get("outcome") == encoded for step in last)
         if not is_known and not self._is_between_cells:  # where only a widget looks
             self._keep(run, {"action": action, "request": {}, "outcome": encoded}, True)

@@ -3,17 +3,20 @@
 Each project's wheel is indexed afresh, with no tracing, and its `calls` edges are compared with the calls
 that ran under the project's own tests (benchmarks/data/calls/).
 
-Recall is the share of traced pairs that have an edge. Precision is estimated on a seeded sample of the
-edges that leave functions. An edge is right if it ran, or if jedi leads from the callee's name in the
-caller to the callee or to a method that it overrides. It is wrong if jedi leads elsewhere from every such
-name. The rest are undecided and left out, so their share is given too. `--show` prints them with their
-source lines.
+Recall is the share of traced pairs that have an edge; `benchmarks.calls.record` explains their kinds.
+Precision is estimated on a seeded sample of the edges that leave functions. An edge is right if it ran, or
+if jedi leads from the callee's name in the caller to the callee or to a method that it overrides, in the
+project or outside. A function that is only handed over as an argument is not right by that alone. An edge
+is wrong if jedi leads elsewhere from every such name. The rest are undecided and left out, so their share
+is given too. `--show` prints them with their source lines.
+
+The baseline links each called name to all the project's definitions of that name, as a user of grep would.
 
 benchmarks/data/calls/judged.jsonl holds undecided edges, drawn at random and model-labelled from the source:
 a sample each of Django's, NetworkX's and SQLAlchemy's, and one from Flask, click, Jinja2 and docutils.
 One is right if the callee can run at that line, or is or overrides the method of the receiver's declared
-type. The last figure counts every undecided edge at the rate of its sample; Markdown borrows that of the
-small projects.
+type. The last figure counts every undecided edge at the rate of its sample; the others borrow that of the
+small projects. No sample is drawn from the baseline, so it lacks that figure.
 After a change to resolution, drop the labels of edges that are gone, and draw again if it added edges.
 """
 
@@ -21,38 +24,41 @@ import argparse
 import random
 
 from benchmarks.calls import scoring
-from benchmarks.calls.indexed import call_edges
+from benchmarks.calls.indexed import call_edges, same_name_edges
 from benchmarks.calls.outline import Outline, names_in, path_of, spelling
-from benchmarks.calls.projects import PROJECTS, Project
-from benchmarks.common import corpus, report
+from benchmarks.calls.projects import KINDS, PROJECTS, Project, TracedPair
+from benchmarks.common import corpus
 
 SAMPLE = 400
 SITES_SHOWN = 3
-MAIN_GOALS = {"named": "0.90", "property": "0.70", "precision": "0.97"}  # for Flask and click
-OTHER_GOALS = {"named": "0.80", "precision": "0.95"}
+
+
+def figures(
+    pairs: list[TracedPair], edges: set[scoring.Edge], verdicts: dict[str, list[scoring.Edge]]
+) -> dict[str, float]:
+    found = {f"recall, {kind}": share for kind, share in sorted(scoring.recall(pairs, edges).items())}
+    found["edges per traced pair"] = scoring.edges_per_pair(pairs, edges)
+    right, wrong, undecided = (len(verdicts[verdict]) for verdict in ("right", "wrong", "undecided"))
+    if right + wrong:
+        found["precision"] = right / (right + wrong)
+        found["undecided"] = undecided / (right + wrong + undecided)
+    return found
 
 
 def measure(project: Project, sample: int, show: int, kind: str) -> None:
-    root = corpus(project.requirement)
-    pairs, edges = project.traced_pairs(), call_edges(root, project.package)
+    outline = Outline(corpus(project.requirement), project.package)
+    pairs, edges, same_name = project.traced_pairs(), call_edges(outline), same_name_edges(outline)
+    judge = scoring.Judge(outline, pairs)
+    verdicts = judge.verdicts(edges, sample)
+    atlas = figures(pairs, edges, verdicts)
+    if "precision" in atlas:
+        atlas["precision, with the undecided"] = scoring.precision(verdicts, project.package)
+    baseline = figures(pairs, same_name, judge.verdicts(same_name, sample))
+
     title = f"{project.package} {project.version}{' (held out)' if project.held_out else ''}"
-    goals = MAIN_GOALS if project.package in ("flask", "click") else OTHER_GOALS
-
-    for name, share in sorted(scoring.recall(pairs, edges).items()):
-        report(f"{title}: recall, {name}", f"{share:.3f}", goals.get(name, ""))
-    report(f"{title}: edges per traced pair", f"{scoring.edges_per_pair(pairs, edges):.2f}", "at most 1.5")
-
-    outline = Outline(root, project.package)
-    verdicts = scoring.Judge(outline, pairs).verdicts(edges, sample)
-    right, wrong, undecided = (len(verdicts[verdict]) for verdict in ("right", "wrong", "undecided"))
-    if right + wrong:
-        report(f"{title}: precision", f"{right / (right + wrong):.3f}")
-        report(f"{title}: undecided", f"{undecided / (right + wrong + undecided):.3f}")
-        report(
-            f"{title}: precision, with the undecided",
-            f"{scoring.precision(verdicts, project.package):.3f}",
-            goals["precision"],
-        )
+    for name, value in atlas.items():
+        other = f"{baseline[name]:.3f}" if name in baseline else ""
+        print(f"| {title}: {name} | {value:.3f} | {other} |", flush=True)
 
     missed = [(pair.caller, pair.callee) for pair in scoring.missed(pairs, edges) if pair.kind == kind]
     random.Random(scoring.SEED).shuffle(missed)
@@ -75,15 +81,11 @@ def main() -> None:
     parser.add_argument("projects", nargs="*", help=f"among {', '.join(PROJECTS)} (default: all)")
     parser.add_argument("--sample", type=int, default=SAMPLE, help="edges to judge; 0 for recall alone")
     parser.add_argument("--show", type=int, default=0, help="print this many missed, wrong, undecided edges")
-    parser.add_argument(
-        "--kind",
-        default="named",
-        choices=["named", "property", "operator", "indirect"],
-        help="which missed pairs to print",
-    )
+    parser.add_argument("--kind", default="named", choices=KINDS, help="which missed pairs to print")
     arguments = parser.parse_args()
     if unknown := set(arguments.projects) - set(PROJECTS):
         parser.error(f"no data for {', '.join(sorted(unknown))}; choose among {', '.join(PROJECTS)}")
+    print("| Figure | Atlas | Same name |\n|---|---|---|")
     for name in arguments.projects or PROJECTS:
         measure(PROJECTS[name], arguments.sample, arguments.show, arguments.kind)
 

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 DATA = Path(__file__).parent.parent / "data" / "calls"
+KINDS = ("named", "through", "property", "operator", "indirect")  # that a graph should find
 JUDGED_APART = ("django", "networkx", "sqlalchemy")  # many of their edges are undecided
 
 
@@ -15,7 +16,7 @@ JUDGED_APART = ("django", "networkx", "sqlalchemy")  # many of their edges are u
 class TracedPair:
     caller: str
     callee: str
-    kind: str  # named, property, operator or indirect
+    kind: str  # one of KINDS, or incidental
     accept: list[str]  # an edge to any of these finds the pair
 
 
@@ -27,10 +28,15 @@ class Project:
     suite: str  # arguments to `python` that run tests, from the top of the source distribution
     needs: str = ""  # what those tests import
     source_folder: str = "."
+    distribution: str = ""  # where it is not named as the package is
+
+    @property
+    def name(self) -> str:
+        return self.distribution or self.package
 
     @property
     def requirement(self) -> str:
-        return f"{self.package}=={self.version}"
+        return f"{self.name}=={self.version}"
 
     def traced_pairs(self) -> list[TracedPair]:
         lines = gzip.decompress((DATA / f"{self.package}.jsonl.gz").read_bytes()).splitlines()
@@ -68,6 +74,21 @@ _SQLALCHEMY_TESTS = (
     "test/engine/test_execute.py test/engine/test_reflection.py test/orm/test_query.py "
     "test/orm/test_relationships.py test/orm/test_session.py test/orm/test_unitofwork.py"
 )
+_SCANPY_FILES = (
+    "clustering combat dendrogram embedding_density filter_rank_genes_groups get logging marker_gene_overlap "
+    "plotting_utils qc_metrics rank_genes_groups read_10x sim utils"
+)
+_SCANPY_PLOTS = (
+    "correlation dotplot_obj heatmap matrixplot_obj scatter_raw stacked_violin_obj tracksplot violin"
+)
+_SCANPY_TESTS = " ".join(
+    [f"tests/test_{name}.py" for name in _SCANPY_FILES.split()]
+    + [f"tests/test_plotting.py::test_{name}" for name in _SCANPY_PLOTS.split()]
+)
+_LMFIT_LEFT_OUT = "NIST_Strd ampgo basinhopping brute manypeaks_speed max_nfev"  # the slow ones
+_LMFIT_TESTS = "tests " + " ".join(f"--ignore tests/test_{name}.py" for name in _LMFIT_LEFT_OUT.split())
+_TORCH = f"{_PYTEST} torch==2.13.0 numpy==1.26.4 scipy==1.17.1"
+_SCIPY = f"{_PYTEST} numpy==2.3.5 scipy==1.16.3 pandas==2.3.3 scikit-learn==1.7.2 matplotlib==3.10.9"
 
 PROJECTS = {
     project.package: project
@@ -80,5 +101,21 @@ PROJECTS = {
         Project("networkx", "3.5", False, f"-m pytest -q {_NETWORKX_TESTS}", _PYTEST),
         Project("django", "5.2", False, f"tests/runtests.py --parallel 1 {_DJANGO_TESTS}"),
         Project("sqlalchemy", "1.4.54", True, f"-m pytest -q {_SQLALCHEMY_TESTS}", "pytest==7.4.4", "lib"),
+        Project("zuko", "1.4.1", False, "-m pytest -q tests", _TORCH),
+        Project(
+            "lmfit",
+            "1.3.4",
+            False,
+            f"-m pytest -q --no-cov {_LMFIT_TESTS}",
+            f"{_SCIPY} pytest-cov flaky emcee numdifftools",
+        ),
+        Project(
+            "scanpy",
+            "1.11.5",
+            False,
+            f"-m pytest -q {_SCANPY_TESTS}",
+            f"{_SCIPY} anndata==0.12.6 igraph pytest-mock pytest-rerunfailures pytest-xdist",
+            "src",
+        ),
     )
 }

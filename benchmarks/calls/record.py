@@ -2,7 +2,18 @@
 
 Fetches the pinned source distribution, installs it into a scratch environment, runs its suite under
 `trace_command`, and labels each pair of functions by what the calling line spells. Use Python 3.12 or
-newer, where tracing survives a test that hits the recursion limit.
+newer where the suite allows, as tracing then survives a test that hits the recursion limit.
+
+A pair is `through` if only outside Python frames ever lay between its ends. It should be one that a reader
+would call a call by that caller, so these are left out:
+
+- what runs for an import, a finalizer or a signal, none of which tracing links to the code above;
+- a chain that passes through a test's own code, or that starts another thread or process;
+- properties and special methods that outside code touches in passing, as it compares, prints, inspects
+  or rebuilds an object. They count if the caller spells them, or if they are how an object is called, read
+  as a collection, entered or copied. The rest are kept as `incidental`: an edge is right, but none is owed.
+
+Calls from C leave no frame, so they count as direct. Only the research projects have `through` on record.
 """
 
 import argparse
@@ -20,40 +31,55 @@ from benchmarks.calls.projects import DATA, PROJECTS, Project, TracedPair
 
 _CONSTRUCTORS = {"__init__", "__new__"}
 _NOT_OPERATORS = {*_CONSTRUCTORS, "__call__", "__del__", "__getattr__"}
+_HOOKS = {
+    f"__{name}__" for name in ("call", "getitem", "len", "iter", "next", "enter", "exit", "copy", "deepcopy")
+}
 
 
 def record(project: Project, scratch: Path) -> list[TracedPair]:
     venv.create(scratch / "venv", with_pip=True, symlinks=True)
     python = str(scratch / "venv" / "bin" / "python")
     pip = [python, "-m", "pip", "--quiet"]
-    download = ["download", "--no-deps", "--no-binary", project.package, "--dest", scratch]
+    download = ["download", "--no-deps", "--no-binary", project.name, "--dest", scratch]
     subprocess.run([*pip, *download, project.requirement], check=True)
     shutil.unpack_archive(next(scratch.glob("*.tar.gz")), scratch / "source", filter="data")
     [top] = (scratch / "source").iterdir()
     subprocess.run([*pip, "install", "--editable", top, *project.needs.split()], check=True)
 
-    root = top / project.source_folder
+    outline = Outline(top / project.source_folder, project.package)
+    return label(trace_suite(project, top, python), outline, project.source_folder)
+
+
+def trace_suite(project: Project, top: Path, python: str) -> list[ObservedCall]:
+    """Tests are traced too, or their frames would pass for outside code."""
     with contextlib.chdir(top):
-        exit_code, calls = trace_command(root, project.package, ["nice", python, *project.suite.split()])
-    pairs = label(calls, Outline(root, project.package))
-    print(f"{project.requirement}: {len(pairs)} pairs; the suite's exit code was {exit_code}")
-    return pairs
+        exit_code, calls = trace_command(top, None, ["nice", python, *project.suite.split()])
+    print(f"{project.requirement}: the suite's exit code was {exit_code}")
+    return calls
 
 
-def label(calls: set[ObservedCall], outline: Outline) -> list[TracedPair]:
+def label(calls: list[ObservedCall], outline: Outline, source_folder: str = ".") -> list[TracedPair]:
     """One pair for each caller and callee that are both functions, and neither part of a test."""
-    lines = defaultdict(set)
-    for caller, callee, line in calls:
-        if all(end in outline.functions and not _is_test(end) for end in (caller, callee)):
-            lines[caller, callee].add(line)
-    return [_pair(caller, callee, lines[caller, callee], outline) for caller, callee in sorted(lines)]
+    direct, through = defaultdict(set), defaultdict(set)
+    for call in calls:
+        ends = tuple(
+            outline.identify(end.removeprefix(f"{source_folder}/"), line)
+            for end, line in [(call.from_id, call.from_first_line), (call.to_id, call.to_first_line)]
+        )
+        if all(end in outline.functions and not _is_test(end) for end in ends):
+            (through if call.through else direct)[ends].add(call.line)
+    return [
+        _pair(*ends, lines, outline, through=ends not in direct)
+        for ends, lines in sorted((through | direct).items())
+    ]
 
 
 def _is_test(entity: str) -> bool:
-    return not {"tests", "conftest.py"}.isdisjoint(path_of(entity).split("/"))
+    path = path_of(entity)
+    return path.endswith("_test_case.py") or not {"tests", "conftest.py"}.isdisjoint(path.split("/"))
 
 
-def _pair(caller: str, callee: str, lines: set[int], outline: Outline) -> TracedPair:
+def _pair(caller: str, callee: str, lines: set[int], outline: Outline, *, through: bool) -> TracedPair:
     *scope, name = names_in(callee)
     called = {
         spelling(call.func)
@@ -63,14 +89,18 @@ def _pair(caller: str, callee: str, lines: set[int], outline: Outline) -> Traced
     made = []
     if name in _CONSTRUCTORS and scope:
         made = [entity for c in called if scope[-1] in outline.lineage(c) for entity in outline.classes[c]]
-    decorators = outline.functions[callee]
+    is_special = name.startswith("__") and name.endswith("__")
 
-    if any("property" in word.lower() or word in {"setter", "deleter"} for word in decorators):
-        is_spelt = any(spelling(node) == name for node in outline.mentions[caller])
-        kind = "property" if is_spelt else "indirect"
+    if outline.is_property(callee):
+        if any(spelling(node) == name for node in outline.mentions[caller]):
+            kind = "through" if through else "property"
+        else:
+            kind = "incidental" if through else "indirect"
     elif name in called or made:
-        kind = "named"
-    elif name.startswith("__") and name.endswith("__") and name not in _NOT_OPERATORS:
+        kind = "through" if through else "named"
+    elif through:
+        kind = "incidental" if is_special and name not in _HOOKS else "through"
+    elif is_special and name not in _NOT_OPERATORS:
         kind = "operator"
     else:
         kind = "indirect"

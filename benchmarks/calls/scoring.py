@@ -1,22 +1,30 @@
 """Recall against traced calls, and precision against those and jedi."""
 
+import ast
 import math
 import random
 from collections import defaultdict
 from collections.abc import Iterable
+from importlib.util import decode_source
 
 import jedi
 import parso.cache
 
-from benchmarks.calls.outline import Mention, Outline, names_in, path_of, spelling
-from benchmarks.calls.projects import TracedPair, judged_right
+from benchmarks.calls.outline import Mention, Outline, arguments_of, names_in, path_of, spelling
+from benchmarks.calls.projects import KINDS, TracedPair, judged_right
 
 Edge = tuple[str, str]
 SEED = 1
 _OUTSIDE = "a definition outside the project"
+_OUTSIDE_METHOD = "a method outside the project"
 
 # Past 600 files parso forgets trees that jedi still needs, and jedi then fails on a quarter of its answers.
 parso.cache._CACHED_FILE_MINIMUM_SURVIVAL = math.inf
+
+
+def owed(pairs: list[TracedPair]) -> list[TracedPair]:
+    """The pairs that a graph should have."""
+    return [pair for pair in pairs if pair.kind in KINDS]
 
 
 def missed(pairs: Iterable[TracedPair], edges: set[Edge]) -> list[TracedPair]:
@@ -25,16 +33,16 @@ def missed(pairs: Iterable[TracedPair], edges: set[Edge]) -> list[TracedPair]:
 
 def recall(pairs: list[TracedPair], edges: set[Edge]) -> dict[str, float]:
     """The share of traced pairs that have an edge, for each kind and for "all"."""
-    groups = defaultdict(list, all=pairs)
-    for pair in pairs:
+    groups = defaultdict(list, all=owed(pairs))
+    for pair in owed(pairs):
         groups[pair.kind].append(pair)
     return {kind: 1 - len(missed(group, edges)) / len(group) for kind, group in groups.items()}
 
 
 def edges_per_pair(pairs: list[TracedPair], edges: set[Edge]) -> float:
     """Counts the edges of callers that ran. It exposes a graph that gains recall by linking everything."""
-    callers = {pair.caller for pair in pairs}
-    return sum(caller in callers for caller, _ in edges) / len(pairs)
+    callers = {pair.caller for pair in owed(pairs)}
+    return sum(caller in callers for caller, _ in edges) / len(owed(pairs))
 
 
 def precision(verdicts: dict[str, list[Edge]], package: str) -> float:
@@ -64,31 +72,58 @@ class Judge:
         if (caller, callee) in self._traced:
             return "right"
         sites = [node for node in self._outline.mentions[caller] if spelling(node) == names_in(callee)[-1]]
-        opinions = [self._definitions(path_of(caller), site) for site in sites]
-        if any(self._is_or_overrides(callee, target) for target in set().union(*opinions)):
-            return "right"
-        return "wrong" if opinions and all(opinions) else "undecided"
+        opinions = {site: self._definitions(path_of(caller), site) for site in sites}
+        agreeing = {
+            site
+            for site, targets in opinions.items()
+            if any(self._is_or_overrides(callee, target) for target in targets)
+        }
+        if not agreeing:
+            return "wrong" if opinions and all(opinions.values()) else "undecided"
+        # To hand a function over does not show that it is called. A property runs where it is named.
+        handed = {node for call in self._outline.calls[caller] for node in arguments_of(call)}
+        return "right" if agreeing - handed or self._outline.is_property(callee) else "undecided"
 
     def _is_or_overrides(self, callee: str, target: str) -> bool:
+        if target == _OUTSIDE_METHOD:
+            return self._overrides_outside_method(callee)
         match names_in(callee), names_in(target):
             case [*_, subclass, method], [*_, base, overridden] if method == overridden:
                 return base in self._outline.lineage(subclass)
         return callee == target
 
-    def _definitions(self, path: str, site: Mention) -> set[str]:
-        """Where jedi's go-to-definition leads from a name."""
-        root = self._outline.root
+    def _overrides_outside_method(self, callee: str) -> bool:
+        """Whether an outside ancestor of its class, other than `object`, has a method of its name."""
+        outline = self._outline
+        holder, _, method = callee.rpartition(".")
+        lineage = outline.lineage(names_in(holder)[-1]) if holder in outline.bases else ()
+        for ancestor in (each for name in lineage for each in outline.classes.get(name, ())):
+            source = decode_source((outline.root / path_of(ancestor)).read_bytes())
+            for base in outline.bases[ancestor]:
+                code = f"{source}\n{ast.unparse(base)}.{method}"
+                probe = jedi.Script(code, project=self._project, environment=jedi.InterpreterEnvironment())
+                if _OUTSIDE_METHOD in self._leads(probe):
+                    return True
+        return False
+
+    def _script(self, path: str) -> jedi.Script:
         if path not in self._scripts:
             environment = jedi.InterpreterEnvironment()
             self._scripts[path] = jedi.Script(
-                path=root / path, project=self._project, environment=environment
+                path=self._outline.root / path, project=self._project, environment=environment
             )
+        return self._scripts[path]
+
+    def _definitions(self, path: str, site: Mention) -> set[str]:
+        return self._leads(self._script(path), site.end_lineno, site.end_col_offset - 1)
+
+    def _leads(self, script: jedi.Script, *position: int) -> set[str]:
+        """Where jedi's go-to-definition leads from a position, or else from the end of the script."""
         try:
-            names = self._scripts[path].goto(site.end_lineno, site.end_col_offset - 1, follow_imports=True)
-            names = [name for name in names if name.type in {"class", "function", "property"}]
+            names = script.goto(*position, follow_imports=True)
+            return {self._entity(name) for name in names if name.type in {"class", "function", "property"}}
         except Exception:  # jedi fails in many ways, and each means that it has no opinion
             return set()
-        return {self._entity(name) for name in names}
 
     def _entity(self, name: jedi.api.classes.Name) -> str:
         if name.module_path and name.module_path.is_relative_to(self._outline.root):
@@ -96,7 +131,11 @@ class Judge:
             if entity := self._outline.defined_at.get((path, name.line)):
                 return entity
         # jedi may have led to a stub of the project, or to an installed copy.
-        return self._by_full_name.get(name.full_name, _OUTSIDE)
+        if entity := self._by_full_name.get(name.full_name):
+            return entity
+        holder = name.parent()
+        is_method = holder and holder.type == "class" and holder.full_name != "builtins.object"
+        return _OUTSIDE_METHOD if is_method else _OUTSIDE
 
 
 def _full_name(entity: str) -> str:

@@ -9,7 +9,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
-from importlib.machinery import PathFinder
+from importlib.machinery import PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
@@ -127,7 +127,7 @@ def find_package(name: str) -> Path:
     spec = (PathFinder.find_spec(name) or find_spec(name)) if name.isidentifier() else None
     if spec and spec.submodule_search_locations:
         return Path(next(iter(spec.submodule_search_locations))).parent.resolve()
-    if spec and spec.origin and spec.origin.endswith(".py"):
+    if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
         return Path(spec.origin).parent.resolve()
     if spec:
         raise SettingsError(f"The package {name!r} has no Python source to index.")

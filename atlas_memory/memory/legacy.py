@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import cast, get_args
 
 from atlas_memory.config import Settings
+from atlas_memory.languages import SUFFIXES
 from atlas_memory.model import Entity, EntityType, NoteSource, ids
 from atlas_memory.storage import memory_legacy
 from atlas_memory.storage.index import Index
@@ -64,7 +65,8 @@ def resolve(old_id: str, index: Index, root: Path) -> Entity | None:
     prefix, name = ids.split(old_id)
     found = [
         entity
-        for entity in index.named(name) + index.named(f"{name}.py")
+        for suffix in ("", *SUFFIXES)
+        for entity in index.named(name + suffix)
         if entity.path and prefix in (_path_hash(str(root / entity.path)), _path_hash(entity.path))
     ]
     return found[0] if len(found) == 1 else None

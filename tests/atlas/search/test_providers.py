@@ -130,7 +130,7 @@ def test_without_internet_the_error_says_how_to_bring_the_model(tmp_path, networ
     program = (
         "from atlas_memory.search.providers import local\n"
         "local.HUB_SECONDS = 0.2\n"
-        "local.LocalProvider(None, local.Path()).embed(['car'])"
+        "local._fetch(local.DEFAULT_MODEL)"
     )
     with socket.socket() as hub:
         hub.bind(("127.0.0.1", 0))

@@ -76,10 +76,11 @@ _SQLALCHEMY_TESTS = (
 )
 _SCANPY_FILES = (
     "clustering combat dendrogram embedding_density filter_rank_genes_groups get logging marker_gene_overlap "
-    "plotting_utils qc_metrics rank_genes_groups read_10x sim utils"
+    "plotting_utils qc_metrics rank_genes_groups read_10x readwrite settings sim utils"
 )
 _SCANPY_PLOTS = (
-    "correlation dotplot_obj heatmap matrixplot_obj scatter_raw stacked_violin_obj tracksplot violin"
+    "correlation dotplot_obj heatmap matrixplot_obj scatter_raw stacked_violin_obj tracksplot violin "
+    "binary_scatter clustermap color_cycler dendrogram rank_genes_groups rankings scatterplots"
 )
 _SCANPY_TESTS = " ".join(
     [f"tests/test_{name}.py" for name in _SCANPY_FILES.split()]
@@ -87,6 +88,19 @@ _SCANPY_TESTS = " ".join(
 )
 _LMFIT_LEFT_OUT = "NIST_Strd ampgo basinhopping brute manypeaks_speed max_nfev"  # the slow ones
 _LMFIT_TESTS = "tests " + " ".join(f"--ignore tests/test_{name}.py" for name in _LMFIT_LEFT_OUT.split())
+_GPYTORCH_TESTS = (
+    "test/constraints test/distributions test/functions test/kernels test/likelihoods test/means test/mlls "
+    "test/models test/priors test/examples/test_svgp_gp_classification.py --ignore test/kernels/keops"
+)
+_IMBLEARN_TESTS = (
+    "imblearn/combine imblearn/ensemble imblearn/metrics imblearn/model_selection imblearn/over_sampling "
+    "imblearn/under_sampling imblearn/utils imblearn/tests/test_base.py imblearn/tests/test_pipeline.py "
+    "--ignore imblearn/ensemble/tests/test_easy_ensemble.py"
+)
+_SEABORN_TESTS = (
+    "tests/_core tests/_marks tests/_stats tests/test_axisgrid.py tests/test_base.py tests/test_matrix.py "
+    "tests/test_rcmod.py tests/test_regression.py tests/test_statistics.py"
+)
 _TORCH = f"{_PYTEST} torch==2.13.0 numpy==1.26.4 scipy==1.17.1"
 _SCIPY = f"{_PYTEST} numpy==2.3.5 scipy==1.16.3 pandas==2.3.3 scikit-learn==1.7.2 matplotlib==3.10.9"
 
@@ -117,5 +131,17 @@ PROJECTS = {
             f"{_SCIPY} anndata==0.12.6 igraph pytest-mock pytest-rerunfailures pytest-xdist",
             "src",
         ),
+        Project(
+            "gpytorch", "1.14.2", True, f"-m pytest -q {_GPYTORCH_TESTS}", f"{_TORCH} linear_operator==0.6"
+        ),
+        Project(
+            "imblearn",
+            "0.14.0",
+            True,
+            f"-m pytest -q {_IMBLEARN_TESTS}",
+            _SCIPY,
+            distribution="imbalanced-learn",
+        ),
+        Project("seaborn", "0.13.2", True, f"-m pytest -q {_SEABORN_TESTS}", _SCIPY),
     )
 }

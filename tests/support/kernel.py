@@ -1,6 +1,7 @@
 """A real Jupyter kernel, driven as a notebook program drives it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty
 
@@ -98,8 +99,8 @@ class Kernel:
                             return
                         yield message
             except Empty:
-                if self.client.stdin_channel.msg_ready():
-                    yield self.client.get_stdin_msg()
+                with suppress(Empty):
+                    yield self.client.get_stdin_msg(timeout=0)
         raise TimeoutError("the cell did not end")
 
 

@@ -31,6 +31,7 @@ from atlas_memory.model import (
     SearchMode,
 )
 from atlas_memory.model.arguments import check_paging, page
+from atlas_memory.queries import references
 from atlas_memory.queries.graph import CodeGraph
 from atlas_memory.queries.lookups import Queries
 from atlas_memory.storage.sqlite import check_sqlite
@@ -109,7 +110,7 @@ class Atlas:
         include_source: bool = False,
     ) -> Page[Entity]:
         """The best matches first. An empty query lists all."""
-        with self._answering() as notices:
+        with self._answering(relations=False) as notices:
             found = self._queries.search(query, entity_type, mode, limit, offset)
             if include_source:
                 found[:] = map(self._queries.with_source, found)
@@ -119,7 +120,7 @@ class Atlas:
         return self._qualified(found, notices)
 
     def entity(self, id_or_name: str, *, include_source: bool = False) -> Entity:
-        with self._answering():
+        with self._answering(relations=False):
             entity = self._queries.find(id_or_name)
         return self._queries.with_source(entity) if include_source else entity
 
@@ -133,13 +134,20 @@ class Atlas:
         offset: int = 0,
         depth: int = 1,
     ) -> Page[Relation]:
-        """The relations within `depth` steps, the nearest first, those seen by tracing among them."""
+        """The relations within `depth` steps, the nearest first, those seen by tracing among them.
+
+        `uses` comes only when asked for. `entity` may also be an attribute, or a library's function.
+        """
         check_paging(limit, offset)
         with self._answering() as notices:
-            found = self._use(entity)
+            found = self._queries.subject(entity)
+            if found.gone or self._index.get(found.id):
+                self._memory.use.record([found.id])
             relations = self._queries.relations(found.id, direction, relation_type, depth)
         if inner := entity_names.namesake_within(self._index, entity, found):
             notices.append(f"This is the {found.type} {found.id}. For the {inner.type}, give {inner.id}.")
+        if direction != "out" and relation_type in (None, "calls"):
+            notices += references.caller_notices(self._index, found, relations)
         if found.gone:
             notices.append(f"The code of {found.id} is gone. Only its notes remain.")
         return self._qualified(page(relations, limit, offset), notices)
@@ -247,9 +255,9 @@ class Atlas:
             "notices": self._qualified(Page(notices=remarks), notices).notices,
         }
 
-    def _freshen(self) -> list[str]:
+    def _freshen(self, *, relations: bool = True) -> list[str]:
         """Bring the index and the notes up to date. Gives what an answer must say of that."""
-        notices = self._freshness.ensure()
+        notices = self._freshness.ensure(relations=relations)
         self._memory.sync()
         return notices
 
@@ -259,9 +267,9 @@ class Atlas:
         self._memory.view()
 
     @contextmanager
-    def _answering(self) -> Iterator[list[str]]:
+    def _answering(self, *, relations: bool = True) -> Iterator[list[str]]:
         """Freshen, and let a name that is not found say so too if the index is behind."""
-        notices = self._freshen()
+        notices = self._freshen(relations=relations)
         try:
             yield notices
         except EntityLookupError as error:
@@ -273,9 +281,9 @@ class Atlas:
         rows.notices[:0] = filter(None, [*notices, self._memory.problem()])
         return rows
 
-    def _relations_of(self, entity: Entity) -> list[Relation]:
-        """For an entity just found: from the index as it stands, and not counted as a use."""
-        return self._queries.relations(entity.id, "both")
+    def _relations_of(self, entity: Entity) -> tuple[list[Relation], str | None]:
+        """For an entity just found, with what is said of unplaced calls. It is not counted as a use."""
+        return self._queries.relations(entity.id, "both"), references.unplaced_notice(self._index, entity)
 
     def _completions(self, start: str) -> list[str]:
         """Names for Tab, from the index as it stands."""

@@ -69,7 +69,7 @@ CORPORA = {
     "django": ("django==5.2", "django.urls.base", "reverse"),
     "flask": ("flask==3.1.2", "flask.helpers", "url_for"),
 }
-SETTLE_SECONDS = 15  # for what a server does once, when it is first idle
+SETTLE_SECONDS = 3  # for what a server does once, such as loading a model
 
 Call = Callable[..., Any]
 

@@ -9,7 +9,7 @@ from atlas_memory.atlas import Atlas
 from atlas_memory.cli.output import answer, counted, progress, remark, rows
 from atlas_memory.errors import EmbeddingError, SettingsError, StorageError
 from atlas_memory.model import Entity, Observation, Relation
-from atlas_memory.queries.rows import entity_record, note_day
+from atlas_memory.queries.rows import entity_record, note_day, relation_places
 from atlas_memory.server.options import serve
 
 
@@ -166,9 +166,8 @@ def _entity_text(entity: Entity) -> str:
 
 
 def _relation_text(relation: Relation) -> str:
-    cell = f", cell {relation.cell}" if relation.cell else ""
-    line = f", line {relation.line}" if relation.line else ""
-    return f"{relation.from_id}  {relation.type}  {relation.to_id}  ({relation.confidence}{cell}{line})"
+    marks = ", ".join(filter(None, [relation.confidence, relation_places(relation)]))
+    return f"{relation.from_id}  {relation.type}  {relation.to_id}  ({marks})"
 
 
 def _note_text(note: Observation) -> str:

@@ -18,17 +18,17 @@ from atlas_memory import platforms
 from atlas_memory.indexing.checkouts import exclude_file, is_linked_worktree
 from atlas_memory.indexing.ignore import Rule, is_ignored, parse_rules
 from atlas_memory.indexing.stamps import Stamp, Watchlist, spelled, stamp_of, unsettled_seconds
-from atlas_memory.languages import language_of
+from atlas_memory.languages import SETTINGS_FILES, language_of, language_of_file
 
 _SIDE_FILES = (".~", "._", ".#")  # Jupyter's copy during a save, macOS metadata, an Emacs lock
 _IGNORE_FILES = (".gitignore", ".atlasignore")  # the later one has the last word
-_PROJECT_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 _ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
-_MARKS = _PROJECT_FILES | _ENVIRONMENT_MARKS | {".git", *_IGNORE_FILES}
+_MARKS = SETTINGS_FILES | _ENVIRONMENT_MARKS | {".git", *_IGNORE_FILES}
 _NEVER_SOURCE = frozenset(
     {".atlas", ".git", ".hg", ".svn", ".ipynb_checkpoints", ".virtual_documents"}
     | {"__pycache__", "__pypackages__", "node_modules", "site-packages"}
 )
+MAX_SCRIPTS = 200  # A folder with more files that lack a suffix holds data, and none of them is opened.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Scan:
 
     files: dict[str, str]  # path -> a stamp that changes with the file
     skipped: dict[str, str]  # path -> why
-    projects: frozenset[str]  # folders that hold a pyproject.toml, setup.py or setup.cfg
+    settings: dict[str, bytes]  # the content of each file that configures a language
 
 
 @dataclass(slots=True)
@@ -97,6 +97,7 @@ class Discovery:
         self._watched.clear()
         listings: dict[str, _Listing] = {}
         skipped: dict[str, str] = {}
+        settings: dict[str, bytes] = {}
         sources: list[str] = []
         pending: list[tuple[str, tuple[Rule, ...]]] = [("", ())]
         if self._package:
@@ -119,6 +120,8 @@ class Discovery:
             listings[folder] = listing
             if listing.marks and not self._package:
                 rules += self._read_rules(folder, listing.marks, skipped)
+            for path in (_join(folder, name) for name in listing.marks & SETTINGS_FILES):
+                settings[_printable(path)] = self._read_settings(path)
             if rules != listing.rules:
                 listing.kept, listing.rules = listing.entries.without_ignored(rules), rules
             sources += listing.kept.sources
@@ -127,8 +130,7 @@ class Discovery:
 
         self._listings = listings
         files = self._stamp_sources(sorted(sources), skipped)
-        projects = frozenset(_printable(path) for path in listings if listings[path].marks & _PROJECT_FILES)
-        return Scan(files, {_printable(path): why for path, why in sorted(skipped.items())}, projects)
+        return Scan(files, {_printable(path): why for path, why in sorted(skipped.items())}, settings)
 
     def _absolute(self, path: str) -> str:
         return f"{self._root}{os.sep}{path}" if path else self._root
@@ -138,7 +140,7 @@ class Discovery:
         known = self._listings.get(folder)
         if known and stamp is not None and known.stamp == stamp:
             return known
-        entries, marks = _Entries(), set()
+        entries, marks, scripts = _Entries(), set(), []
         with os.scandir(self._absolute(folder)) as found:
             for entry in found:
                 name = entry.name
@@ -153,6 +155,9 @@ class Discovery:
                     entries.sources.append(_join(folder, name))
                 elif entry.is_symlink() and _leads_to_folder_or_loops(entry):
                     entries.links.append(_join(folder, name))
+                elif "." not in name and entry.is_file():
+                    scripts.append(_join(folder, name))
+        entries.sources += scripts if len(scripts) <= MAX_SCRIPTS else []
         return _Listing(stamp, entries, marks)
 
     def _is_twin(self, folder: str) -> bool:
@@ -183,6 +188,14 @@ class Discovery:
         self._watched.add_settled(str(file))
         return file.read_bytes() if file.is_file() else b""
 
+    def _read_settings(self, path: str) -> bytes:
+        file = Path(self._absolute(path))
+        self._watched.add_settled(str(file))
+        with suppress(OSError):
+            if file.is_file() and file.stat().st_size <= self._max_bytes:
+                return file.read_bytes()
+        return b""
+
     def _link_problem(self, path: str) -> str:
         link = Path(self._absolute(path))
         if stamp_of(str(link)) == errno.ELOOP or link.parent.resolve().is_relative_to(link.resolve()):
@@ -194,7 +207,9 @@ class Discovery:
         wait = 0.0
         for path in paths:
             stamp = self._watched.add(self._absolute(path))
-            if stamp == errno.ELOOP:
+            if not (language := language_of(path) or language_of_file(Path(self._absolute(path)))):
+                wait = max(wait, unsettled_seconds(stamp))
+            elif stamp == errno.ELOOP:
                 skipped[path] = "a symlink loop"
             elif isinstance(stamp, int):
                 skipped[path] = f"the file cannot be read: {os.strerror(stamp)}"
@@ -202,9 +217,7 @@ class Discovery:
                 skipped[path] = "not a regular file"
             elif _printable(path) != path:
                 skipped[path] = "the path is not valid UTF-8"
-            elif (language := language_of(path)) and (
-                problem := language.size_problem(path, stamp[2], self._max_bytes)
-            ):
+            elif problem := language.size_problem(path, stamp[2], self._max_bytes):
                 skipped[path] = problem
             else:
                 files[path] = spelled(stamp)

@@ -18,22 +18,24 @@ from filelock import FileLock
 from atlas_memory.errors import StorageError
 from atlas_memory.indexing.discovery import Discovery, Scan
 from atlas_memory.languages import LANGUAGES, is_notebook
-from atlas_memory.languages.base import Layout
-from atlas_memory.model import Progress
+from atlas_memory.languages.base import Language
+from atlas_memory.model import Progress, ids
 from atlas_memory.storage import link_state
 from atlas_memory.storage.index import Index
 from atlas_memory.storage.index_file import DamagedIndexError
 from atlas_memory.storage.index_writer import (
     FileRecord,
     IndexWriter,
+    stored_configuration,
     stored_files,
-    stored_layout,
 )
 
 FILES_PER_COMMIT = 200
 # When more files change than both of these, linking all of them afresh is quicker.
 FEW_FILES = 60
 SHARE_TO_LINK_ALL = 0.1
+
+Earlier = dict[str, dict[str, bytes]]  # the facts that the changed files had, by language and path
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,8 +129,10 @@ class Indexer:
 
     def _is_current(self, scan: Scan) -> bool:
         with self._index.reading() as connection:
-            layout = json.dumps(self._layout(scan))
-            if stored_layout(connection) != layout or stored_files(connection) != self._stamps(scan):
+            configuration = self._configuration(scan)
+            if stored_configuration(connection) != configuration or stored_files(connection) != self._stamps(
+                scan
+            ):
                 return False
             self._note_current(scan)
         return True
@@ -143,8 +147,10 @@ class Indexer:
         }
         return scan.skipped | scan.files | notebooks
 
-    def _layout(self, scan: Scan) -> Layout:
-        return Layout(self._root.name, tuple(sorted(scan.projects)))
+    def _configuration(self, scan: Scan) -> str:
+        return json.dumps(
+            {each.name: each.configure(self._root.name, _settings(each, scan)) for each in LANGUAGES}
+        )
 
     def _update(self, scan: Scan, report: Progress) -> int:
         """Gives the number of files that changed."""
@@ -155,7 +161,9 @@ class Indexer:
             outdated = [path for path, stamp in stamps.items() if stored.get(path) != stamp]
             changed, earlier = [*gone, *outdated], None
             if self._index.complete and len(changed) <= max(FEW_FILES, len(stamps) * SHARE_TO_LINK_ALL):
-                earlier = dict.fromkeys(changed) | dict(link_state.facts(connection, changed))
+                earlier = {
+                    each.name: dict(link_state.facts(connection, each.name, changed)) for each in LANGUAGES
+                }
         with self._index.writing() as connection:
             writer = IndexWriter(connection)
             for path in gone:
@@ -164,7 +172,7 @@ class Indexer:
                 writer.save_file(FileRecord(path, scan.skipped[path]), None)
             writer.advance()
         self._read([path for path in outdated if path in scan.files], stamps, report)
-        self._link(scan, earlier, report)
+        self._link(scan, changed, earlier, report)
         return len(changed)
 
     def _read(self, paths: list[str], stamps: dict[str, str], report: Progress) -> None:
@@ -179,16 +187,24 @@ class Indexer:
                         report("reading", done, len(paths))
                     writer.advance()
 
-    def _link(self, scan: Scan, earlier: dict[str, bytes | None] | None, report: Progress) -> None:
+    def _link(self, scan: Scan, changed: list[str], earlier: Earlier | None, report: Progress) -> None:
         from atlas_memory.indexing.linking import Linker
 
         report("resolving", 0, len(scan.files))
-        layout = self._layout(scan)
+        configuration = self._configuration(scan)
         with self._index.writing() as connection:
+            old, new = json.loads(stored_configuration(connection) or "{}"), json.loads(configuration)
             for language in LANGUAGES:
-                linker = Linker(language, connection, layout, report)
-                if earlier is None or stored_layout(connection) != json.dumps(layout):
+                settings, _ = new[language.name]
+                linker = Linker(language, connection, settings, report)
+                if earlier is None or old[language.name][0] != settings:
                     linker.link_all(may_start_worker=self._workers != 1)
                 else:
-                    linker.link_changes(earlier)
-            IndexWriter(connection).finish(json.dumps(layout))
+                    linker.link_changes(changed, earlier[language.name])
+            IndexWriter(connection).finish(configuration)
+
+
+def _settings(language: Language, scan: Scan) -> dict[str, bytes]:
+    return {
+        path: data for path, data in scan.settings.items() if ids.name_of(path) in language.settings_files
+    }

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from atlas_memory.indexing import workers
-from atlas_memory.languages import language_of
+from atlas_memory.languages import language_of_file
 from atlas_memory.languages.base import UnreadableError
 from atlas_memory.model import ids
 from atlas_memory.search.terms import document
@@ -39,8 +39,8 @@ def _read_each(paths: Sequence[str], root: Path, max_bytes: int) -> Iterator[Fil
 def _read(root: Path, path: str, max_bytes: int) -> FileRecord:
     if ids.SEPARATOR in path:
         return FileRecord(path, f"the path holds `{ids.SEPARATOR}`, which in an id ends the path")
-    language = language_of(path)
-    assert language
+    if not (language := language_of_file(root / path)):
+        return FileRecord(path, "the script has lost its `#!` line")
     try:
         found = language.extract(path, language.read(root / path, max_bytes))
     except UnreadableError as error:
@@ -50,4 +50,4 @@ def _read(root: Path, path: str, max_bytes: int) -> FileRecord:
         head = (entity.id, entity.type, entity.name, path, entity.signature, entity.docstring)
         rows.append((*head, entity.line_start, entity.line_end, entity.cell, digest, shape))
         documents.append(document(entity, own_source))
-    return FileRecord(path, found.problem, found.facts, rows, documents)
+    return FileRecord(path, found.problem, language.name, found.facts, rows, documents)

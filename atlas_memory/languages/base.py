@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from atlas_memory.errors import AtlasError
 from atlas_memory.model import Confidence, Entity, RelationType
@@ -60,17 +60,17 @@ class Extraction(NamedTuple):
     problem: str | None  # where the file is broken, if part of it was left out
 
 
-class Layout(NamedTuple):
-    """What linking needs to know of a project besides its source files."""
+class Configuration(NamedTuple):
+    """What a project's settings files mean to a language."""
 
-    name: str  # of the root folder
-    projects: tuple[str, ...]  # the folders that hold build settings
+    settings: Any  # as JSON holds it. All files are linked again when it changes.
+    problems: dict[str, str]  # by path
 
 
 class Changes(NamedTuple):
     """What to link. A path that is missing from one mapping of facts was absent, or is gone."""
 
-    layout: Layout
+    settings: Any
     paths: frozenset[str]  # all of the language's files, as they are now
     before: Mapping[str, bytes]
     after: Mapping[str, bytes]
@@ -84,7 +84,8 @@ class Stored(NamedTuple):
 
 
 Edge = tuple[str, str, RelationType]  # from, to, type
-Evidence = tuple[Confidence, int | None, int | None]  # with the line and the cell
+Site = tuple[int | None, int]  # the cell of a notebook, and the line
+Evidence = tuple[Confidence, tuple[Site, ...]]
 
 
 class Links(NamedTuple):
@@ -92,6 +93,9 @@ class Links(NamedTuple):
 
     path: str
     edges: dict[Edge, Evidence]
+    # Those that are shown only when asked for. Their targets need not be entities.
+    references: dict[Edge, Evidence]
+    unplaced: dict[str, tuple[Site, ...]]  # by the name that is called
     unresolved: int
     outside_modules: set[str]  # those that it imports
 
@@ -107,7 +111,12 @@ class Language(Protocol):
     """One kind of file. Its module is imported by every command, so it loads its grammar on first use."""
 
     name: str
-    suffixes: tuple[str, ...]
+    suffixes: tuple[str, ...]  # how its files' names end
+    interpreters: tuple[str, ...]  # what the `#!` line of a script with no suffix may name
+    settings_files: tuple[str, ...]
+
+    def configure(self, name: str, files: Mapping[str, bytes]) -> Configuration:
+        """Read the settings files of a project whose folder has this name."""
 
     def size_problem(self, path: str, size: int, max_bytes: int) -> str | None:
         """Why a file of this size is not worth opening, if it is not."""
@@ -123,3 +132,6 @@ class Language(Protocol):
 
         The result must equal that of linking all files with nothing stored. Raises DamagedError.
         """
+
+    def find(self, name: str, project: Changes, stored: Stored) -> list[str]:
+        """The ids that a public name leads to, such as one that a package exports. Nothing has changed."""

@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from atlas_memory.model import Direction, Relation, ids
 from atlas_memory.storage.index import Fingerprint, Index
 from atlas_memory.storage.memory import MemoryStore, Trace
+
+if TYPE_CHECKING:
+    from atlas_memory.languages.python.tracing.tracer import ObservedCall
 
 Versions = Mapping[str, Fingerprint | None]  # of each file
 
@@ -35,8 +39,9 @@ class Observed:
         merged = {relation.id: relation for relation in read}
         for side in ("out", "in") if direction == "both" else (direction,):
             for relation in self._at.get((entity_id, side), ()):
-                if relation.id not in merged or merged[relation.id].confidence == "inferred":
-                    merged[relation.id] = relation
+                known = merged.setdefault(relation.id, relation)
+                if known.confidence == "inferred":
+                    merged[relation.id] = replace(known, confidence="observed")
         return list(merged.values())
 
 
@@ -59,8 +64,8 @@ class Traces:
         with self._index.reading():
             return {file.id: self._index.fingerprint(file.id) for file in self._index.entities("file")}
 
-    def add(self, calls: Iterable[tuple[str, str, int | None]], before: Versions, now: int) -> TraceReport:
-        """Store (caller, callee, line) for the calls whose ends are both indexed.
+    def add(self, calls: Iterable["ObservedCall"], before: Versions, now: int) -> TraceReport:
+        """Store the calls whose ends are both indexed.
 
         `before` has the versions from the start of the run. Of a file that has changed since, nobody
         knows which version ran.
@@ -69,10 +74,12 @@ class Traces:
         index, known = self._index, {relation.id for relation in self.current().relations}
         traces: dict[str, Trace] = {}
         with index.reading():
-            for from_id, to_id, line in sorted(calls, key=lambda call: call[2] or 0):
+            for call in sorted(calls, key=lambda call: call.line):
+                from_id = self._identify(call.from_id, call.from_first_line)
+                to_id = self._identify(call.to_id, call.to_first_line)
                 caller, start, end = index.get(from_id), index.fingerprint(from_id), index.fingerprint(to_id)
                 if caller and start and end and edited.isdisjoint([caller.path, ids.path_of(to_id)]):
-                    offset = line - caller.line_start if line and caller.line_start else None
+                    offset = call.line - caller.line_start if caller.line_start else None
                     trace = Trace(from_id, to_id, start.digest, end.digest, offset, now)
                     traces.setdefault(ids.of_relation(from_id, to_id, "calls"), trace)
             for from_id in {trace.from_id for trace in traces.values()}:
@@ -87,6 +94,23 @@ class Traces:
             trace for trace in self._store.traces() if trace.traced_at < before and not self._relation(trace)
         ]
 
+    def _identify(self, id: str, line: int) -> str:
+        """The id in the index of the code at a line. Running code knows each `def _` as plain `_`."""
+        path, qualified_name = ids.split(id)
+        names = qualified_name.split(".")
+        if "_" not in names:
+            return id
+        id = path
+        for name in names:
+            members = self._index.relations(id, "in", "depends_on") if name == "_" else []
+            id = ids.member(id, name)
+            for member in members:
+                later = self._index.get(member.from_id) if member.from_id.startswith(f"{id}[") else None
+                if later and (later.line_start or 0) <= line <= (later.line_end or 0):
+                    id = later.id
+                    break
+        return id
+
     def _relation(self, trace: Trace) -> Relation | None:
         from_id, to_id = trace[:2]
         start, end = self._index.fingerprint(from_id), self._index.fingerprint(to_id)
@@ -95,4 +119,4 @@ class Traces:
         caller, line = self._index.get(from_id), None
         if caller and caller.line_start and trace.line_offset is not None:
             line = caller.line_start + trace.line_offset
-        return Relation(ids.of_relation(from_id, to_id, "calls"), from_id, to_id, "calls", "observed", line)
+        return Relation.at(from_id, to_id, "calls", "observed", [(None, line)] if line else [])

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 EntityType = Literal["function", "class", "file", "module", "variable"]
-RelationType = Literal["calls", "imports", "extends", "implements", "depends_on"]
+RelationType = Literal["calls", "imports", "extends", "implements", "depends_on", "uses"]
 Confidence = Literal["resolved", "inferred", "observed"]
 Direction = Literal["in", "out", "both"]
 SearchMode = Literal["keyword", "semantic", "hybrid"]
@@ -21,6 +21,7 @@ class RelationKind(NamedTuple):
 
     leaving: str
     arriving: str
+    on_request: bool = False  # whether it is left out of answers and graphs unless it is asked for
 
 
 ENTITY_KINDS: dict[EntityType, EntityKind] = {
@@ -36,4 +37,5 @@ RELATION_KINDS: dict[RelationType, RelationKind] = {
     "extends": RelationKind("extends", "extended_by"),
     "implements": RelationKind("implements", "implemented_by"),
     "depends_on": RelationKind("part_of", "contains"),
+    "uses": RelationKind("uses", "used_by", on_request=True),
 }

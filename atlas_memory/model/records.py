@@ -1,9 +1,10 @@
 """The three nouns of Atlas: entities, the relations between them, and the notes kept on them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from atlas_memory.model import ids
 from atlas_memory.model.kinds import Confidence, EntityType, NoteSource, RelationType
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
@@ -39,6 +40,23 @@ class Relation:
     confidence: Confidence
     line: int | None = None
     cell: int | None = None  # in a notebook: the cell, from 1, within which `line` counts
+    lines: tuple[int, ...] = ()  # every place where it appears, the first among them
+    cells: tuple[int, ...] = ()  # in a notebook: the cell of each of those
+
+    @classmethod
+    def at(
+        cls,
+        from_id: str,
+        to_id: str,
+        type: RelationType,
+        confidence: Confidence,
+        sites: Sequence[tuple[int | None, int]],
+    ) -> "Relation":
+        """`sites` has the cell and the line of each place, in order."""
+        lines, cells = tuple([line for _, line in sites]), tuple([cell for cell, _ in sites if cell])
+        cell, line = sites[0] if sites else (None, None)
+        id = ids.of_relation(from_id, to_id, type)
+        return cls(id, from_id, to_id, type, confidence, line, cell, lines, cells)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,10 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from atlas_memory.config import Settings
-from atlas_memory.errors import SettingsError
+from atlas_memory.errors import EntityLookupError, SettingsError
 from atlas_memory.garbage import collection_paused
 from atlas_memory.indexing.discovery import file_stamp
-from atlas_memory.languages import language_of
+from atlas_memory.languages import language_of_file
 from atlas_memory.languages.base import UnreadableError
 from atlas_memory.memory import lookup
 from atlas_memory.memory.memory import Memory
@@ -26,6 +26,8 @@ from atlas_memory.model import (
     SearchMode,
 )
 from atlas_memory.model.arguments import check_choice, check_count, check_paging
+from atlas_memory.model.kinds import RELATION_KINDS
+from atlas_memory.queries import references
 from atlas_memory.queries.graph import CodeGraph, build_graph
 from atlas_memory.storage.index import Index, RelationRow
 from atlas_memory.storage.index_writer import stored_files
@@ -70,7 +72,7 @@ class Queries:
     def source_of(self, entity: Entity) -> str | None:
         if entity.type == "module" or not (entity.path and entity.line_start and entity.line_end):
             return None
-        language = language_of(entity.path)
+        language = language_of_file(self._settings.source_root / entity.path)
         if not language or self.has_changed(entity.path):  # its lines may now be another symbol's
             return None
         try:
@@ -86,6 +88,15 @@ class Queries:
                 self._stamps = generation, stored_files(connection)
         indexed = self._stamps[1].get(path, "").partition("/")[0]  # a notebook's has the size limit too
         return indexed != file_stamp(self._settings.source_root / path)
+
+    def subject(self, id_or_name: str) -> Entity:
+        """Like `find`, but it may also be what only relations lead to: an attribute, a library's function."""
+        try:
+            return self.find(id_or_name)
+        except EntityLookupError:
+            if found := references.target(self.index, id_or_name):
+                return found
+            raise
 
     def with_source(self, entity: Entity) -> Entity:
         return replace(entity, source=self.source_of(entity))
@@ -104,6 +115,7 @@ class Queries:
         check_choice("relation_type", type, RelationType, optional=True)
         check_count("depth", depth, 1)
         observed = observed or self.memory.observed()
+        on_request = type is not None and RELATION_KINDS[type].on_request
         found: dict[str, Relation] = {}
         reached, frontier = {entity_id}, [entity_id]
         with self.index.reading():
@@ -111,6 +123,8 @@ class Queries:
                 step: list[Relation] = []
                 for id in frontier:
                     read = self.index.relations(id, direction, type)
+                    if on_request or (id == entity_id and not read and not self.index.get(id)):
+                        read += references.relations(self.index, id, direction, type)
                     step += observed.merge(read, id, direction) if type in (None, "calls") else read
                 found |= {relation.id: relation for relation in step}
                 ends = dict.fromkeys(end for relation in step for end in (relation.from_id, relation.to_id))

@@ -43,21 +43,37 @@ def relation_record(relation: Relation) -> Record:
         confidence=relation.confidence,
         line=relation.line,
         cell=relation.cell,
+        lines=list(relation.lines),
+        cells=list(relation.cells) or None,
     )
 
 
 def neighbours_record(entity: Entity, relations: Iterable[Relation]) -> Record:
-    """The ids at the other ends by their role, the doubtful ones last, and how many more each role has."""
-    roles: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    """The ids at the other ends by their role, how many more each role has, and which are only inferred."""
+    roles: defaultdict[str, dict[str, Relation]] = defaultdict(dict)
     for relation in sorted(relations, key=lambda relation: relation.confidence == "inferred"):
-        leaving, arriving = RELATION_KINDS[relation.type]
+        leaving, arriving, _ = RELATION_KINDS[relation.type]
         if relation.from_id == entity.id:
-            roles[leaving][relation.to_id] = None
+            roles[leaving][relation.to_id] = relation
         if relation.to_id == entity.id:
-            roles[arriving][relation.from_id] = None
+            roles[arriving][relation.from_id] = relation
     more = {role: len(ids) - MAX_NEIGHBOURS for role, ids in roles.items() if len(ids) > MAX_NEIGHBOURS}
     listed = {role: list(ids)[:MAX_NEIGHBOURS] for role, ids in roles.items()}
-    return _present(relations=listed, more_relations=more or None)
+    doubtful = {
+        role: [id for id in ids if roles[role][id].confidence == "inferred"] for role, ids in listed.items()
+    }
+    inferred = {role: ids for role, ids in doubtful.items() if ids}
+    return _present(relations=listed, more_relations=more or None, inferred=inferred or None)
+
+
+def relation_places(relation: Relation) -> str:
+    """`line 3`, `lines 3, 8` or `cell 2, line 3; cell 4, line 1`."""
+    if relation.cells:
+        return "; ".join(
+            f"cell {cell}, line {line}" for cell, line in zip(relation.cells, relation.lines, strict=True)
+        )
+    listed = ", ".join(map(str, relation.lines))
+    return listed and f"line{'s' if relation.lines[1:] else ''} {listed}"
 
 
 def note_record(note: Observation) -> Record:

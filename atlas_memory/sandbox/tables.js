@@ -11,7 +11,7 @@
 
   relations(column) {
     const ID_DIGITS = 12;
-    const [entities, names, kinds] = ["entities", "names", "kinds"].map((name) => column(name));
+    const [entities, names, kinds, more] = ["entities", "names", "kinds", "more"].map((name) => column(name));
     const [from, to, kind, line, cell] = ["from", "to", "kind", "line", "cell"].map((name) => column(name, Int32Array));
     const ids = column("id", Float64Array);
     const places = new Map();
@@ -34,6 +34,9 @@
       const found = { id, from_id: entities[from[row]], to_id: entities[to[row]], type, confidence };
       if (line[row]) found.line = line[row];
       if (cell[row]) found.cell = cell[row];
+      const sites = line[row] ? [[cell[row], line[row]], ...JSON.parse(more[row] || "[]")] : [];
+      found.lines = sites.map((site) => site[1]);
+      if (cell[row]) found.cells = sites.map((site) => site[0]);
       found.from_name = names[from[row]];
       found.to_name = names[to[row]];
       return found;

@@ -16,7 +16,7 @@ from atlas_memory.storage import relation_table
 from atlas_memory.storage.index import Index
 
 MAX_TABLE_BYTES = 40_000_000  # about. They come out of the script's memory
-BYTES_PER_RELATION = 36
+BYTES_PER_RELATION = 48
 LEAST_BYTES_PER_ENTITY = 150
 
 
@@ -33,8 +33,11 @@ def relations_table(index: Index, observed: Observed) -> Table:
     for each in observed.relations:
         for id in (each.from_id, each.to_id):  # it may have left the index since the script began
             places.setdefault(id, len(places))
-        if each.id not in rows or rows[each.id][3] == "inferred":
-            rows[each.id] = each.from_id, each.to_id, each.type, each.confidence, each.line, each.cell
+        row = rows.setdefault(
+            each.id, (each.from_id, each.to_id, each.type, each.confidence, each.line, None, None)
+        )
+        if row[3] == "inferred":
+            rows[each.id] = (*row[:3], each.confidence, *row[4:])
     # A kind is a type, a confidence, and whether only a trace knows the relation, which then comes last.
     kinds: defaultdict[tuple[str, str, bool], int] = defaultdict(count().__next__)
     return {
@@ -44,6 +47,7 @@ def relations_table(index: Index, observed: Observed) -> Table:
         "kind": [kinds[row[2], row[3], place >= stored] for place, row in enumerate(rows.values())],
         "line": [row[4] or 0 for row in rows.values()],
         "cell": [row[5] or 0 for row in rows.values()],
+        "more": [row[6] or 0 for row in rows.values()],
         "kinds": list(kinds),
         "entities": list(places),
         "names": list(map(ids.name_of, places)),

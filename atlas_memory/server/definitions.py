@@ -70,7 +70,8 @@ TOOLS = {
         read_only=True,
     ),
     "get_relations": Definition(
-        "List who calls a function and what it calls. Also imports, base classes and subclasses.",
+        "List who calls a function and what it calls. Also imports, bases and subclasses. "
+        "The type uses gives who reads a variable or attribute.",
         _ENTITY,
         {
             "direction": _choice(

@@ -77,7 +77,10 @@ def _entity(entity: Entity) -> Record:
 
 
 def _related_entity(atlas: Atlas, entity: Entity) -> Record:
-    return _entity(entity) | neighbours_record(entity, atlas._relations_of(entity))
+    relations, unplaced = atlas._relations_of(entity)
+    return (
+        _entity(entity) | neighbours_record(entity, relations) | ({"unplaced": unplaced} if unplaced else {})
+    )
 
 
 def _note(note: Observation) -> Record:

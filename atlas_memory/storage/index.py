@@ -6,9 +6,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from atlas_memory.errors import EntityLookupError
-from atlas_memory.languages import SUFFIXES, dotted_parts, language_of
+from atlas_memory.languages import LANGUAGES, SUFFIXES, dotted_parts, language_of
+from atlas_memory.languages.base import Changes, Configuration
 from atlas_memory.model import Confidence, Direction, Entity, EntityType, Relation, RelationType, ids
+from atlas_memory.storage import link_state
 from atlas_memory.storage.index_file import IndexFile
+from atlas_memory.storage.index_writer import stored_configuration
 
 MAX_CANDIDATES = 8
 ENTITY_COLUMNS = "id, name, path, type, signature, docstring, line_start, line_end, cell"
@@ -66,6 +69,8 @@ class Index(IndexFile):
         fits = [(_fit(text, wanted, entity), entity) for entity in namesakes]
         best = max((fit for fit, _ in fits), default=0)
         matches = [entity for fit, entity in fits if fit == best > 0]
+        if (len(matches) != 1 or best == 1) and wanted[1:] and "/" not in text:
+            matches = self.exported_as(text) or matches
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -93,13 +98,13 @@ class Index(IndexFile):
         with self.reading():
             for side in ("out", "in") if direction == "both" else (direction,):
                 rows += self._rows(
-                    f"SELECT {RELATION_COLUMNS}, relations.cell FROM {RELATIONS}"
+                    f"SELECT {RELATION_COLUMNS}, relations.cell, more_sites FROM {RELATIONS}"
                     f" WHERE {RELATION_ENDS[side]}.id = ? AND relations.type = coalesce(?, relations.type)"
                     " ORDER BY 3, 1, 6, 5, 2",
                     id,
                     type,
                 )
-        return [Relation(ids.of_relation(*row[:3]), *row) for row in dict.fromkeys(rows)]
+        return [relation_of(*row) for row in dict.fromkeys(rows)]
 
     def all_relations(self) -> list[RelationRow]:
         return self._rows(f"SELECT {RELATION_COLUMNS} FROM {RELATIONS}")
@@ -110,7 +115,26 @@ class Index(IndexFile):
 
     def problems(self) -> dict[str, str]:
         """Why each skipped file was skipped, and where each partial one is broken."""
-        return dict(self._rows("SELECT path, problem FROM files WHERE problem IS NOT NULL ORDER BY path"))
+        found = dict(self._rows("SELECT path, problem FROM files WHERE problem IS NOT NULL"))
+        for configuration in self._configurations().values():
+            found |= configuration.problems
+        return dict(sorted(found.items()))
+
+    def exported_as(self, name: str) -> list[Entity]:
+        """The entities that a public name leads to, as `scanpy.pp.pca` does through two imports."""
+        found = []
+        with self.reading() as connection:
+            configurations = self._configurations()
+            for language in (each for each in LANGUAGES if each.name in configurations):
+                paths = link_state.paths(connection, language.name)
+                project = Changes(configurations[language.name].settings, paths, {}, {})
+                found += language.find(name, project, link_state.stored(connection, language.name))
+            return list(filter(None, map(self.get, found)))
+
+    def _configurations(self) -> dict[str, Configuration]:
+        with self.reading() as connection:
+            stored = json.loads(stored_configuration(connection) or "{}")
+        return {name: Configuration(*each) for name, each in stored.items()}
 
     def stats(self) -> dict[str, int]:
         """Counts of files, entities, relations, skipped and partial files, and unresolved calls."""
@@ -135,6 +159,19 @@ class Index(IndexFile):
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self.reading() as connection:
             return connection.execute(query, values).fetchall()
+
+
+def relation_of(
+    from_id: str,
+    to_id: str,
+    type: RelationType,
+    confidence: Confidence,
+    line: int | None,
+    cell: int | None,
+    more_sites: str | None,
+) -> Relation:
+    sites = [(cell, line), *(json.loads(more_sites) if more_sites else ())] if line else []
+    return Relation.at(from_id, to_id, type, confidence, sites)
 
 
 def _fit(text: str, wanted: list[str], entity: Entity) -> int:

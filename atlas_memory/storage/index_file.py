@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from atlas_memory.errors import StorageError
 from atlas_memory.languages.base import DamagedError
-from atlas_memory.storage import keywords, link_state, vector_cache
+from atlas_memory.storage import keywords, link_state, references, vector_cache
 
 # Raise it with any change to the facts or to how they resolve. A change of schema is noticed by itself.
 FORMAT_VERSION = 9
@@ -57,11 +57,12 @@ CREATE TABLE relations (
     confidence TEXT NOT NULL,
     line INTEGER,
     cell INTEGER,
+    more_sites TEXT,  -- JSON: the cell and line of each after the first
     PRIMARY KEY (from_key, to_key, type)
 ) WITHOUT ROWID;
 CREATE INDEX relations_by_target ON relations (to_key);
 """
-WHOLE_SCHEMA = ";".join((SCHEMA, keywords.SCHEMA, link_state.SCHEMA, vector_cache.SCHEMA))
+WHOLE_SCHEMA = ";".join((SCHEMA, keywords.SCHEMA, link_state.SCHEMA, references.SCHEMA, vector_cache.SCHEMA))
 USER_VERSION = zlib.crc32(f"{FORMAT_VERSION}{WHOLE_SCHEMA}".encode()) >> 1
 
 

@@ -1,11 +1,12 @@
 """Writing the graph. An entity keeps its key for as long as its id exists, so edges to it survive an edit."""
 
+import json
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from atlas_memory.languages.base import Edge, Evidence
-from atlas_memory.storage import keywords
+from atlas_memory.languages.base import Links
+from atlas_memory.storage import keywords, references
 
 Document = tuple[str, ...]
 
@@ -29,6 +30,7 @@ class FileRecord(NamedTuple):
 
     path: str
     problem: str | None
+    language: str | None = None
     facts: bytes | None = None
     entities: Sequence[tuple[Any, ...]] = ()  # each with the fields of an EntityRow
     documents: Sequence[Document] = ()  # one for each entity
@@ -48,25 +50,38 @@ class IndexWriter:
         if record.facts is None:
             run("DELETE FROM facts WHERE path = ?", (record.path,))
         else:
-            run("REPLACE INTO facts VALUES (?, ?)", (record.path, record.facts))
+            run("REPLACE INTO facts VALUES (?, ?, ?)", (record.path, record.language, record.facts))
         self._replace_entities(record)
 
     def remove_file(self, path: str) -> None:
         self.save_file(FileRecord(path, None), None)
         self._connection.execute("DELETE FROM files WHERE path = ?", (path,))
 
-    def save_edges(self, path: str, edges: Mapping[Edge, Evidence], unresolved: int) -> None:
+    def save_links(self, links: Links) -> None:
         """Make these the edges that start in a file, writing only those that differ."""
         run, run_many = self._connection.execute, self._connection.executemany
-        self._keys.update(run("SELECT id, key FROM entities WHERE path = ?", (path,)))
-        key = self._key
-        wanted = {(key(start), key(end), type, *rest) for (start, end, type), rest in edges.items()}
+        self._keys.update(run("SELECT id, key FROM entities WHERE path = ?", (links.path,)))
+        key, wanted = self._key, set()
+        for (start, end, type), (confidence, sites) in links.edges.items():
+            cell, line = sites[0] if sites else (None, None)
+            wanted.add(
+                (
+                    key(start),
+                    key(end),
+                    type,
+                    confidence,
+                    line,
+                    cell,
+                    json.dumps(sites[1:]) if sites[1:] else None,
+                )
+            )
         query = "SELECT relations.* FROM entities JOIN relations ON from_key = key WHERE path = ?"
-        stored = set(run(query, (path,)))
+        stored = set(run(query, (links.path,)))
         outdated = [row[:3] for row in stored - wanted]
         run_many("DELETE FROM relations WHERE from_key = ? AND to_key = ? AND type = ?", outdated)
-        run_many("INSERT INTO relations VALUES (?, ?, ?, ?, ?, ?)", wanted - stored)
-        run("UPDATE files SET unresolved = ? WHERE path = ?", (unresolved, path))
+        run_many("INSERT INTO relations VALUES (?, ?, ?, ?, ?, ?, ?)", wanted - stored)
+        references.save(self._connection, key(links.path), links)
+        run("UPDATE files SET unresolved = ? WHERE path = ?", (links.unresolved, links.path))
 
     def add_outside_modules(self, modules: Iterable[tuple[str, Document]]) -> None:
         self._insert([(EntityRow(name, "module", name), document) for name, document in modules])
@@ -74,12 +89,12 @@ class IndexWriter:
     def outside_modules(self) -> set[str]:
         return {id for (id,) in self._connection.execute("SELECT id FROM entities WHERE path IS NULL")}
 
-    def finish(self, layout: str) -> None:
+    def finish(self, configuration: str) -> None:
         """Drop the outside modules that nothing imports any more, and mark the graph as whole."""
         run = self._connection.execute
         unused = "path IS NULL AND NOT EXISTS (SELECT 1 FROM relations WHERE to_key = key)"
         self._delete([key for (key,) in run(f"SELECT key FROM entities WHERE {unused}")])
-        run("REPLACE INTO state VALUES ('complete', 1), ('layout', ?)", (layout,))
+        run("REPLACE INTO state VALUES ('complete', 1), ('configuration', ?)", (configuration,))
         self.advance()
 
     def advance(self) -> None:
@@ -92,7 +107,9 @@ class IndexWriter:
         return self._keys[id]
 
     def _replace_entities(self, record: FileRecord) -> None:
-        rows = self._connection.execute("SELECT * FROM entities WHERE path = ?", (record.path,))
+        # A script with no suffix takes its id from an outside module of that name.
+        query = "SELECT * FROM entities WHERE path = ?1 OR id = ?1"
+        rows = self._connection.execute(query, (record.path,))
         stored = {row[1]: (row[0], EntityRow._make(row[1:])) for row in rows}
         added, reworded = [], []
         for row, document in zip(record.entities, record.documents, strict=True):
@@ -119,7 +136,12 @@ class IndexWriter:
 
     def _delete(self, keys: list[int]) -> None:
         keywords.delete(self._connection, keys)
-        for table, column in (("entities", "key"), ("relations", "from_key"), ("relations", "to_key")):
+        for table, column in (
+            ("entities", "key"),
+            ("relations", "from_key"),
+            ("relations", "to_key"),
+            ("refs", "file"),
+        ):
             self._connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", [(key,) for key in keys])
 
 
@@ -131,10 +153,11 @@ def stored_files(connection: sqlite3.Connection) -> dict[str, str]:
     return dict(connection.execute("SELECT path, coalesce(stamp, problem) FROM files"))
 
 
-def stored_layout(connection: sqlite3.Connection) -> str | None:
-    """What the edges were resolved with, besides the files. None until a first index has finished."""
+def stored_configuration(connection: sqlite3.Connection) -> str | None:
+    """JSON: each language's settings and their problems. None until a first index has finished."""
     return next(
-        (value for (value,) in connection.execute("SELECT value FROM state WHERE name = 'layout'")), None
+        (value for (value,) in connection.execute("SELECT value FROM state WHERE name = 'configuration'")),
+        None,
     )
 
 

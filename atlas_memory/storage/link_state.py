@@ -4,31 +4,37 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from atlas_memory.languages.base import DamagedError
+from atlas_memory.languages.base import DamagedError, Stored
 
 SCHEMA = """
-CREATE TABLE facts (path TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE facts (path TEXT PRIMARY KEY, language TEXT NOT NULL, data BLOB NOT NULL);
+CREATE INDEX facts_by_language ON facts (language, path);
 CREATE TABLE link_state (language TEXT, key TEXT, data BLOB NOT NULL, PRIMARY KEY (language, key));
 """
 COMPRESSION = 1  # State is mostly ids, which even the quickest level packs well.
 
 
-def paths(connection: sqlite3.Connection) -> list[str]:
+def paths(connection: sqlite3.Connection, language: str) -> frozenset[str]:
     """The files that have facts."""
-    return [path for (path,) in connection.execute("SELECT path FROM facts")]
+    return frozenset(
+        path for (path,) in connection.execute("SELECT path FROM facts WHERE language = ?", (language,))
+    )
 
 
-def facts(connection: sqlite3.Connection, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    query = "SELECT path, data FROM facts WHERE path IN (SELECT value FROM json_each(?))"
-    return connection.execute(query, (json.dumps(list(paths)),))
+def facts(connection: sqlite3.Connection, language: str, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    query = "SELECT path, data FROM facts WHERE +language = ? AND path IN (SELECT value FROM json_each(?))"
+    return connection.execute(query, (language, json.dumps(list(paths))))
 
 
-def facts_of(connection: sqlite3.Connection, path: str) -> bytes | None:
-    return dict(facts(connection, [path])).get(path)
+def stored(connection: sqlite3.Connection, language: str) -> Stored:
+    return Stored(
+        lambda path: dict(facts(connection, language, [path])).get(path), partial(_read, connection, language)
+    )
 
 
-def read(connection: sqlite3.Connection, language: str, key: str) -> bytes | None:
+def _read(connection: sqlite3.Connection, language: str, key: str) -> bytes | None:
     query = "SELECT data FROM link_state WHERE language = ? AND key = ?"
     row = connection.execute(query, (language, key)).fetchone()
     try:

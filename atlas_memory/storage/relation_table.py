@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from atlas_memory.model import Confidence, RelationType
 from atlas_memory.storage.index import RELATION_COLUMNS, RELATIONS
 
-# The ids at its ends, its type, its confidence, its line and its cell.
-Row = tuple[str, str, RelationType, Confidence, int | None, int | None]
+# The ids at its ends, its type, its confidence, its line, its cell and its further sites.
+Row = tuple[str, str, RelationType, Confidence, int | None, int | None, str | None]
 
 
 def size(connection: sqlite3.Connection) -> tuple[int, int]:
@@ -23,5 +23,5 @@ def entity_ids(connection: sqlite3.Connection) -> list[str]:
 
 def rows(connection: sqlite3.Connection) -> Iterator[Row]:
     """In the order in which `Index.relations` lists them."""
-    query = f"SELECT {RELATION_COLUMNS}, relations.cell FROM {RELATIONS} ORDER BY 3, 1, 6, 5, 2"
+    query = f"SELECT {RELATION_COLUMNS}, relations.cell, more_sites FROM {RELATIONS} ORDER BY 3, 1, 6, 5, 2"
     return connection.execute(query)

@@ -18,7 +18,7 @@ from dirt_kernel.errors import ConfigError
 ATLAS_SERVER = "atlas-memory"
 
 _FILE_NAME = "mcp_config.json"
-_PROJECT_MARKS = (".git", "pyproject.toml", _FILE_NAME)
+_PROJECT_MARKS = (".git", "pyproject.toml", ".atlas/top", _FILE_NAME)  # Atlas marks where .git has been
 _SECTIONS: tuple[KeyPath, ...] = (("mcp", "servers"), ("mcpServers",), ("servers",))
 _VARIABLE_SUFFIXES = {
     "command": "COMMAND",
@@ -61,7 +61,11 @@ def load_config(
     server that it would take away keeps its `previous` settings.
     """
     root = Path(project).expanduser().resolve() if project else find_project()
-    config = Config(root, {server.name: server for server in (atlas_server(root), *added)})
+    atlas = atlas_server(root)
+    if (root / _FILE_NAME).exists() and not os.environ.get("PROJECT_ROOT"):
+        # The file may be in a subfolder. The server starts there, and finds the top of the project itself.
+        del atlas.env["PROJECT_ROOT"]
+    config = Config(root, {server.name: server for server in (atlas, *added)})
     explicit = Path(path).expanduser().resolve() if path else None
 
     def earlier(source: object) -> dict[str, ServerConfig]:

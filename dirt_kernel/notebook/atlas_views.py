@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from atlas_memory.model import Entity, Observation, Page, Relation
@@ -61,7 +62,9 @@ def relations(page: Page[Relation], offset: int) -> Table[Relation]:
             "type": lambda relation: relation.type,
             "to": lambda relation: relation.to_id,
             "confidence": lambda relation: relation.confidence,
-            "line": lambda relation: _place(relation.line, relation.cell),
+            "line": lambda relation: ", ".join(
+                str(_place(*site)) for site in zip_longest(relation.lines, relation.cells)
+            ),
         },
         empty="No relations.",
         notes=_remarks(page, offset),

@@ -62,19 +62,20 @@ class McpMagic(Magic):
         bench.load_config(path)
         return tables.configs(bench.configs.values(), bench.problems)
 
-    def add(self, name: str, *command_or_url: Command) -> Table[ServerStatus]:
-        """Add a server until the kernel ends, and start it."""
-        return get_workbench().add(name, *command_or_url)
+    def add(self, name: str, *command_or_url: Command, root: list[str] | None = None) -> Table[ServerStatus]:
+        """Add a server until the kernel ends, and start it. Each --root is a folder to offer it."""
+        return get_workbench().add(name, *command_or_url, roots=root)
 
     def trust(self, *, yes: bool = False) -> Message:
         """Show and allow the commands in the project's mcp_config.json."""
         bench = get_workbench()
         bench.load_config()
         if not bench.untrusted:
-            return Message("Nothing waits for trust.")
+            return Message("\n".join([*bench.problems, "Nothing waits for trust."]))
         if not yes and _user.trust(bench.untrusted) is False:
-            raise ConfigError("Nothing was trusted.")
-        return Message("\n".join(f"Trusted {server.name}: {server.describe()}" for server in bench.trust()))
+            raise ConfigError(" ".join(["Nothing was trusted.", *bench.problems]))
+        trusted = (f"Trusted {server.name}: {server.describe()}" for server in bench.trust())
+        return Message("\n".join([*bench.problems, *trusted]))
 
     def start(self, *server: str) -> Table[ServerStatus]:
         """Start these servers, or all, side by side."""

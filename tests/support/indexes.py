@@ -16,6 +16,8 @@ TABLES = {
             entities.digest, shape, keywords.name, scope, summary, keywords.text, passages.text
         FROM entities JOIN keywords USING (key) JOIN passages USING (key)
     """,
+    "references": "SELECT id, target, data FROM refs JOIN entities ON key = file",
+    "sites": "SELECT id, relations.cell, more_sites FROM relations JOIN entities ON key = from_key",
     "counts": """
         SELECT (SELECT count(*) FROM entities), (SELECT count(*) FROM relations),
             (SELECT count(*) FROM keywords), (SELECT count(*) FROM passages), (SELECT count(*) FROM facts)

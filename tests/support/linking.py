@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from atlas_memory.languages.base import Changes, Layout, Source, State, Stored
+from atlas_memory.languages.base import Changes, Source, State, Stored
 from atlas_memory.languages.python import Python
 
 
@@ -14,8 +14,12 @@ def facts_of(path, text):
 class Linked:
     """Nothing but stored bytes passes from one update to the next, as between two processes."""
 
-    def __init__(self, texts=None, root="project", projects=()):
-        self.layout = Layout(root, tuple(projects))
+    def __init__(self, texts=None, root="project", settings=None):
+        self.settings = (
+            Python()
+            .configure(root, {path: text.encode() for path, text in (settings or {}).items()})
+            .settings
+        )
         self.facts, self.state, self.links, self.read = {}, {}, {}, set()
         self.update(texts or {})
 
@@ -25,7 +29,7 @@ class Linked:
         before, after = dict(self.facts.items() - facts.items()), dict(facts.items() - self.facts.items())
         self.facts, self.read, linked = facts, set(), set()
         stored = Stored(lambda path: self.read.add(path) or facts[path], self.state.get)
-        for result in Python().link(Changes(self.layout, frozenset(facts), before, after), stored):
+        for result in Python().link(Changes(self.settings, frozenset(facts), before, after), stored):
             if isinstance(result, State):
                 self.state[result.key] = result.data
             else:

@@ -2,19 +2,52 @@
 
 from textwrap import indent
 
-PATHS = ["a.py", "b.py", "p/__init__.py", "p/a.py", "p/b.py", "p/q/a.py", "src/p/a.py", "src/b/__init__.py"]
+PATHS = [
+    "a.py",
+    "b.py",
+    "p/__init__.py",
+    "p/a.py",
+    "p/b.py",
+    "p/__init__.pyi",
+    "conftest.py",
+    "p/test_a.py",
+    "p/q/a.py",
+    "src/p/a.py",
+    "src/b/__init__.py",
+]
 CHOICES = {
     "module": ["a", "b", "p", "p.a", "p.b", "p.q.a", ".", ".a", ".b", "..", "os"],
     "class": ["A", "B", "C"],
     "function": ["f", "g"],
-    "method": ["run", "do_it", "do_it", "__init__", "__call__", "__iter__", "__enter__", "__get__"],
+    "method": [
+        "run",
+        "do_it",
+        "do_it",
+        "__init__",
+        "__call__",
+        "__iter__",
+        "__enter__",
+        "__get__",
+        "forward",
+    ],
     "name": ["<class>", "<function>", "a", "b", "v"],
-    "type": ["<class>", "<class>", "list[<class>]", "'<class> | None'", "<name>", "a.<class>"],
+    "type": [
+        "<class>",
+        "<class>",
+        "list[<class>]",
+        "'<class> | None'",
+        "<name>",
+        "a.<class>",
+        "nn.Module",
+        "Protocol",
+        "dict",
+    ],
     "value": [
         *("<name>", "<class>()", "<class>(<value>)", "<function>(<value>)", "x", "x", "self", "self.v"),
         *("<value>.<method>(<value>)", "x.<method>()", "self.<method>(x)", "super().<method>(x)"),
         *("[<value>]", "(<value>, <value>)[0]", "<value>.<name>", "(<value> or <value>)", "x()"),
         *("<function>(x=<value>)", "<function>(*x)"),
+        *("nn.Sequential(<value>)", "nn.wrap(<value>)", "x[<value>]"),
     ],
     "line": [
         *("<value>", "return <value>", "return <value>", "x = <value>", "self.v = <value>"),
@@ -22,7 +55,17 @@ CHOICES = {
         "if isinstance(x, <class>): x.<method>()",
     ],
     "hint": ["", "", ": <type>"],
-    "decorator": ["", "", "", "@property\n", "@classmethod\n", "@<name>\n"],
+    "decorator": [
+        "",
+        "",
+        "",
+        "@property\n",
+        "@classmethod\n",
+        "@<name>\n",
+        "@fixture\n",
+        "@singledispatch\n",
+        "@f.register\n",
+    ],
     "member": ["<decorator>def <method>(self, x<hint>):\n <line>\n <line>"] * 3 + ["v<hint> = <value>"],
     "statement": [
         *("from <module> import <name>", "from <module> import *", "from <module> import *", "import a, b"),
@@ -30,6 +73,11 @@ CHOICES = {
         *["<decorator>def <function>(x<hint>):\n <line>\n <line>"] * 3,
         *["class <class>:\n<members>", "class <class>(<type>):\n<members>"] * 2,
         "class <class>(<class>, <class>):\n<members>",
+        *(
+            "from torch import nn\nfrom typing import Protocol",
+            "sys.path.append('p')",
+            "def test_it(f, g):\n <line>",
+        ),
     ],
 }
 

@@ -1,15 +1,22 @@
 """Python, in modules and in notebooks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from atlas_memory.languages.base import Changes, Extraction, Links, Source, State, Stored
+from atlas_memory.languages.base import Changes, Configuration, Extraction, Links, Source, State, Stored
 from atlas_memory.languages.python.source import read_source, size_problem
 
 
 class Python:
     name = "python"
-    suffixes: tuple[str, ...] = (".py", ".ipynb")
+    suffixes: tuple[str, ...] = (".py", ".ipynb", "__init__.pyi")  # A package's stub lists its lazy exports.
+    interpreters: tuple[str, ...] = ("python", "ipython", "pypy", "uv")
+    settings_files: tuple[str, ...] = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+
+    def configure(self, name: str, files: Mapping[str, bytes]) -> Configuration:
+        from atlas_memory.languages.python.configuration import configure
+
+        return configure(name, files)
 
     def size_problem(self, path: str, size: int, max_bytes: int) -> str | None:
         return size_problem(path, size, max_bytes)
@@ -28,3 +35,8 @@ class Python:
         from atlas_memory.languages.python.resolution.resolver import resolve
 
         return resolve(changes, stored)
+
+    def find(self, name: str, project: Changes, stored: Stored) -> list[str]:
+        from atlas_memory.languages.python.resolution.resolver import find
+
+        return find(name, project, stored)

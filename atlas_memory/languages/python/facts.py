@@ -39,6 +39,7 @@ class Binding(NamedTuple):
 
 
 UNBOUND = Binding()
+DISPATCHERS = ("singledispatch", "singledispatchmethod")  # how those decorators end
 
 
 class Outline(NamedTuple):
@@ -51,6 +52,7 @@ class Outline(NamedTuple):
     # Files
     star_imports: tuple[str, ...] = ()
     exports: tuple[str, ...] | None = None
+    search_paths: tuple[str, ...] = ()  # the folders that it may add to `sys.path`
     # Classes
     bases: tuple[TypeExpr, ...] = ()
     metaclass: str | None = None
@@ -61,19 +63,26 @@ class Outline(NamedTuple):
     returned_parameters: tuple[str, ...] = ()
     has_result: bool = False  # whether it returns or yields anything else that may be known
     makes_property: bool = False
+    is_generator: bool = False
 
 
 class Definition(NamedTuple):
     outline: Outline
     names: dict[str, Binding]
     body: bytes  # its steps, which are unpacked only if it has to run
-    lines: tuple[int, ...]  # of each step
+    lines: tuple[int, ...]  # where each step first stands
+    repeats: dict[int, list[int]]  # the other lines of a step, by its position
     variables: tuple[str, ...]  # the ids of those that are entities
     cells: tuple[tuple[int, int], ...] = ()  # of a notebook, as in its Source
 
 
 Facts = dict[str, Definition]  # by id
-ABSENT = Definition(Outline("file", None), {}, marshal.dumps([]), (), ())
+ABSENT = Definition(Outline("file", None), {}, marshal.dumps([]), (), {}, ())
+
+
+def fixture_alias(name: str) -> str:
+    """The name that a scope binds for `@fixture(name=...)`. No identifier is like it."""
+    return f"fixture {name}"
 
 
 def dump_facts(facts: Facts) -> bytes:

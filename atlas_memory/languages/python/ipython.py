@@ -27,6 +27,7 @@ _HELP = re.compile(r"(?P<indent>\s*)[\w.*\[\]]+\?\??\s*")
 _AUTOMAGIC = re.compile(
     r"\s*(?:cat|cd|conda|ls|mamba|mkdir|pip|run|uv) +(?!(?:and|if|in|is|not|or) )[-\w./~].*+\s*"
 )
+_SCRIPT = re.compile(r"""(?: +-[a-ln-zA-Z]\w*)* +(?:-m +)?(?:(['"])([^'"]+)\1|([^\s'"$-][^\s'"]*))""")
 _TOKEN = re.compile(r"""\\.?|'''|\"\"\"|['"#()\[\]{}]""")
 
 
@@ -34,7 +35,8 @@ def plain_python(cell: str) -> str:
     """The cell without magics, shell lines and help lines, but with the Python that its magics run."""
     lines = cell.split("\n")
     if _AUTOMAGIC.fullmatch(cell):
-        return "\n" * (len(lines) - 1)
+        script = cell.startswith("run ") and _SCRIPT.match(cell.removeprefix("run"))
+        return (_run(script) if script else "") + "\n" * (len(lines) - 1)
     for number, line in enumerate(lines):  # cell magics can be stacked
         if header := _CELL_MAGIC.match(line):
             if header["name"] not in _RUNS_PYTHON and not header["name"].endswith(" trace"):
@@ -55,6 +57,11 @@ def plain_python(cell: str) -> str:
     return "\n".join(lines)
 
 
+def _run(script: re.Match[str]) -> str:
+    """`%run` as IPython spells it in Python."""
+    return f'get_ipython().run_line_magic("run", "{(script[2] or script[3]).replace(chr(92), "/")}")'
+
+
 def _is_code(line: str) -> bool:
     return line.lstrip()[:1] not in ("", "#")
 
@@ -66,6 +73,8 @@ def _without_escape(line: str) -> str:
     if not escape or _Statement().read(escape["target"] or "").is_open:  # as in `f(style="a=%s")`
         return line
     code = ""
+    if escape["magic"] == "run" and (script := _SCRIPT.match(escape["rest"])):
+        code = _run(script)
     if (valued := _RUNS_PYTHON.get(escape["magic"])) is not None:
         option = rf"-[{valued}] *\S+|--?[a-zA-Z][-\w]*" if valued else r"--[-\w]+"
         code = re.sub(rf"^(?:\s+(?:{option}))*\s*", "", escape["rest"])

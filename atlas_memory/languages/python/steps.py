@@ -3,7 +3,7 @@
 A body is a flat list of steps, each of which names its inputs by their positions in the list.
 `self.app.run(x)` becomes
 
-    1 Receiver("a.py::A", False)    3 Attribute(2, "run")
+    1 Receiver("a.py::A", False)    3 Attribute(2, "run", True)
     2 Attribute(1, "app")           4 Parameter("x", None)    5 Call(3, (4,), (), ())
 
 Values pass from one body to another through slots: a parameter, a result, an attribute or a variable.
@@ -19,8 +19,10 @@ from typing import Any, NamedTuple, get_args
 Position = typing.Annotated[int, "of the step that gives an input"]
 Positions = tuple[Position, ...]
 # A type as written: a dotted name and its arguments. Unions are named "|", and `[A, B]` is named "".
+# A call is named "()", and its arguments are what is called and the first thing that this is given.
 TypeExpr = tuple[str, tuple["TypeExpr", ...]]
 
+RUN = "%"  # starts the name of a module that is given by its path, as to `%run`
 UNKNOWN = 0  # The position of every body's first step, which stands for literals and the unknowable.
 
 
@@ -30,6 +32,15 @@ class Nothing(NamedTuple):
 
 class Global(NamedTuple):
     name: str
+    is_called: bool = False
+
+
+class Mention(NamedTuple):
+    """A use of a name whose value is known without it, or not needed."""
+
+    scope: str
+    name: str
+    is_called: bool = False
 
 
 class Defined(NamedTuple):
@@ -48,6 +59,20 @@ class Import(NamedTuple):
 class Parameter(NamedTuple):
     name: str
     annotation: TypeExpr | None
+    default: TypeExpr | None = None  # if it is a call, which may inject the argument
+    may_be_fixture: bool = False
+
+
+class Dispatch(NamedTuple):
+    """What the implementations of a single-dispatch function give."""
+
+    arguments: Positions
+
+
+class RecordType(NamedTuple):
+    """The class that `namedtuple` makes."""
+
+    fields: str  # separated by spaces
 
 
 class Receiver(NamedTuple):
@@ -92,6 +117,7 @@ class Raise(NamedTuple):
 class Attribute(NamedTuple):
     owner: Position
     name: str
+    is_called: bool = False
 
 
 class SetAttribute(NamedTuple):
@@ -106,6 +132,7 @@ class Call(NamedTuple):
     arguments: Positions
     keywords: tuple[str, ...] = ()  # "*" and "**" are to unpack
     keyword_arguments: Positions = ()
+    is_decorator: bool = False
 
 
 class Operator(NamedTuple):
@@ -182,7 +209,7 @@ Action = (
 )  # fmt: skip
 Step = (
     Action | Nothing | Global | Defined | Import | Parameter | Receiver | Super | Annotated | Load
-    | Attribute | Either | Tuple | Entry | Narrow
+    | Attribute | Either | Tuple | Entry | Narrow | Mention | Dispatch | RecordType
 )  # fmt: skip
 
 _KINDS: tuple[Any, ...] = get_args(Step)
@@ -227,6 +254,11 @@ def parameter_slot(function: str, name: str) -> str:
 
 def result_slot(function: str) -> str:
     return f"{function}->"
+
+
+def implementations_slot(function: str) -> str:
+    """What is registered with a single-dispatch function."""
+    return f"{function}<>"
 
 
 def instance_slot(class_id: str, name: str) -> str:

@@ -35,7 +35,7 @@ def test_modules_notebooks_and_projects_are_found(write):
     root = write(dict.fromkeys(["a.py", "données/分析.ipynb", "lib/setup.cfg", "lib/x.py/b.py", "c.csv"], ""))
     found = scan(root)
     assert list(found.files) == ["a.py", "données/分析.ipynb", "lib/x.py/b.py"]
-    assert found.projects == {"", "lib"}
+    assert {path.rpartition("/")[0] for path in found.settings} == {"", "lib"}
     assert found.skipped == {}
 
 
@@ -96,7 +96,7 @@ def test_links_to_files_are_followed_and_the_odd_ones_are_listed(write):
 def test_a_path_that_is_not_utf8_is_listed_in_a_form_that_can_be_stored(write):
     found = scan(write({os.fsdecode(b"caf\xe9/a.py"): "", os.fsdecode(b"caf\xe9/setup.cfg"): ""}))
     assert found.skipped == {r"caf\xe9/a.py": "the path is not valid UTF-8"}
-    assert found.projects == {"", r"caf\xe9"}
+    assert {path.rpartition("/")[0] for path in found.settings} == {"", r"caf\xe9"}
 
 
 def test_a_folder_that_cannot_be_read_spares_the_rest(write, monkeypatch):
@@ -154,7 +154,7 @@ def test_data_files_cost_a_repeat_scan_nothing_even_after_an_edit(write, monkeyp
     before = finder.scan()
     write({"a.py": "x = 1"})
     assert finder.scan() != before
-    assert {Path(path) for path in touched} == {root, root / "a.py", root / "data"}
+    assert {Path(path) for path in touched} == {root, root / "a.py", root / "data", root / "pyproject.toml"}
 
 
 folders = st.lists(st.sampled_from(["a", "b"]), max_size=2).map(lambda parts: Path(*parts))

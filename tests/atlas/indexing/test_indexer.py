@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -13,6 +14,7 @@ import pytest
 
 from atlas_memory.errors import AtlasError
 from atlas_memory.indexing import indexer, workers
+from atlas_memory.indexing.linking import Linker
 from atlas_memory.storage import vector_cache
 from tests.support.indexes import contents, fresh_contents, opened
 
@@ -210,6 +212,7 @@ def test_a_worker_that_dies_is_reported(many_files, open_indexer, monkeypatch):
 KILLED = """
 import os, pathlib, sys
 from atlas_memory.indexing import indexer
+from atlas_memory.indexing.linking import Linker
 from atlas_memory.storage import vector_cache
 from tests.support.indexes import opened
 
@@ -330,3 +333,28 @@ def test_the_index_of_the_first_release_opens(write, project, tmp_path, open_ind
     index, subject = open_indexer()
     subject.refresh()
     assert contents(index) == fresh_contents(project)
+
+
+def test_a_search_does_not_wait_for_the_relations_of_a_first_index(write, open_atlas, monkeypatch):
+    write({"a.py": CALLER, "b.py": CALLEE})
+    may_link, link_all = threading.Event(), Linker.link_all
+    monkeypatch.setattr(
+        Linker, "link_all", lambda *given, **named: may_link.wait() and link_all(*given, **named)
+    )
+    atlas = open_atlas()
+    atlas.run_in_background(hold=60)
+    found = atlas.search("g", entity_type="function", include_source=True)
+    may_link.set()
+    assert found[0].source == CALLEE.strip()
+    assert found.notices == ["All files are read, and the relations between them are on their way."]
+    assert [each.from_id for each in atlas.relations("g", relation_type="calls")] == ["a.py::f"]
+
+
+def test_a_script_may_take_the_name_of_an_imported_library(write, project, open_indexer):
+    write({"a.py": "import flask"})
+    index, subject = open_indexer()
+    for script in ("", "#!/usr/bin/env python3\ndef main(): ...", "#!/bin/sh"):
+        write({"flask": script})
+        subject.refresh()
+        assert contents(index) == fresh_contents(project)
+        assert bool(index.get("flask::main")) == ("python" in script)

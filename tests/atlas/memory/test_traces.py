@@ -40,6 +40,27 @@ def test_a_traced_command_adds_what_reading_cannot_see(atlas, open_atlas):
     assert edge["confidence"] == "observed"
 
 
+def test_each_function_named_underscore_is_found_by_its_line(write, open_atlas):
+    source = """
+        from functools import singledispatch
+        @singledispatch
+        def norm(x): pass
+        @norm.register
+        def _(x: int): pass
+        @norm.register
+        def _(x: str):
+            def inner(): globals()["norm"](1)
+            inner()
+        def main(): globals()["norm"]("")
+        main()
+    """
+    write({"a.py": source})
+    atlas = open_atlas()
+    atlas.trace_command([sys.executable, "a.py"])
+    assert calls(atlas, "a.py::main") == [("_[str]", "observed", 10)]
+    assert calls(atlas, "a.py::_[str].inner") == [("_", "observed", 8)]
+
+
 def test_a_traced_block_counts_even_when_it_fails(atlas, project):
     before, run = atlas.generation, runpy.run_path(str(project / "plugins.py"))["run"]
     with pytest.raises(KeyError), atlas.trace() as report:

@@ -85,6 +85,7 @@ def test_relations_are_filtered_and_followed_to_a_depth(tools):
         "type": "calls",
         "confidence": "resolved",
         "line": 4,
+        "lines": [4],
     }
     further = tools("get_relations", entity_id="check", direction="in", relation_type="calls", depth=2)
     assert [each["from_id"] for each in further] == ["auth.py::login", "views.py::sign_in"]

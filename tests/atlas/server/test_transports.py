@@ -62,12 +62,13 @@ def test_serving_an_indexed_project_imports_nothing_heavy(atlas):
         import sys
         from atlas_memory import Atlas
         from atlas_memory.server import app, tools
-        tools.call(Atlas(), "search_entities", {"query": "x"})
         tools.call(Atlas(), "get_relations", {"entity_id": "login"})
+        assert "numpy" not in sys.modules  # until a search needs it
+        tools.call(Atlas(), "search_entities", {"query": "x"})
         print(*sys.modules)
     """
     loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
-    heavy = {"chromadb", "networkx", "numpy", "ollama", "onnxruntime", "openai", "tree_sitter", "dirt_kernel"}
+    heavy = {"chromadb", "networkx", "ollama", "onnxruntime", "openai", "tree_sitter", "dirt_kernel"}
     assert heavy & set(loaded.split()) == set()
 
 

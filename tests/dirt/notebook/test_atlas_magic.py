@@ -93,6 +93,7 @@ def test_an_mcp_config_beside_the_notebook_hides_no_notes(write):
     with Kernel(root / "notebooks", EMBEDDING_PROVIDER="none") as kernel:
         kernel.run("from atlas_memory import Atlas\nAtlas('..').observe('taxed', 'Still here.')")
         assert "Still here." in kernel.run("%load_ext dirt_kernel\n%atlas notes taxed").text
+        assert "Still here." in kernel.run("%mcp call atlas-memory list_observations entity_id=taxed").text
 
 
 @pytest.mark.parametrize("typed", ["{hits[0]}", "$levy", "levy", "s.taxed", "{s.taxed}"])

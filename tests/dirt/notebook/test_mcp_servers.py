@@ -82,6 +82,12 @@ def test_a_server_lives_across_cells_until_it_is_stopped(notebook):
     assert not psutil.pid_exists(second)
 
 
+def test_an_added_server_takes_its_roots(notebook):
+    notebook.run("%mcp add rooted --root a --root 'b c' -- no-such-command --root d")
+    roots = notebook.value("get_workbench().configs['rooted'].roots")
+    assert roots == [str(notebook.root / "a"), str(notebook.root / "b c")]
+
+
 def test_a_missing_command_holds_up_no_other_server(notebook):
     assert "no-such-command" in notebook.run("%mcp add ghost -- no-such-command --flag").text
     assert notebook.run("%mcp call toy add a=1 b=1").text == "2"
@@ -150,6 +156,11 @@ def test_loading_starts_nothing_a_projects_config_needs_trust_and_no_server_outl
         cell = kernel.run("%mcp call toy pid", replies=["y"])
         assert COMMAND[1] in cell.prompts[0]
         server = psutil.Process(int(cell.text))
+
+        (project / "mcp_config.json").write_text('{"servers": {"toy" {}}}')
+        assert "mcp_config.json, line 1" in kernel.run("%mcp trust").text
+        assert kernel.run("%mcp call toy pid").text == cell.text
+        write_config(project)
 
         kernel.restart()
         assert not psutil.wait_procs([server], timeout=30)[1]

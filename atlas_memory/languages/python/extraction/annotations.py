@@ -48,6 +48,9 @@ def _convert(node: ast.expr, depth: int) -> TypeExpr:
         case ast.Subscript(value=generic, slice=index):
             arguments = index.elts if isinstance(index, ast.Tuple) else [index]
             return (ast.unparse(generic), tuple(_convert(each, depth + 1) for each in arguments))
+        case ast.Call(func=called, args=given, keywords=keywords):
+            first = [*given, *(keyword.value for keyword in keywords)][:1]
+            return ("()", tuple(_convert(each, depth + 1) for each in (called, *first)))
         case ast.List(elts=elements):
             return ("", tuple(_convert(each, depth + 1) for each in elements))
     return ANY

@@ -1,6 +1,7 @@
 """Functions and classes: each becomes a scope, with its outline."""
 
-from collections import deque
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -8,14 +9,21 @@ from tree_sitter import Node
 
 from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.annotations import annotation
+from atlas_memory.languages.python.extraction.decorators import (
+    fixture_name,
+    parametrized,
+    type_label,
+    used_fixtures,
+)
 from atlas_memory.languages.python.extraction.scope import Scope
 from atlas_memory.languages.python.extraction.statements import StatementReader
 from atlas_memory.languages.python.extraction.syntax import parts, text_of
-from atlas_memory.languages.python.facts import Binding
+from atlas_memory.languages.python.facts import DISPATCHERS, Binding, fixture_alias
 from atlas_memory.languages.python.steps import TypeExpr
 from atlas_memory.model import ids
 
 IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
+TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test|conftest)\.py$")
 DEFINED = Binding(is_defined=True)
 
 
@@ -23,6 +31,14 @@ class Parameter(NamedTuple):
     name: str
     annotation: TypeExpr | None
     default: Node | None
+
+
+class Function(NamedTuple):
+    scope: Scope
+    node: Node
+    parameters: list[Parameter]
+    decorators: list[Node]
+    depth: int
 
 
 class Occurrence(NamedTuple):
@@ -41,7 +57,9 @@ class FileReader(StatementReader):
         for kind in ("function_definition", "class_definition", "decorated_definition"):
             self.statements[kind] = self._definition
         # A function is read after the code around it, when the names that it can capture are known.
-        self._waiting: deque[tuple[Scope, Node, list[Parameter], tuple[str, ...], int]] = deque()
+        self._waiting: list[Function] = []
+        self._labels: Counter[tuple[str, str]] = Counter()
+        self._is_test_file = bool(TEST_FILE.search(path))
         self.block(root)
         self._read_waiting_functions()
 
@@ -55,8 +73,10 @@ class FileReader(StatementReader):
         if not name:
             return
         decorators = [each.named_children[0] for each in whole.named_children if each.type == "decorator"]
-        applied = [(self.read(decorator), decorator) for decorator in decorators]
-        names = tuple(text_of(each.child_by_field_name("function") or each) for each in decorators)
+        applied = [(self.read_callee(decorator), decorator) for decorator in decorators]
+        names = _names(decorators)
+        if name == "_" and ids.member(outer.id, name) in self.scopes:
+            name = self._distinct_name(node, decorators)
 
         id = ids.member(outer.id, name)
         kind: Literal["class", "function"] = "class" if node.type == "class_definition" else "function"
@@ -64,18 +84,27 @@ class FileReader(StatementReader):
         earlier = self.occurrences.setdefault(id, [])
         is_first = all(each.is_overload for each in earlier)
         earlier.append(Occurrence(node, whole, any(each.endswith("overload") for each in names)))
-        scope.outline["decorators"] = (*scope.outline.get("decorators", ()), *names)
+        scope.extend("decorators", *names)
         _declare_type_parameters(scope, node.child_by_field_name("type_parameters"))
         if kind == "class":
             self._class(scope, node)
         else:
-            self._function(scope, node, names, is_first)
+            self._function(scope, node, decorators, is_first)
 
         value = outer.emit(steps.Defined(id, scope.kind == "class"))
         for decorator, where in applied:
-            outer.apply(steps.Call(decorator, (value,)), where)
+            outer.apply(steps.Call(decorator, (value,), is_decorator=True), where)
         outer.declare(name, DEFINED)
         outer.assign(name, value)
+        if decorators and (alias := fixture_name(decorators)):
+            outer.declare(fixture_alias(alias), Binding(aliases=((name, ()),)))
+
+    def _distinct_name(self, node: Node, decorators: list[Node]) -> str:
+        """For a later `def _` of a scope: `_[list]`, after the type that it is registered for, or `_[2]`."""
+        label = type_label(node, decorators)
+        self._labels[self.scope.id, label] += 1
+        number = self._labels[self.scope.id, label] + (not label)
+        return f"_[{label}]" if number == 1 else f"_[{label}{'#' if label else ''}{number}]"
 
     def _class(self, scope: Scope, node: Node) -> None:
         bases = list(scope.outline.get("bases", ()))
@@ -93,10 +122,15 @@ class FileReader(StatementReader):
         self.block(node.child_by_field_name("body"))
         self.scope = outer
 
-    def _function(self, scope: Scope, node: Node, decorators: tuple[str, ...], is_first: bool) -> None:
+    def _function(self, scope: Scope, node: Node, decorators: list[Node], is_first: bool) -> None:
         parameters = list(_parameters(node.child_by_field_name("parameters")))
         for name, _, default in parameters:
             self.scope.store(steps.parameter_slot(scope.id, name), self.read(default))
+        for names, cases in parametrized(decorators):
+            case = self.scope.apply(steps.Iterate(self.read(cases)))
+            for place, name in enumerate(names):
+                value = self.scope.apply(steps.Unpack(case, place)) if len(names) > 1 else case
+                self.scope.store(steps.parameter_slot(scope.id, name), value)
         if is_first:
             starred = (at for at, each in enumerate(parameters) if each.name.startswith("*"))
             positional = next(starred, len(parameters))
@@ -106,19 +140,44 @@ class FileReader(StatementReader):
                 positional=positional,
                 returns=annotation(node.child_by_field_name("return_type")),
             )
-        self._waiting.append((scope, node, parameters, decorators, self.depth))
+        self._waiting.append(Function(scope, node, parameters, decorators, self.depth))
 
     def _read_waiting_functions(self) -> None:
-        waiting, self._waiting = self._waiting, deque()
-        for scope, node, parameters, decorators, depth in waiting:
-            self.scope, self.depth = scope, depth
-            scope.start_body()
-            for position, (name, declared, _) in enumerate(parameters):
-                receiver = _receiver(scope, name, decorators) if position == 0 and name[:1] != "*" else None
-                scope.assign(name.lstrip("*"), scope.emit(receiver or steps.Parameter(name, declared)))
-            self.block(node.child_by_field_name("body"))
+        waiting, self._waiting = self._waiting, []
+        for function in waiting:
+            self.scope, self.depth = function.scope, function.depth
+            self.scope.start_body()
+            self._bind_parameters(function)
+            self.block(function.node.child_by_field_name("body"))
             if self._waiting:
                 self._read_waiting_functions()
+
+    def _bind_parameters(self, function: Function) -> None:
+        scope, node, parameters, decorators, _ = function
+        names = _names(decorators)
+        is_test = self._is_test_file and ids.name_of(scope.id).startswith("test")
+        takes_fixtures = is_test or any(name.endswith("fixture") for name in names)
+        filled = {name for names, _ in parametrized(decorators) for name in names}
+        values = []
+        for position, (name, declared, default) in enumerate(parameters):
+            step: steps.Step | None = (
+                _receiver(scope, name, names) if position == 0 and name[:1] != "*" else None
+            )
+            if step is None:
+                call = annotation(default) if default and default.type == "call" else None
+                step = steps.Parameter(
+                    name, declared, call, takes_fixtures and not default and name not in filled
+                )
+            values.append(scope.emit(step, node))
+            scope.assign(name.lstrip("*"), values[-1])
+        for name in used_fixtures(decorators):
+            scope.emit(steps.Parameter(name, None, may_be_fixture=True), node)
+        if any(name.endswith(DISPATCHERS) for name in names):
+            scope.give(scope.emit(steps.Dispatch(tuple(values[: scope.outline["positional"]])), node))
+
+
+def _names(decorators: list[Node]) -> tuple[str, ...]:
+    return tuple([text_of(each.child_by_field_name("function") or each) for each in decorators])
 
 
 def _receiver(scope: Scope, name: str, decorators: tuple[str, ...]) -> steps.Receiver | None:
@@ -144,4 +203,4 @@ def _declare_type_parameters(scope: Scope, listed: Node | None) -> None:
         name, has_bound, _ = text_of(node).partition(":")
         bound = annotation(node.named_children[0].named_children[-1]) if has_bound else None
         scope.declare(name.strip(), Binding(bounds=(bound,)))
-        scope.outline["type_parameters"] = (*scope.outline.get("type_parameters", ()), name.strip())
+        scope.extend("type_parameters", name.strip())

@@ -1,12 +1,15 @@
 """Expressions as steps. Reading one gives the position of the step that stands for its value."""
 
+import re
+
 from tree_sitter import Node
 
 from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.annotations import ANY, annotation
+from atlas_memory.languages.python.extraction.imports import IMPORTING_METHODS, read_importing_call
 from atlas_memory.languages.python.extraction.reader import STARRED, Reader
 from atlas_memory.languages.python.extraction.scope import Scope
-from atlas_memory.languages.python.extraction.syntax import literal, operator_of, parts, text_of
+from atlas_memory.languages.python.extraction.syntax import literal, operator_of, parts, text_of, truth_of
 from atlas_memory.languages.python.steps import UNKNOWN
 from atlas_memory.model import ids
 
@@ -54,11 +57,15 @@ class ExpressionReader(Reader):
                     self._children(child)
         return UNKNOWN
 
-    def _attribute(self, node: Node) -> int:
+    def _attribute(self, node: Node, is_called: bool = False) -> int:
         children = node.named_children
         owner, name = self.read(children[0]), children[-1]
-        value = self.scope.emit(steps.Attribute(owner, text_of(name)), name)
-        return self.scope.variables.get(value, value)
+        return self.scope.attribute(owner, text_of(name), name, is_called)
+
+    def read_callee(self, node: Node) -> int:
+        if (kind := node.type) == "identifier":
+            return self.scope.read(text_of(node), node, is_called=True)
+        return self._attribute(node, is_called=True) if kind == "attribute" else self.read(node)
 
     def _call(self, node: Node) -> int:
         children = node.named_children
@@ -68,12 +75,16 @@ class ExpressionReader(Reader):
         if name == "super" and (owner := self.scope.enclosing_class()):
             is_own = not arguments or owner.id.endswith(ids.endings(text_of(arguments[0])))
             return self.scope.emit(steps.Super(owner.id, UNKNOWN if is_own else self.read(arguments[0])))
-        callee = self.read(function)
+        callee = self.read_callee(function)
         if name == "getattr" and len(arguments) > 1 and isinstance(key := literal(arguments[1]), str):
             found = self.scope.emit(steps.Attribute(self.read(arguments[0]), key), node)
             return self.scope.either([found, *map(self.read, arguments[2:])])
         step = self.scope.steps[callee]
         method = step.name if isinstance(step, steps.Attribute) else ""
+        if method in IMPORTING_METHODS:
+            read_importing_call(self.scope, function, arguments, self.assigned)
+        if "namedtuple" in (name, method) and len(arguments) > 1:
+            return self.scope.emit(steps.RecordType(" ".join(re.findall(r"\w+", text_of(arguments[1])))))
         call = self._with_arguments(callee, arguments)
         value, positional = self.scope.emit(call, given), call.arguments
         if "cast" in (name, method) and len(positional) == 2 and self._is_imported(function):
@@ -98,8 +109,10 @@ class ExpressionReader(Reader):
                 positional.append(self.read(argument))
             else:
                 self.read(argument)
-        known = [pair for pair in keywords if pair[1]]
-        return steps.Call(callee, tuple(positional), *zip(*known, strict=True))
+        if not keywords:
+            return steps.Call(callee, tuple(positional))
+        names = tuple([name for name, value in keywords if value])
+        return steps.Call(callee, tuple(positional), names, tuple([value for _, value in keywords if value]))
 
     def _is_imported(self, function: Node) -> bool:
         """Whether `cast` or `x.cast` is the one of the typing module."""
@@ -169,7 +182,12 @@ class ExpressionReader(Reader):
     def _given(self, condition: Node | None, holds: bool, node: Node | None) -> int:
         self.scope.begin_branch()
         self.narrow(condition, holds)
+        was_dead, self.scope.is_dead = (
+            self.scope.is_dead,
+            self.scope.is_dead or truth_of(condition) == (not holds),
+        )
         value = self.read(node)
+        self.scope.is_dead = was_dead
         self.scope.join([self.scope.end_branch(), {}])
         return value
 
@@ -250,6 +268,7 @@ class ExpressionReader(Reader):
         scope, value = self.scope, self._inner(node)
         if node.child_count > 1 and node.children[1].type == "from":
             value = scope.apply(steps.Iterate(value), node)
+        scope.outline["is_generator"] = True
         scope.give(scope.apply(steps.Sequence(value)))
         return UNKNOWN
 

@@ -3,9 +3,14 @@
 from tree_sitter import Node
 
 from atlas_memory.languages.python import steps
+from atlas_memory.languages.python.extraction.paths import Paths
 from atlas_memory.languages.python.extraction.scope import Scope
-from atlas_memory.languages.python.extraction.syntax import text_of
+from atlas_memory.languages.python.extraction.syntax import literal, parts, text_of
 from atlas_memory.languages.python.facts import Binding
+
+IMPORTING_METHODS = frozenset({"append", "insert", "extend", "addsitedir", "run_line_magic", "attach"})
+_LONGEST_CALLEE = 40
+_PATH_CHANGES = ("sys.path.append", "sys.path.insert", "sys.path.extend", "site.addsitedir")
 
 
 def read_import(scope: Scope, node: Node) -> None:
@@ -20,10 +25,41 @@ def read_import(scope: Scope, node: Node) -> None:
 def read_import_from(scope: Scope, node: Node) -> None:
     module = "".join(text_of(node.child_by_field_name("module_name")).split())
     if node.named_children[-1].type == "wildcard_import":
-        scope.emit(steps.Import(module, None, True), node)
-        scope.outline["star_imports"] = (*scope.outline.get("star_imports", ()), module)
+        _import_all(scope, module, node)
     for name, alias in _imported_names(node):
         _bind_import(scope, alias or name, module, name, node, True)
+
+
+def read_importing_call(
+    scope: Scope, function: Node, arguments: list[Node], assigned: dict[str, Node]
+) -> None:
+    """Note what `sys.path.append(...)` and its kin, `%run` and `lazy_loader.attach` do to imports."""
+    if not arguments or scope.is_dead or function.end_byte - function.start_byte > _LONGEST_CALLEE:
+        return
+    called, file = text_of(function), scope.file
+    if called.endswith(_PATH_CHANGES):
+        add_search_paths(scope, arguments[-1], assigned)
+    elif called == "get_ipython().run_line_magic" and literal(arguments[0]) == "run":
+        if isinstance(script := literal(arguments[-1]), str) and scope is file:
+            _import_all(scope, steps.RUN + script, function)
+    elif called.endswith(".attach") and text_of(arguments[0]) == "__name__":
+        tables = (each.named_children[-1] if each.type == "keyword_argument" else each for each in arguments)
+        for pair in (pair for table in tables for pair in parts(table) if pair.type == "pair"):
+            module, *_, names = pair.named_children
+            for name in filter(None, map(literal, parts(names))):
+                _bind_import(file, str(name), f".{literal(module)}", str(name), pair, True)
+
+
+def add_search_paths(scope: Scope, added: Node, assigned: dict[str, Node]) -> None:
+    """`added` is a folder, or a list or sum of lists of them."""
+    paths = Paths(scope.file.id, lambda name: text_of(assigned.get(name)))
+    pending = [added]
+    for node in pending:
+        if node.type in ("list", "tuple") or (node.type == "binary_operator" and "sys.path" in text_of(node)):
+            pending += parts(node)
+        else:
+            found = paths.candidates(text_of(node))
+            scope.file.extend("search_paths", *("" if each == "." else f"{each}/" for each in found))
 
 
 def export(scope: Scope, node: Node) -> None:
@@ -40,6 +76,11 @@ def export(scope: Scope, node: Node) -> None:
         else:
             pending += node.named_children
     outline["exports"] = tuple(names)
+
+
+def _import_all(scope: Scope, module: str, node: Node) -> None:
+    scope.emit(steps.Import(module, None, True), node)
+    scope.extend("star_imports", module)
 
 
 def _bind_import(scope: Scope, alias: str, module: str, name: str | None, node: Node, is_edge: bool) -> None:

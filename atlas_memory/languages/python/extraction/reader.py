@@ -20,7 +20,7 @@ from atlas_memory.languages.python.steps import UNKNOWN
 LITERALS = frozenset({"integer", "float", "true", "false", "none", "comment", "ellipsis", "string_content"})
 PATTERNS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"})
 STARRED = frozenset({"list_splat", "list_splat_pattern", "parenthesized_list_splat"})
-ADDS_ELEMENT = frozenset({"append", "appendleft", "add", "insert", "put", "put_nowait"})
+ADDS_ELEMENT = frozenset({"append", "appendleft", "add", "insert", "put", "put_nowait", "add_module"})
 ADDS_CONTENTS = frozenset({"extend", "update"})
 ON_SELF = Binding(is_on_self=True)
 
@@ -29,13 +29,14 @@ class Reader:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.depth = 0
+        self.assigned: dict[str, Node] = {}  # what the file's variables were last set to
         self._readers: dict[str, Callable[[Node], int]] = {}  # by type of node
 
     def read(self, node: Node | None) -> int:
         if node is None or (kind := node.type) in LITERALS:
             return UNKNOWN
         if kind == "identifier":
-            return self.scope.read(text_of(node))
+            return self.scope.read(text_of(node), node)
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise TooDeepError

@@ -24,7 +24,11 @@ class Scope:
         self.names: dict[str, dict[Binding, None]] = {}
         self.steps: list[Step] = [steps.Nothing()]
         self.lines = [0]
-        self._positions: dict[tuple[type, Step], int] = {}  # Steps of two kinds may be equal as tuples.
+        self.repeats: dict[int, list[int]] = {}
+        self.is_dead = False  # while a branch is read that never runs
+        self._positions: dict[
+            tuple[type, tuple[Any, ...]], int
+        ] = {}  # Steps of two kinds may be equal as tuples.
         self.start_body()
 
     def start_body(self) -> None:
@@ -36,10 +40,14 @@ class Scope:
 
     def emit(self, step: Step, node: Node | None = None) -> int:
         """Add a step, unless it is already there, and give its position."""
+        if self.is_dead:
+            return UNKNOWN
         position = self._positions.setdefault((type(step), step), len(self.steps))
         if position == len(self.steps):
             self.steps.append(step)
             self.lines.append(node.start_point[0] + 1 if node else 0)
+        elif node:
+            self.repeats.setdefault(position, []).append(node.start_point[0] + 1)
         return position
 
     def either(self, values: Iterable[int]) -> int:
@@ -64,15 +72,27 @@ class Scope:
     def declare(self, name: str, binding: Binding) -> None:
         self.names.setdefault(name, {})[binding] = None
 
-    def read(self, name: str) -> int:
+    def read(self, name: str, node: Node | None = None, is_called: bool = False) -> int:
         value = self.variables.get(name)
         if value or (value is not None and self.kind != "file"):
+            if name in self.names:
+                self.emit(steps.Mention(self.id, name, is_called), node)
             return value
         if name in self._assigned and self.kind == "function":
             return self.either(self._assigned[name])
         if owner := self._closure_of(name):
+            if name in owner.names:
+                self.emit(steps.Mention(owner.id, name, is_called), node)
             return self._capture(owner, name)
-        return self.emit(steps.Global(name))
+        return self.emit(steps.Global(name, is_called), node)
+
+    def attribute(self, owner: int, name: str, node: Node, is_called: bool = False) -> int:
+        """Read an attribute, as `isinstance` has narrowed it."""
+        position = self.emit(steps.Attribute(owner, name, is_called), node)
+        plain = (
+            self._positions.get((steps.Attribute, (owner, name, False)), position) if is_called else position
+        )
+        return self.variables.get(plain, position)
 
     def assign(self, name: str, value: int) -> None:
         if name in self.shared:
@@ -126,6 +146,14 @@ class Scope:
                 values.append(self.variables.get(key, key if isinstance(key, int) else UNKNOWN))
             self.set(key, self.either(values))
 
+    @property
+    def file(self) -> "Scope":
+        return self.parent.file if self.parent else self
+
+    def extend(self, field: str, *values: object) -> None:
+        """Add to a field of the outline that is a tuple."""
+        self.outline[field] = (*self.outline.get(field, ()), *values)
+
     def enclosing_class(self) -> "Scope | None":
         scope = self.parent
         while scope and scope.kind != "class":
@@ -138,7 +166,9 @@ class Scope:
             for name, ways in self.names.items()
         }
         outline = Outline(self.kind, self.parent.id if self.parent else None, **self.outline)
-        return Definition(outline, names, steps.dump_steps(self.steps), tuple(self.lines), tuple(variables))
+        return Definition(
+            outline, names, steps.dump_steps(self.steps), tuple(self.lines), self.repeats, tuple(variables)
+        )
 
     def _closure_of(self, name: str) -> "Scope | None":
         scope = None if self.shared.get(name) == "global" else self.parent
@@ -149,8 +179,8 @@ class Scope:
     def _capture(self, owner: "Scope", name: str) -> int:
         value = owner.either(owner._assigned[name])
         if isinstance(owner.steps[value], SAME_IN_ANY_SCOPE):
-            position = self.emit(owner.steps[value])
-            self.lines[position] = owner.lines[value]
+            if position := self.emit(owner.steps[value]):
+                self.lines[position] = owner.lines[value]
             return position
         owner.store(ids.member(owner.id, name), value)
         return self.emit(steps.Load(ids.member(owner.id, name)))
@@ -163,5 +193,6 @@ class Scope:
 
     def _forget_global(self, name: str) -> None:
         """A name that a loop reads before assigning it was local all along."""
-        if position := self._positions.pop((steps.Global, steps.Global(name)), None):
-            self.steps[position] = steps.Nothing()
+        for is_called in (False, True):
+            if position := self._positions.pop((steps.Global, (name, is_called)), None):
+                self.steps[position] = steps.Nothing()

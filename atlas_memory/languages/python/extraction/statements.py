@@ -7,9 +7,20 @@ from tree_sitter import Node
 from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.annotations import annotation
 from atlas_memory.languages.python.extraction.expressions import OPERATORS, ExpressionReader
-from atlas_memory.languages.python.extraction.imports import export, read_import, read_import_from
+from atlas_memory.languages.python.extraction.imports import (
+    add_search_paths,
+    export,
+    read_import,
+    read_import_from,
+)
 from atlas_memory.languages.python.extraction.scope import Scope, Variables
-from atlas_memory.languages.python.extraction.syntax import MAX_NESTING, TooDeepError, parts, text_of
+from atlas_memory.languages.python.extraction.syntax import (
+    MAX_NESTING,
+    TooDeepError,
+    parts,
+    text_of,
+    truth_of,
+)
 from atlas_memory.languages.python.facts import Binding
 from atlas_memory.languages.python.steps import UNKNOWN
 from atlas_memory.model import ids
@@ -61,6 +72,8 @@ class StatementReader(ExpressionReader):
     def bind(self, name: Node, value: int) -> None:
         scope, text = self.scope, text_of(name)
         scope.assign(text, value)
+        if scope.shared.get(text) == "global":
+            scope.emit(steps.Mention(scope.file.id, text), name)
         if scope.kind != "function":
             scope.store(ids.member(scope.id, text), value)
             if text not in scope.names:
@@ -105,8 +118,16 @@ class StatementReader(ExpressionReader):
 
         for target in targets:
             self.assign(target, value, self.bind if scope.kind == "function" else bind_variable)
-        if scope.kind == "file" and right and text_of(targets[0]) == "__all__":
-            export(self.scope, right)
+        if scope.kind == "file" and right:
+            self._note_global(text_of(targets[0]), right)
+
+    def _note_global(self, target: str, value: Node) -> None:
+        if target == "__all__":
+            export(self.scope, value)
+        elif target.startswith("sys.path"):
+            add_search_paths(self.scope, value, self.assigned)
+        else:
+            self.assigned[target] = value
 
     def _declare_type(self, target: Node | None, declared: steps.TypeExpr) -> None:
         if target and target.type == "attribute":
@@ -123,8 +144,8 @@ class StatementReader(ExpressionReader):
         result = self.scope.apply(steps.Operator(before, f"__i{name}__", (value,)), node)
         added = self.scope.apply(steps.Contents(value))
         self.assign(target, self.scope.either((before, result, added)), self.bind)
-        if self.scope.kind == "file" and text_of(target) == "__all__":
-            export(self.scope, right)
+        if self.scope.kind == "file" and text_of(target) in ("__all__", "sys.path"):
+            self._note_global(text_of(target), right)
 
     def _type_alias(self, node: Node) -> None:
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
@@ -147,7 +168,9 @@ class StatementReader(ExpressionReader):
                 scope.outline["returned_parameters"] = tuple(dict.fromkeys((*returned, step.name)))
             else:
                 kept.append(each)
-            if isinstance(step, steps.Call) and scope.steps[step.callee] == steps.Global("property"):
+            if isinstance(step, steps.Call) and scope.steps[step.callee] == steps.Global(
+                "property", is_called=True
+            ):
                 scope.outline["makes_property"] = True
         scope.give(scope.either(kept))
 
@@ -155,6 +178,7 @@ class StatementReader(ExpressionReader):
         scope, branches = self.scope, list[Variables]()
         scope.begin_branch()
         passed: Variables = {}  # what the conditions so far have assigned and narrowed
+        was_dead = scope.is_dead
         for clause in (node, *node.children_by_field_name("alternative")):
             condition = clause.child_by_field_name("condition")
             self.read(condition)
@@ -163,11 +187,15 @@ class StatementReader(ExpressionReader):
             scope.join([passed])
             scope.begin_branch()
             self.narrow(condition, True)
+            truth, is_late = truth_of(condition), scope.is_dead
+            scope.is_dead = is_late or truth is False
             falls_through = self.block(clause.child_by_field_name("consequence" if condition else "body"))
             assigned = scope.end_branch()
-            if falls_through:
+            if falls_through and not scope.is_dead:
                 branches.append(passed | assigned)
+            scope.is_dead = is_late or truth is True
             self.narrow(condition, False)
+        scope.is_dead = was_dead
         passed = scope.end_branch()
         scope.join([*branches, passed] if condition else branches)
 
@@ -178,7 +206,9 @@ class StatementReader(ExpressionReader):
         scope.begin_branch()
         self.narrow(condition, True)
         self.assign(node.child_by_field_name("left"), element, self.bind)
+        was_dead, scope.is_dead = scope.is_dead, scope.is_dead or truth_of(condition) is False
         self.block(node.child_by_field_name("body"))
+        scope.is_dead = was_dead
         scope.join([scope.end_branch(), {}])
         if otherwise := node.child_by_field_name("alternative"):
             self._optional(otherwise.child_by_field_name("body"))
@@ -241,7 +271,7 @@ class StatementReader(ExpressionReader):
             kind, inner = node.type, parts(node)
             if kind == "class_pattern":
                 first, *rest = text_of(inner[0]).split(".")
-                classes = scope.read(first)
+                classes = scope.read(first, node)
                 for name in rest:
                     classes = scope.emit(steps.Attribute(classes, name), node)
                 value = (
@@ -284,13 +314,10 @@ class StatementReader(ExpressionReader):
     def _share(self, node: Node) -> None:
         if self.scope.kind != "function":
             return
-        file = self.scope
-        while file.parent:
-            file = file.parent
         for name in map(text_of, parts(node)):
             self.scope.shared[name] = node.children[0].type
             if node.type == "global_statement":
-                file.declare(name, ASSIGNED)
+                self.scope.file.declare(name, ASSIGNED)
 
 
 def _alias(value: Node | None) -> Binding:

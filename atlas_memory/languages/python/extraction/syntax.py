@@ -23,6 +23,7 @@ TOP_LEVEL = re.compile(r"^(?=(?:def|class|async def|import|from) |@\w|[^\W\d]\w*
 TYPE_PARAMETERS = re.compile(r"\b(?:def|class|type) +\w+\[(?:[^][]|\[(?:[^][]|\[[^][]*\])*\])*\]")
 TYPE_DEFAULT = re.compile(r"=(?:[^][,]|\[(?:[^][]|\[[^][]*\])*\])+")
 LAZY_IMPORT = re.compile(r"^([ \t]*)lazy +(?=import |from )", re.MULTILINE)
+_CONSTANTS = {"True": True, "1": True, "False": False, "0": False, "None": False}
 
 
 class TooDeepError(UnreadableError):
@@ -54,6 +55,22 @@ def literal(node: Node) -> int | str | EllipsisType | None:
         text = text_of(node)
         return int(text) if len(text) < 4 and text.removeprefix("-").isdecimal() else None
     return ... if kind == "slice" else None
+
+
+def truth_of(node: Node | None) -> bool | None:
+    """Whether a condition holds, if its own text decides that."""
+    is_negated = False
+    while (
+        node and node.type in ("not_operator", "parenthesized_expression") and len(inner := parts(node)) == 1
+    ):
+        is_negated ^= node.type == "not_operator"
+        node = inner[0]
+    if node and node.type == "boolean_operator":
+        deciding = operator_of(node) == "or"
+        sides = [_CONSTANTS.get(text_of(side)) for side in parts(node) if not side.child_count]
+        return deciding != is_negated if deciding in sides else None
+    truth = _CONSTANTS.get(text_of(node)) if node and not node.child_count else None
+    return None if truth is None else truth != is_negated
 
 
 def parse(text: str) -> tuple[Node, int | None]:

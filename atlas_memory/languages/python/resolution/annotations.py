@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from atlas_memory.languages.python.resolution import classes
+from atlas_memory.languages.python.resolution import classes, frameworks
+from atlas_memory.languages.python.resolution.injection import dependencies
 from atlas_memory.languages.python.resolution.library import name_set
-from atlas_memory.languages.python.resolution.names import MAX_ALIASES, Variable, dotted
+from atlas_memory.languages.python.resolution.names import MAX_ALIASES, Variable, dotted, naming_scope
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import query
 from atlas_memory.languages.python.resolution.values import (
@@ -53,17 +54,25 @@ class Declared(NamedTuple):
     values: Values
     is_vague: bool  # What is really assigned or passed may tell more.
     template: Values  # with its type variables, if it has any
+    providers: Values = NONE  # the functions that it names for a framework to call
 
 
 UNDECLARED = Declared(NONE, True, NONE)
 
 
-@query
 def declared(program: Program, scope: str, annotation: TypeExpr) -> Declared:
+    return _declared(program, naming_scope(program, scope), annotation)
+
+
+@query
+def _declared(program: Program, scope: str, annotation: TypeExpr) -> Declared:
     template = _convert(program, scope, annotation, MAX_ALIASES)
     values = filled_in(template, {})
     is_generic = values != template
-    return Declared(values, is_generic or _is_vague(program, values), template if is_generic else NONE)
+    is_vague = is_generic or _is_vague(program, values)
+    return Declared(
+        values, is_vague, template if is_generic else NONE, dependencies(program, scope, annotation)
+    )
 
 
 def filled_in(template: Values, arguments: TypeArguments) -> Values:
@@ -124,6 +133,8 @@ def _type_parameters(program: Program, id: str) -> tuple[str, ...]:
 
 def _convert(program: Program, scope: str, annotation: TypeExpr, aliases_left: int) -> Values:
     name, given = annotation
+    if name == "()":
+        return NONE
     arguments = [_convert(program, scope, each, aliases_left) for each in given]
     if name == "|":
         return union(arguments)
@@ -136,7 +147,8 @@ def _convert(program: Program, scope: str, annotation: TypeExpr, aliases_left: i
         elif origin.ref == "typing.Self":
             found |= _self_type(program, scope)
         elif origin.kind == OUTSIDE:
-            found |= _standard(origin.ref, arguments, given)
+            base = frameworks.subclassed(program, origin.ref)
+            found |= one(OUTSIDE, base, OR_SUBCLASS) if base else _standard(origin.ref, arguments, given)
     return frozenset(found)
 
 
@@ -189,13 +201,14 @@ def _classes_of(values: Values) -> Values:
         elif value.kind == TYPE_VARIABLE:
             found.add(value._replace(extent=OR_SUBCLASS))  # This marks `type[T]`.
         elif value.kind == OUTSIDE:
-            found.add(value)
+            found |= FOREIGN
     return frozenset(found)
 
 
 def _is_vague(program: Program, values: Values) -> bool:
     return not values or any(
         value.kind == CALLABLE
+        or (value.kind == OUTSIDE and value.extent)
         or (value.kind == INSTANCE and classes.is_protocol(program, value.ref))
         or (value.kind >= SEQUENCE and any(_is_vague(program, group) for group in value.items))
         for value in values

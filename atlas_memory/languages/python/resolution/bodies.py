@@ -1,22 +1,26 @@
 """Running the steps of one body over sets of values."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from atlas_memory.languages.python import steps
-from atlas_memory.languages.python.resolution import classes, library, members, returned_arguments
-from atlas_memory.languages.python.resolution.annotations import declared
-from atlas_memory.languages.python.resolution.arguments import Keywords, unpacked
-from atlas_memory.languages.python.resolution.calls import Caller
+from atlas_memory.languages.python.resolution import classes, library, members, returned_arguments, uses
+from atlas_memory.languages.python.resolution.annotations import UNDECLARED, declared
+from atlas_memory.languages.python.resolution.arguments import Keywords, held_by, unpacked
+from atlas_memory.languages.python.resolution.calls import elements_of, record_fields
 from atlas_memory.languages.python.resolution.guesses import guess
+from atlas_memory.languages.python.resolution.injection import fixture
 from atlas_memory.languages.python.resolution.members import member
 from atlas_memory.languages.python.resolution.modules import is_package
 from atlas_memory.languages.python.resolution.narrowing import failing, passing
+from atlas_memory.languages.python.resolution.outside import OutsideCaller
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.project import folder_of
 from atlas_memory.languages.python.resolution.rounds import GUESSING
 from atlas_memory.languages.python.resolution.run import Link
 from atlas_memory.languages.python.resolution.signatures import has_setter, signature
 from atlas_memory.languages.python.resolution.slots import Slots
+from atlas_memory.languages.python.resolution.stand_ins import stand_ins
 from atlas_memory.languages.python.resolution.values import (
     CALLABLE,
     CLASS,
@@ -28,49 +32,81 @@ from atlas_memory.languages.python.resolution.values import (
     NONE,
     OUTSIDE,
     RECEIVER,
+    RECORD_TYPE,
     SEQUENCE,
     SUPER,
     TUPLE,
     Value,
     Values,
     as_likely,
+    containers,
     elements,
     holding,
+    item,
     mapped,
     one,
     union,
 )
-from atlas_memory.languages.python.steps import parameter_slot, result_slot
+from atlas_memory.languages.python.steps import implementations_slot, parameter_slot, result_slot
 from atlas_memory.model import ids
 
 
-class Body(Caller):
+class Body(OutsideCaller):
     def __init__(self, program: Program, id: str, slots: Slots) -> None:
         super().__init__(program, id, slots)
         self.path = ids.path_of(id)
         self._guessed: dict[int, Values] = {}  # the receivers of attribute steps
 
     def result(self) -> tuple[set[Link], int]:
-        """Its links, and how many of its calls lead nowhere that is known.
+        """Its links, and how many of its calls lead nowhere that is known."""
+        self.program.asker = self.id
+        links, unresolved = set(self.links), 0
+        for position, step in enumerate(self.steps):
+            if type(step) is steps.Call and not self.values[step.callee]:
+                callee = self.steps[step.callee]
+                name = callee.name if type(callee) is steps.Attribute or type(callee) is steps.Global else ""
+                # `x.append()` on an unknown `x` is taken for a list's.
+                is_common = type(callee) is steps.Attribute and name in library.COMMON_ATTRIBUTES
+                unresolved += not is_common
+                if (
+                    name
+                    and not self._is_on_container(callee)
+                    and (not is_common or classes.is_bound(self.program, name))
+                ):
+                    links.add((position, name, "unplaced", True))
+            elif type(step) in uses.NAMING_STEPS:
+                links.update([(position, id, "uses", likely) for id, likely in self._used(position, step)])
+        return links, unresolved
 
-        `x.append()` on an unknown `x` is taken for a list's.
-        """
-        calls = [step for step in self.steps if type(step) is steps.Call]
-        lost = [self.steps[call.callee] for call in calls if not self.values[call.callee]]
-        common = library.COMMON_ATTRIBUTES
-        return set(self.links), sum(
-            type(step) is not steps.Attribute or step.name not in common for step in lost
-        )
+    def _is_on_container(self, callee: steps.Step) -> bool:
+        return type(callee) is steps.Attribute and bool(containers(self.values[callee.owner]))
+
+    def _used(self, position: int, step: steps.Step) -> Iterable[uses.Use]:
+        program = self.program
+        if type(step) is steps.Attribute or type(step) is steps.SetAttribute:
+            owners = self.values[step.owner] | self._guessed.get(position, NONE)
+            is_called = type(step) is not steps.Attribute or step.is_called
+            return uses.of_member(members.attribute(program, owners, step.name), is_called) if owners else ()
+        if type(step) is steps.Global:
+            return uses.of_member(members.global_name(program, self.path, step.name), step.is_called)
+        if type(step) is steps.Mention:
+            return uses.of_member(members.local_name(program, step.scope, step.name), step.is_called)
+        return uses.of_annotation(program, self.id, step.annotation) if type(step) is steps.Annotated else ()
 
     def _nothing(self, step: steps.Nothing) -> None:
         """The first step makes the edges of the definition itself."""
         if self.position:
             return
+        for id, likely in uses.of_outline(self.program, self.id):
+            self.link(id, likely, "uses")
         if self.id != self.path:
             for target, type in classes.inheritance(self.program, self.id):
                 self.link(target, type=type)
         elif (folder := folder_of(self.path)) and is_package(self.program, folder):
             self.link(folder, type="depends_on")
+
+    def _mention(self, step: steps.Mention) -> None:
+        """It gives no value. `result` makes its link."""
 
     def _global(self, step: steps.Global) -> Values:
         found = members.global_name(self.program, self.path, step.name)
@@ -91,14 +127,25 @@ class Body(Caller):
         return self.content(found)
 
     def _parameter(self, step: steps.Parameter) -> Values:
-        name, annotation = step
-        if annotation is None:
-            return self.load(parameter_slot(self.id, name))
-        says = declared(self.program, self.id, annotation)
-        values = says.values
-        if name.startswith("*"):
+        name, annotation, default, may_be_fixture = step
+        says = declared(self.program, self.id, annotation) if annotation else UNDECLARED
+        values, providers = says.values, says.providers
+        if default:
+            providers |= declared(self.program, self.id, default).providers
+        if may_be_fixture:
+            providers |= fixture(self.program, self.id, name)
+        if annotation and name.startswith("*"):
             values = holding(MAPPING, NONE, values) if "**" in name else holding(SEQUENCE, values)
-        return values | self.load(parameter_slot(self.id, name)) if says.is_vague else values
+        provided = union(map(self._provided, providers)) if providers else NONE
+        if not says.is_vague:
+            return values
+        passed = self.load(parameter_slot(self.id, name))
+        return values.union(passed, provided) if values or provided else passed
+
+    def _provided(self, provider: Value) -> Values:
+        """What a framework passes on from a function. It takes what a generator yields."""
+        given = self.call(as_likely(frozenset({provider})), (), ())
+        return elements_of(given) if self.program.outline(provider.ref).is_generator else given
 
     def _self(self, step: steps.Receiver) -> Values:
         return one(CLASS if step.is_class else INSTANCE, step.class_id, RECEIVER)
@@ -127,8 +174,8 @@ class Body(Caller):
         self.store(result_slot(self.id), values)
 
     def _attribute(self, step: steps.Attribute) -> Values:
-        source, name = step
-        owners = self.values[source]
+        source, name, _ = step
+        owners = self.widened(self.values[source])
         found = members.attribute(self.program, owners, name)
         result = self.content(found, owners) if found.slots or found.getters else found.values
         if found.exists:
@@ -167,43 +214,58 @@ class Body(Caller):
                 self.store(own[0].name, as_likely(values) if owner.likely else values)
 
     def _call(self, step: steps.Call) -> Values:
-        source, positions, names, named = step
+        source, positions, names, named, self.is_decorating = step
         values, origin = self.values, self.steps[source]
         arguments = [values[position] for position in positions]
-        keywords: Keywords = (
-            [
+        keywords: Keywords = ()
+        if named:
+            given = [
                 (name, values[position])
                 for name, position in zip(names, named, strict=True)
                 if values[position]
             ]
-            if named
-            else ()
-        )
-        if keywords:
-            arguments, keywords = unpacked(arguments, keywords)
-        callees = values[source]
+            arguments, keywords = unpacked(arguments, given)
+        callees = self.widened(values[source])
         if type(origin) is not steps.Attribute:
+            if callees == FOREIGN and not step.is_decorator:
+                self.hand_over("", arguments, keywords)
             return self.call(callees, arguments, keywords)
 
-        receivers, name = values[origin.owner], origin.name
+        receivers, name = self.widened(values[origin.owner]), origin.name
         if guessed := self._guessed.get(source):
             receivers |= guessed
         result = self.call(callees, arguments, keywords, receivers) if callees else NONE
         for receiver in receivers:
             if receiver.kind >= SEQUENCE:
                 result |= library.container_method(receiver, name, arguments)
-        if arguments and name in library.CALLBACK_METHODS and callees <= FOREIGN:
-            self.call_back(arguments[0], arguments[1:] if name == "submit" else ())
-        if not callees:
-            self.call_back(union(given for key, given in keywords if key == "key"), ())
-            if name in ("get", "pop", "setdefault") and len(arguments) == 2:
-                result |= as_likely(arguments[1])
+        if (keywords or any(arguments)) and (not callees or _is_anonymous(callees)) and not step.is_decorator:
+            contents = held_by(arguments, keywords) if name == "__init__" else library.added(name, arguments)
+            if not self._fill(receivers, contents):
+                result |= self.call_unknown_method(name, arguments, keywords)
+        if not callees and name in ("get", "pop", "setdefault") and len(arguments) == 2:
+            result |= as_likely(arguments[1])
         return result
+
+    def _fill(self, receivers: Values, contents: Values) -> bool:
+        """Add to those that are instances of a container's subclass, and say if there are any."""
+        found = stand_ins(self.program, receivers) if contents else None
+        for slot in found.slots if found else ():
+            self.store(slot, as_likely(contents))
+        return bool(found and found.slots)
+
+    def _dispatch(self, step: steps.Dispatch) -> Values:
+        arguments = [self.values[position] for position in step.arguments]
+        return self.dispatch(implementations_slot(self.id), FUNCTION, arguments, ())
+
+    def _record_type(self, step: steps.RecordType) -> Values:
+        return one(RECORD_TYPE, step.fields)
 
     def _operator(self, step: steps.Operator) -> Values:
         source, method, positions = step
         operands, arguments = self.values[source], [self.values[position] for position in positions]
         result = self.special(operands, method, arguments)
+        if method == "__setitem__":
+            self._fill(operands, library.added(method, arguments))
         for operand in operands:
             if operand.kind >= SEQUENCE and method in ("__add__", "__radd__", "__or__", "__ror__"):
                 result |= {operand, *(each for each in arguments[0] if each.kind >= SEQUENCE)}
@@ -231,31 +293,31 @@ class Body(Caller):
         return values and holding(CALLABLE, values)
 
     def _contents(self, step: steps.Contents) -> Values:
-        return frozenset(each for each in self.values[step.value] if each.kind >= SEQUENCE)
+        return containers(self.values[step.value])
 
     def _iterate(self, step: steps.Iterate) -> Values:
         iterables = self.values[step.iterable]
         return iterables and self.iterate(iterables, step.method)
 
     def _unpack(self, step: steps.Unpack) -> Values:
-        values = self.values[step.iterable]
+        values = self._indexed(self.values[step.iterable])
         tuples = [each for each in values if each.kind == TUPLE]
-        return self.iterate(values.difference(tuples)).union(
-            *[self._item(each, step.place) for each in tuples]
-        )
+        return self.iterate(values.difference(tuples)).union(*[item(each, step.place) for each in tuples])
 
-    def _item(self, container: Value, position: int) -> Values:
-        if container.kind != TUPLE:
-            return elements(container)
-        found = (
-            container.items[position] if -len(container.items) <= position < len(container.items) else NONE
-        )
-        return as_likely(found) if container.likely else found
+    def _indexed(self, values: Values) -> Values:
+        """Widened, and with the fields of each named tuple as a plain one."""
+        values = self.widened(values)
+        for each in values:
+            if each.kind == INSTANCE and "typing.NamedTuple" in classes.outside_bases(self.program, each.ref):
+                names = (name for name, _ in record_fields(self.program, each.ref))
+                values |= holding(TUPLE, *(self.content(member(self.program, each, name)) for name in names))
+        return values
 
     def _subscript(self, step: steps.Subscript) -> Values:
         source, key, index = step
-        result = self.special(self.values[source], "__getitem__", (self.values[index],))
-        for owner in self.values[source]:
+        owners = self._indexed(self.values[source])
+        result = self.special(owners, "__getitem__", (self.values[index],))
+        for owner in owners:
             if owner.kind == MAPPING and key is ...:
                 result |= {owner}  # a list that was filled by index
             elif owner.kind == MAPPING:
@@ -263,7 +325,7 @@ class Body(Caller):
             elif owner.kind >= SEQUENCE and key is ...:
                 result |= holding(SEQUENCE, elements(owner))
             elif owner.kind >= SEQUENCE and not isinstance(key, str):
-                result |= self._item(owner, key) if isinstance(key, int) else elements(owner)
+                result |= item(owner, key) if isinstance(key, int) else elements(owner)
             elif owner.kind == CLASS:
                 result |= {owner}
         return result
@@ -290,6 +352,13 @@ class Body(Caller):
         self.call(frozenset(each for each in self.values[step.exception] if each.kind == CLASS), (), ())
 
 
+def _is_anonymous(callees: Values) -> bool:
+    """Whether a method comes from outside, with no name to tell what it does."""
+    return callees >= FOREIGN and all(
+        each.likely or each in FOREIGN or each.kind == CALLABLE for each in callees
+    )
+
+
 def _label(body: tuple[steps.Step, ...], position: int) -> str:
     """The name of the parameter or attribute that a step reads."""
     while isinstance(step := body[position], steps.Narrow) and not step.holds:
@@ -300,6 +369,9 @@ def _label(body: tuple[steps.Step, ...], position: int) -> str:
 Body.handlers = {
     steps.Nothing: Body._nothing,
     steps.Global: Body._global,
+    steps.Mention: Body._mention,
+    steps.Dispatch: Body._dispatch,
+    steps.RecordType: Body._record_type,
     steps.SetGlobal: Body._set_global,
     steps.Defined: Body._definition,
     steps.Import: Body._import,

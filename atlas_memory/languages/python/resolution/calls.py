@@ -2,40 +2,46 @@
 
 from collections.abc import Iterable, Sequence
 
-from atlas_memory.languages.python.resolution import classes, library, returned_arguments
+from atlas_memory.languages.python.resolution import classes, frameworks, returned_arguments
 from atlas_memory.languages.python.resolution.annotations import filled_in, match, type_arguments
-from atlas_memory.languages.python.resolution.arguments import Keywords, by_parameter
-from atlas_memory.languages.python.resolution.members import Member, member, special_method
+from atlas_memory.languages.python.resolution.arguments import Keywords, by_parameter, held_by
+from atlas_memory.languages.python.resolution.members import Member, member, methods, special_method
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import cached, query
+from atlas_memory.languages.python.resolution.rounds import GUESSING
 from atlas_memory.languages.python.resolution.run import Run
 from atlas_memory.languages.python.resolution.signatures import Signature, signature
+from atlas_memory.languages.python.resolution.stand_ins import stand_ins
 from atlas_memory.languages.python.resolution.values import (
     CALLABLE,
     CLASS,
     FOREIGN,
     FUNCTION,
     INSTANCE,
-    MAPPING,
     METHOD,
     NONE,
     OR_SUBCLASS,
     OUTSIDE,
     PROPERTY,
     RECEIVER,
+    RECORD_TYPE,
+    REGISTRAR,
     SEQUENCE,
     TUPLE,
+    WRAPPER,
     Value,
     Values,
     as_likely,
     elements,
+    flattened,
     holding,
     one,
     union,
 )
-from atlas_memory.languages.python.steps import instance_slot
+from atlas_memory.languages.python.steps import implementations_slot, instance_slot
 
 MAX_INDIRECTION = 3  # of `__call__` and `__get__` that lead to further objects with those
+READERS = ("__getitem__", "__getitems__", "__iter__", "__len__")
 CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 
@@ -82,13 +88,13 @@ class Caller(Run):
             if kind in (FUNCTION, METHOD):
                 given = self.run_function(callee, arguments, keywords, receivers)
             elif kind == OUTSIDE:
-                given = self._call_outside(callee.ref, arguments, keywords)
+                given = self.call_outside("" if callee.extent else callee.ref, arguments, keywords)
             elif kind == CLASS:
                 given = self._construct(callee, arguments, keywords)
             elif kind == INSTANCE:
-                given = self._call_instance(callee, arguments)
+                given = self._call_instance(callee, arguments, keywords)
             else:
-                given = callee.items[0] if kind == CALLABLE else NONE
+                given = self._call_other(callee, arguments, keywords)
             result = result | given if result else given
         return result
 
@@ -106,7 +112,10 @@ class Caller(Run):
             if name in takes.slots:
                 self.store(takes.slots[name], as_likely(values))
 
-        result, is_vague, template = takes.returns
+        if takes.implementations_slot:
+            self.dispatch(takes.implementations_slot, function.kind, arguments, keywords)
+
+        result, is_vague, template, _ = takes.returns
         if template:
             learnt = self._learn_type_arguments(takes, given, receivers)
             result, is_vague = filled_in(template, learnt), not any(learnt.values())
@@ -122,10 +131,29 @@ class Caller(Run):
                 break
         return as_likely(result) if function.likely and result else result
 
+    def widened(self, values: Values) -> Values:
+        """With all that stands in for them when they are used."""
+        if not values or not (found := stand_ins(self.program, values)):
+            return values
+        guesses = found.guesses if found.guesses and self.load(GUESSING) else NONE
+        return values.union(found.values, guesses, *map(self.load, found.slots))
+
     def iterate(self, iterables: Values, method: str = "__iter__") -> Values:
+        iterables = self.widened(iterables)
+        for each in iterables:
+            if each.kind == WRAPPER:
+                self._load_batches(each.items[0])
         if iterators := self.special(iterables, method):
-            return _elements(iterables | iterators) | self.special(iterators, method.replace("iter", "next"))
-        return _elements(iterables)
+            return elements_of(iterables | iterators) | self.special(
+                iterators, method.replace("iter", "next")
+            )
+        return elements_of(iterables)
+
+    def _load_batches(self, wrapped: Values) -> None:
+        """Iterating over a wrapper, such as a data loader, reads what it wraps and runs its functions."""
+        instances = (each for each in wrapped if each.kind == INSTANCE)
+        if found := union(methods(self.program, each, READERS) for each in instances):
+            self.call(found | {each for each in wrapped if each.kind in (FUNCTION, METHOD)}, (), ())
 
     def _bind(self, value: Value, owners: Values) -> Values:
         """What a function, property or descriptor becomes when it is read from a class or an instance."""
@@ -142,60 +170,71 @@ class Caller(Run):
     def _construct(self, made: Value, arguments: Sequence[Values], keywords: Keywords) -> Values:
         self.link(made.ref, made.likely)
         exact = Value(INSTANCE, made.ref, likely=made.likely)
-        for constructor in _constructors(self.program, exact):
+        constructors = _constructors(self.program, exact)
+        for constructor in constructors:
             self.run_function(constructor, arguments, keywords, ())
-        if (arguments or keywords) and (fields := _fields(self.program, made.ref)):
+        if (arguments or keywords) and (fields := record_fields(self.program, made.ref)):
             for (_, slot), values in zip(fields, arguments, strict=False):
                 self.store(slot, as_likely(values))
             for name, values in keywords:
                 if slot := dict(fields).get(name, ""):
                     self.store(slot, as_likely(values))
+        if not constructors and (contents := frameworks.contents_slot(self.program, made.ref)):
+            self.store(contents, as_likely(held_by(arguments, keywords)))
         return one(INSTANCE, made.ref, made.extent, made.likely)
 
-    def _call_instance(self, instance: Value, arguments: Sequence[Values]) -> Values:
-        if hook := _call_hook(self.program, instance.ref):
-            return self.special(as_likely(frozenset({instance})), hook, arguments)
-        return self.special(frozenset({instance}), "__call__", arguments)
+    def _call_instance(self, instance: Value, arguments: Sequence[Values], keywords: Keywords) -> Values:
+        itself = frozenset({instance})
+        if hooks := _call_hooks(self.program, instance):
+            return self.call(hooks, arguments, keywords, itself)
+        if result := self.special(itself, "__call__", arguments):
+            return result
+        slot = frameworks.contents_slot(self.program, instance.ref)
+        return self._call_held(self.load(slot), arguments, keywords) if slot else NONE
 
-    def _call_outside(self, name: str, arguments: Sequence[Values], keywords: Keywords) -> Values:
-        for keyword, values in keywords:
-            if keyword in library.CALLBACK_KEYWORDS:
-                self.call_back(values, [self.iterate(arguments[0])] if keyword == "key" and arguments else [])
-        if name not in library.MODELLED:
-            return FOREIGN
-        first = arguments[0] if arguments else NONE
-        if name in library.SPECIAL_METHODS:
-            result = self.special(first, library.SPECIAL_METHODS[name])
-            return union([result, _elements(first), *arguments[1:]]) if name == "next" else NONE
-        if name in library.FIRST_ARGUMENT:
-            if name == "functools.partial":
-                self.call_back(first, arguments[1:], keywords)
-            return first
-        if name in library.MAKES_PROPERTY:
-            return holding(PROPERTY, first)
-        if name == "type":
-            found = [each for each in first if each.kind == INSTANCE and len(arguments) == 1]
-            return frozenset(Value(CLASS, each.ref, (), each.extent, each.likely) for each in found)
-        return NONE if name in library.GIVES_ANYTHING else self._make_container(name, first, arguments)
+    def _call_held(self, held: Values, arguments: Sequence[Values], keywords: Keywords) -> Values:
+        """Only an outside object, such as a `Sequential`, is called while it holds others. It calls them."""
+        if self._indirection >= MAX_INDIRECTION:
+            return NONE
+        self._indirection += 1
+        result = self.call(as_likely(flattened(held)) - FOREIGN, arguments, keywords)
+        self._indirection -= 1
+        return result
 
-    def _make_container(self, name: str, first: Values, arguments: Sequence[Values]) -> Values:
-        if name in library.MAKES_MAPPING:
-            pairs = [each for each in self.iterate(first) if each.kind == TUPLE and len(each.items) == 2]
-            copied = frozenset(each for each in first if each.kind == MAPPING)
-            return copied | union(holding(MAPPING, *pair.items) for pair in pairs)
-        if name == "collections.defaultdict":
-            return holding(MAPPING, NONE, self.call_back(first - FOREIGN, ()))
-        if name in library.ONE_ELEMENT:
-            return self.iterate(first) if len(arguments) == 1 else union(arguments)
-        if name in library.SAME_ELEMENTS:
-            return holding(SEQUENCE, self.iterate(first))
-        each = [self.iterate(argument) for argument in arguments]
-        if name in ("enumerate", "zip"):
-            return holding(SEQUENCE, holding(TUPLE, *([NONE, *each[:1]] if name == "enumerate" else each)))
-        if name in ("map", "filter"):
-            results = self.call_back(first, each[1:])
-            return holding(SEQUENCE, results if name == "map" else union(each[1:]))
-        return holding(SEQUENCE, union(each))
+    def _call_other(self, callee: Value, arguments: Sequence[Values], keywords: Keywords) -> Values:
+        if callee.kind == CALLABLE:
+            return callee.items[0]
+        if callee.kind == WRAPPER:
+            return self._call_held(callee.items[0], arguments, keywords)
+        if callee.kind == REGISTRAR:
+            given = frozenset(each for values in arguments for each in values if each.kind == FUNCTION)
+            self.store(implementations_slot(callee.ref), given)
+            return given or frozenset({callee})
+        if callee.kind == RECORD_TYPE:
+            fields = callee.ref.split()
+            named = dict(zip(fields, arguments, strict=False)) | dict(keywords)
+            return holding(TUPLE, *(named.get(field, NONE) for field in fields), ref=callee.ref)
+        if callee.kind >= SEQUENCE:
+            held = flattened(frozenset({callee}))
+            return self._call_held(
+                frozenset(each for each in held if each.kind in (INSTANCE, WRAPPER)), arguments, ()
+            )
+        return NONE
+
+    def dispatch(self, slot: str, kind: int, arguments: Sequence[Values], keywords: Keywords) -> Values:
+        """Run the implementations of a single-dispatch function."""
+        if self._indirection >= MAX_INDIRECTION:
+            return NONE
+        self._indirection += 1
+        result = self.call(
+            frozenset(Value(kind, each.ref, likely=True) for each in self.load(slot)), arguments, keywords
+        )
+        self._indirection -= 1
+        return result
+
+    def call_outside(self, name: str, arguments: Sequence[Values], keywords: Keywords) -> Values:
+        """`name` is dotted, or empty where it is not known."""
+        raise NotImplementedError
 
     def call_back(self, functions: Values, arguments: Sequence[Values], keywords: Keywords = ()) -> Values:
         ours = frozenset(each for each in functions if each.kind in (FUNCTION, METHOD, CLASS, CALLABLE))
@@ -233,7 +272,7 @@ class Caller(Run):
         return frozenset(found)
 
 
-def _elements(values: Values) -> Values:
+def elements_of(values: Values) -> Values:
     return union([elements(each) for each in values if each.kind >= SEQUENCE])
 
 
@@ -248,7 +287,7 @@ def _bindable(program: Program, values: Values) -> Values:
 
 
 @query
-def _fields(program: Program, id: str) -> tuple[tuple[str, str], ...]:
+def record_fields(program: Program, id: str) -> tuple[tuple[str, str], ...]:
     """A class with no `__init__`, such as a dataclass, keeps its arguments: the slot for each, in order."""
     if member(program, Value(INSTANCE, id), "__init__").exists:
         return ()
@@ -268,8 +307,9 @@ def _constructors(program: Program, instance: Value) -> tuple[Value, ...]:
 
 
 @query
-def _call_hook(program: Program, id: str) -> str | None:
-    if member(program, Value(INSTANCE, id), "__call__").exists:
-        return None
-    frameworks = sorted(name.partition(".")[0] for name in classes.outside_bases(program, id))
-    return next((library.CALL_HOOKS[name] for name in frameworks if name in library.CALL_HOOKS), None)
+def _call_hooks(program: Program, instance: Value) -> Values:
+    """What calling an instance runs, if it inherits `__call__` from a library."""
+    names = frameworks.rules(program, instance.ref).call
+    if not names or classes.has(program, instance.ref, "__call__"):
+        return NONE
+    return methods(program, instance, names)

@@ -81,6 +81,18 @@ def is_bound(program: Program, name: str) -> bool:
     return bool(program.owners(name))
 
 
+@query
+def has(program: Program, id: str, name: str) -> bool:
+    return not program.near_owners(name).isdisjoint(mro(program, id))
+
+
+@query
+def may_have(program: Program, id: str, name: str) -> bool:
+    """Whether an instance of a class, or of some subclass, has an attribute."""
+    owners = program.near_owners(name)
+    return not (owners.isdisjoint(mro(program, id)) and owners.isdisjoint(relatives(program, id)))
+
+
 def is_protocol(program: Program, id: str) -> bool:
     return "typing.Protocol" in program.direct_outside_bases(id)
 

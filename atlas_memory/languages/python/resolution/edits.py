@@ -8,7 +8,13 @@ from atlas_memory.languages.python.facts import ABSENT, Definition
 from atlas_memory.languages.python.resolution.classes import reachable
 from atlas_memory.languages.python.resolution.names import dotted
 from atlas_memory.languages.python.resolution.program import Program
-from atlas_memory.languages.python.resolution.project import Project, folder_of, plain_name, upwards
+from atlas_memory.languages.python.resolution.project import (
+    Project,
+    folder_of,
+    module_name,
+    plain_name,
+    upwards,
+)
 from atlas_memory.languages.python.resolution.queries import Dependencies, Question
 from atlas_memory.languages.python.resolution.values import CLASS, OUTSIDE, Value
 from atlas_memory.languages.python.steps import are_same
@@ -30,7 +36,8 @@ class Edit:
         for path in paths:
             old, new = (each.facts(path) if path in each.paths else {} for each in (before, after))
             if not (old and new):
-                self._suspects += [("exists", each) for each in (path, *upwards(folder_of(path)))]
+                for each in (path, *upwards(folder_of(path))):
+                    self._suspects += [("exists", each), ("is_module_name", module_name(each))]
             for id in old.keys() | new.keys():
                 self._compare(id, old.get(id, ABSENT), new.get(id, ABSENT))
         after.tables.owners.toggle(self._owners)
@@ -39,12 +46,17 @@ class Edit:
     def update_hierarchy(self, program: Program, dependencies: Dependencies) -> None:
         """Resolve the bases that may have changed. This comes first, since most queries rest on them."""
         tables, subclasses = self._after.tables, Toggles(set)
+
+        def short_name(base: str) -> str:
+            return self._after.libraries.short_name(base)
+
         for id in self._classes | dependencies.affected(self._suspects, Program(self._before), program):
             program.asker = id
             found = list(_written_bases(program, id))
             bases = tuple(dict.fromkeys(each.ref for each in found if each.kind == CLASS))
             outside = tuple(sorted({each.ref for each in found if each.kind == OUTSIDE}))
-            for base in set(bases).symmetric_difference(tables.bases[id]):
+            earlier = {*tables.bases[id], *map(short_name, tables.outside_bases[id])}
+            for base in earlier ^ {*bases, *map(short_name, outside)}:
                 subclasses[base].add(id)
             if (bases, outside) != (tables.bases[id], tables.outside_bases[id]):
                 tables.bases.edits[id], tables.outside_bases.edits[id] = bases, outside

@@ -28,7 +28,7 @@ def guess(program: Program, path: str, label: str, name: str, used: frozenset[st
     """
     if label and not used <= BUILTIN_ATTRIBUTES:  # A `config` that only serves `get` may be a dict.
         fitting = _fitting(program, path, _namesakes(program, plain_name(label)), used)
-        if id := _nearest(path, [id for id in fitting if _has(program, id, name)]):
+        if id := _nearest(path, [id for id in fitting if classes.has(program, id, name)]):
             return one(INSTANCE, id, EXACT, True)  # A name is too little to go on to every override.
     telling = used - COMMON_ATTRIBUTES
     if len(telling) > 1 or any(map(_is_distinctive, telling)):
@@ -45,7 +45,7 @@ def _fitting(program: Program, path: str, candidates: ByPackage, used: frozenset
     if not all(classes.is_bound(program, name) for name in names):
         return []
     within_reach = [id for package in packages_used(program, path) for id in candidates.get(package, ())]
-    return [id for id in within_reach if all(_may_have(program, id, name) for name in names)]
+    return [id for id in within_reach if all(classes.may_have(program, id, name) for name in names)]
 
 
 def _nearest(path: str, candidates: list[str]) -> str | None:
@@ -71,20 +71,6 @@ def _by_package(program: Program, class_ids: Iterable[str]) -> ByPackage:
     for id in sorted(class_ids):
         grouped[package_of(program, ids.path_of(id))].append(id)
     return grouped
-
-
-@query
-def _has(program: Program, id: str, name: str) -> bool:
-    return not program.near_owners(name).isdisjoint(classes.mro(program, id))
-
-
-@query
-def _may_have(program: Program, id: str, name: str) -> bool:
-    """Whether an instance of a class, or of some subclass, has an attribute."""
-    owners = program.near_owners(name)
-    return not (
-        owners.isdisjoint(classes.mro(program, id)) and owners.isdisjoint(classes.relatives(program, id))
-    )
 
 
 def _is_distinctive(name: str) -> bool:

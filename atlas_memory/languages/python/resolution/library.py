@@ -6,7 +6,7 @@ import logging
 import pathlib
 import re
 import threading
-from functools import lru_cache
+from collections.abc import Sequence
 
 from atlas_memory.languages.python.resolution.values import (
     MAPPING,
@@ -16,6 +16,7 @@ from atlas_memory.languages.python.resolution.values import (
     TUPLE,
     Value,
     Values,
+    containers,
     elements,
     holding,
     mapped,
@@ -38,7 +39,9 @@ FIRST_ARGUMENT = name_set(
     functools.update_wrapper functools.cache functools.lru_cache staticmethod classmethod
     contextlib.closing contextlib.contextmanager weakref.proxy"""
 )
-MAKES_MAPPING = frozenset({"dict", "collections.OrderedDict", "collections.ChainMap"})
+MAKES_MAPPING = name_set(
+    "dict collections.OrderedDict collections.ChainMap types.SimpleNamespace argparse.Namespace"
+)
 MAKES_PROPERTY = frozenset({"property", "functools.cached_property"})
 GIVES_ANYTHING = name_set(
     """getattr eval vars globals locals object pickle.load pickle.loads importlib.import_module
@@ -51,7 +54,6 @@ MODELLED = frozenset[str]().union(
     SPECIAL_METHODS, name_set("type enumerate zip map filter itertools.chain collections.defaultdict"),
 )  # fmt: skip
 TYPE = Value(OUTSIDE, "type")
-KEPT_NAMES = MODELLED | {name.rsplit(".", parts)[0] for name in MODELLED for parts in (1, 2)}
 
 _ARITHMETIC = name_set("add sub mul truediv floordiv mod pow matmul and or xor lshift rshift")
 # The operand of these is as often as not a number or a string, and those leave no trace.
@@ -60,11 +62,13 @@ ON_PLAIN_VALUES = frozenset(
 )
 FALLBACKS = {"__ne__": "__eq__"} | {f"__i{name}__": f"__{name}__" for name in _ARITHMETIC}
 
-# Outside code that is given a function by one of these keywords, or first in one of these methods, calls it.
+# Outside code that is given a class by one of these keywords, or first in one of these methods, calls it.
 CALLBACK_KEYWORDS = frozenset({"key", "target", "callback", "func", "default_factory"})
 CALLBACK_METHODS = frozenset({"submit", "map", "imap", "starmap", "apply", "apply_async", "to_thread"})
-# Frameworks whose instances, when called, run this method.
-CALL_HOOKS = {"torch": "forward", "lightning": "forward", "pytorch_lightning": "forward", "keras": "call"}
+CONTAINER_BASES = name_set(
+    """dict list set collections.OrderedDict collections.defaultdict collections.deque collections.UserDict
+    collections.UserList typing.Dict typing.List typing.Set"""
+)
 
 _BUILTIN_TYPES = (
     str, bytes, int, float, list, dict, set, type, BaseException, collections.deque, collections.OrderedDict,
@@ -74,12 +78,6 @@ _COMMON_TYPES = (*_BUILTIN_TYPES, re.Pattern, re.Match, pathlib.Path, logging.Lo
 # A name of one of these says nothing of the object that it is read from.
 BUILTIN_ATTRIBUTES = frozenset(name for each in _BUILTIN_TYPES for name in dir(each))
 COMMON_ATTRIBUTES = frozenset(name for each in _COMMON_TYPES for name in dir(each))
-
-
-@lru_cache(maxsize=4096)
-def simplified(dotted_name: str) -> Value:
-    """Outside things are all alike, except those that are modelled."""
-    return Value(OUTSIDE, dotted_name if dotted_name in KEPT_NAMES else "")
 
 
 def container_method(container: Value, name: str, arguments: list[Values]) -> Values:
@@ -96,3 +94,14 @@ def container_method(container: Value, name: str, arguments: list[Values]) -> Va
         pair = holding(TUPLE, elements(container), mapped([container]))
         return holding(SEQUENCE, pair) if name == "items" else pair
     return NONE
+
+
+def added(method: str, arguments: Sequence[Values]) -> Values:
+    """What a method adds to a list, set or dict, as a container."""
+    if not arguments:
+        return NONE
+    if method in ("__setitem__", "setdefault"):
+        return holding(MAPPING, NONE, arguments[-1])
+    if method in ("append", "appendleft", "add", "insert", "add_module"):
+        return holding(SEQUENCE, arguments[-1])
+    return containers(arguments[-1]) if method in ("extend", "update") else NONE

@@ -8,6 +8,7 @@ from atlas_memory.languages.python.resolution.modules import find_module, submod
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import query
 from atlas_memory.languages.python.resolution.values import CLASS, FUNCTION, MODULE, OUTSIDE, Value
+from atlas_memory.languages.python.steps import RUN
 from atlas_memory.model import ids
 
 MAX_ALIASES = 6
@@ -46,12 +47,16 @@ def bound_in(program: Program, scope: str, name: str) -> Origins:
         for written, member in binding.imports:
             if (module := find_module(program, scope, written)) is None or member is None:
                 found.add(Value(MODULE, module) if module else _outside(written, member))
-            elif (module, member) == place and (inner := submodule(program, module, name)):
+            elif (module, member) == (scope.replace(".pyi", ".py"), name) and (
+                inner := submodule(program, module, name)
+            ):
                 found.add(Value(MODULE, inner))
             else:
                 pending.append((module, member))
         if binding == UNBOUND:
-            if inner := submodule(program, scope, name):
+            if scope.endswith("__init__.py") and _is_in_stub(program, f"{scope}i", name):
+                pending.append((f"{scope}i", name))
+            elif inner := submodule(program, scope, name):
                 found.add(Value(MODULE, inner))
             else:
                 pending += [(module, name) for module in _star_sources(program, scope, name)]
@@ -75,8 +80,17 @@ def visible(program: Program, scope: str, name: str) -> Origins:
         return found
     if name in BUILTINS:
         return frozenset({Value(OUTSIDE, name)})
-    stars = outline.star_imports
+    stars = [star for star in outline.star_imports if not star.startswith(RUN)]
     return frozenset(_outside(star, name) for star in stars if not find_module(program, scope, star))
+
+
+@query
+def naming_scope(program: Program, scope: str) -> str:
+    """The nearest scope that gives any name a meaning of its own, as few functions do."""
+    definition = program.outline(scope)
+    if definition.kind == "function" and not program.bindings(scope):
+        return naming_scope(program, definition.parent or "")
+    return scope
 
 
 def dotted(program: Program, scope: str, name: str) -> Origins:
@@ -87,8 +101,13 @@ def dotted(program: Program, scope: str, name: str) -> Origins:
 @query
 def _dotted(program: Program, scope: str, name: str, aliases_left: int) -> Origins:
     first, *rest = name.split(".")
-    found = _unaliased(program, visible(program, scope, first), aliases_left)
-    for part in rest:
+    return within(program, visible(program, scope, first), rest, aliases_left)
+
+
+def within(program: Program, origins: Origins, parts: list[str], aliases_left: int = MAX_ALIASES) -> Origins:
+    """What the further parts of a dotted name lead to."""
+    found = _unaliased(program, origins, aliases_left)
+    for part in parts:
         inner: set[Origin] = set()
         for origin in found:
             if isinstance(origin, Value) and origin.kind == OUTSIDE:
@@ -117,13 +136,17 @@ def _is_static(outline: Outline, name: str, binding: Binding) -> bool:
     return name.lstrip("_")[:1].isupper() and bool(binding.is_defined or binding.imports or types)
 
 
+def _is_in_stub(program: Program, stub: str, name: str) -> bool:
+    return program.exists(stub) and program.binding(stub, name) != UNBOUND
+
+
 def _star_sources(program: Program, scope: str, name: str) -> list[str]:
     sources = []
     for star in reversed(program.outline(scope).star_imports):
         if module := find_module(program, scope, star):
             outline = program.outline(module)
             listed = ("*",) if outline.exports is None else outline.exports
-            if name in listed or ("*" in listed and not name.startswith("_")):
+            if star.startswith(RUN) or name in listed or ("*" in listed and not name.startswith("_")):
                 sources.append(module)
                 if program.binding(module, name) != UNBOUND:
                     break  # A later import hides the earlier ones.

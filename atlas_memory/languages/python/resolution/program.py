@@ -29,6 +29,11 @@ class Program(Memos):
         return path in self.project.paths or path in self.project.folders
 
     @query
+    def is_module_name(self, name: str) -> bool:
+        """Whether a file or folder anywhere could be imported by this name."""
+        return name in self.project.module_names
+
+    @query
     def owners(self, name: str) -> frozenset[str]:
         """The classes that bind a name."""
         return frozenset(self.project.tables.owners[name])

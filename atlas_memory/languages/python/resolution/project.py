@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from atlas_memory.languages.base import Layout
+from atlas_memory.languages.python.configuration import Settings
 from atlas_memory.languages.python.facts import ABSENT, Definition, Facts
+from atlas_memory.languages.python.libraries import Libraries
 from atlas_memory.languages.python.resolution.shelves import Table
 from atlas_memory.model import ids
 
@@ -15,15 +16,19 @@ class Tables(NamedTuple):
     namesakes: Table  # plain name -> the classes that are called so
     bases: Table  # class -> its direct bases in the project, in order
     outside_bases: Table  # class -> the dotted names of its other direct bases
-    subclasses: Table  # class -> the direct ones
+    subclasses: Table  # class, or the short name of an outside one -> the direct ones
 
 
 class Project:
     def __init__(
-        self, layout: Layout, paths: frozenset[str], load: Callable[[str], Facts], tables: Tables
+        self, settings: Settings, paths: frozenset[str], load: Callable[[str], Facts], tables: Tables
     ) -> None:
-        self.name = layout.name  # The root folder may itself be a package.
-        self.projects = frozenset(f"{folder}/" if folder else "" for folder in layout.projects)
+        self.name = settings["name"]
+        self.projects = frozenset(settings["projects"])
+        self.mounts = settings["mounts"]
+        named = (name for mounts in self.mounts.values() for name, _ in mounts)
+        self.package_names = {self.name, *named}  # those that no file or folder within it need have
+        self._libraries = settings["libraries"]
         self.paths = paths
         self.tables = tables
         self.facts = load
@@ -31,6 +36,14 @@ class Project:
     def definition(self, id: str) -> Definition:
         path = ids.path_of(id)
         return self.facts(path).get(id, ABSENT) if path in self.paths else ABSENT
+
+    @cached_property
+    def libraries(self) -> Libraries:
+        return Libraries(self._libraries)
+
+    @cached_property
+    def module_names(self) -> set[str]:
+        return set(map(module_name, (*self.paths, *self.folders)))
 
     @cached_property
     def folders(self) -> set[str]:
@@ -41,6 +54,11 @@ class Project:
 def folder_of(path: str) -> str:
     """Folders end in a slash, except the root, which is empty."""
     return path[: path.rfind("/", 0, -1) + 1]
+
+
+def module_name(path: str) -> str:
+    """By which a file or folder would be imported."""
+    return ids.name_of(path).removesuffix(".py")
 
 
 def upwards(folder: str) -> list[str]:

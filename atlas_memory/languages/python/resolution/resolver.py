@@ -6,13 +6,14 @@ from functools import cache, partial
 
 from atlas_memory.languages.base import Changes, DamagedError, Edge, Evidence, Links, Source, State, Stored
 from atlas_memory.languages.python.facts import Facts, load_facts
-from atlas_memory.languages.python.resolution import values
+from atlas_memory.languages.python.resolution import names, values
 from atlas_memory.languages.python.resolution.bodies import Body
 from atlas_memory.languages.python.resolution.edits import Edit
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.project import Project, Tables
 from atlas_memory.languages.python.resolution.queries import Dependencies
 from atlas_memory.languages.python.resolution.rounds import Rounds
+from atlas_memory.languages.python.resolution.run import LinkType
 from atlas_memory.languages.python.resolution.shelves import Shelf, Table
 from atlas_memory.model import ids
 
@@ -21,7 +22,7 @@ TABLE_PARTS = 64  # Their entries are small.
 
 def resolve(changes: Changes, stored: Stored) -> Iterator[Links | State]:
     shelf = partial(Shelf, read=stored.state)
-    tables = Tables._make(Table(shelf(name, parts=TABLE_PARTS)) for name in Tables._fields)
+    tables = _tables(stored)
     before, after = _projects(changes, stored, tables)
     edit = Edit(before, after, {*changes.before, *changes.after})
     try:
@@ -51,6 +52,19 @@ def resolve(changes: Changes, stored: Stored) -> Iterator[Links | State]:
         values.forget()
 
 
+def find(name: str, project: Changes, stored: Stored) -> list[str]:
+    """The definitions that `from package import name` would give, for a dotted name."""
+    program = Program(_projects(project, stored, _tables(stored))[1])
+    top, *rest = name.split(".")
+    origins = names.within(program, names.imported(program, "", top, None), rest)
+    found = (ids.member(*each) if isinstance(each, names.Variable) else each.ref for each in origins)
+    return sorted(found)
+
+
+def _tables(stored: Stored) -> Tables:
+    return Tables._make(Table(Shelf(name, stored.state, TABLE_PARTS)) for name in Tables._fields)
+
+
 def _projects(changes: Changes, stored: Stored, tables: Tables) -> tuple[Project, Project]:
     """The project before the changes, and after them."""
 
@@ -62,7 +76,7 @@ def _projects(changes: Changes, stored: Stored, tables: Tables) -> tuple[Project
 
     def project(paths: frozenset[str], changed: Mapping[str, bytes], tables: Tables) -> Project:
         load = cache(lambda path: load_facts(changed[path]) if path in changed else unchanged(path))
-        return Project(changes.layout, paths, load, tables)
+        return Project(changes.settings, paths, load, tables)
 
     earlier_paths = changes.paths.difference(changes.after).union(changes.before)
     return (
@@ -73,25 +87,34 @@ def _projects(changes: Changes, stored: Stored, tables: Tables) -> tuple[Project
 
 def _links(path: str, project: Project, results: Shelf) -> Links:
     edges: dict[Edge, Evidence] = {}
-    lines: defaultdict[Edge, list[int]] = defaultdict(list)
-    certain: set[Edge] = set()
+    lines: defaultdict[tuple[str, str, LinkType], list[int]] = defaultdict(list)
+    certain = set()
     facts, unresolved = project.facts(path), 0
     for id, definition in facts.items():
         links, count = results.get(id, id, ((), 0))
         unresolved += count
         if parent := definition.outline.parent:
-            edges[id, parent, "depends_on"] = ("resolved", None, None)
+            edges[id, parent, "depends_on"] = ("resolved", ())
         for variable in definition.variables:
-            edges[variable, id, "depends_on"] = ("resolved", None, None)
+            edges[variable, id, "depends_on"] = ("resolved", ())
         for position, target, type, likely in links:
-            edge = (path if type == "imports" else id, target, type)
-            lines[edge].append(definition.lines[position])
+            link = (path if type in ("imports", "unplaced") else id, target, type)
+            lines[link] += definition.lines[position], *definition.repeats.get(position, ())
             if not likely:
-                certain.add(edge)
+                certain.add(link)
+
+    found = Links(path, edges, {}, {}, unresolved, set())
     locate = Source("", facts[path].cells).locate
-    for edge, found in lines.items():
-        first = min(filter(None, found), default=0)
-        cell, line = locate(first) if first else (None, None)
-        edges[edge] = ("resolved" if edge in certain else "inferred", line, cell)
-    outside = {target for _, target, type in lines if type == "imports" and target not in project.paths}
-    return Links(path, edges, unresolved, outside)
+    for link, numbers in lines.items():
+        start, target, type = link
+        sites = tuple([locate(line) for line in (sorted(set(numbers)) if numbers[1:] else numbers) if line])
+        evidence: Evidence = ("resolved" if link in certain else "inferred", sites)
+        if type == "unplaced":
+            found.unplaced[target] = sites
+        elif type == "uses" or type == "calls outside":
+            found.references[start, target, "uses" if type == "uses" else "calls"] = evidence
+        else:
+            edges[start, target, type] = evidence
+            if type == "imports" and target not in project.paths:
+                found.outside_modules.add(target)
+    return found

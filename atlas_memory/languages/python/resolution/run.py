@@ -1,7 +1,7 @@
 """One body being run: all of its steps at first, and then only those that a changed slot reaches."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.slots import Slots
@@ -9,7 +9,8 @@ from atlas_memory.languages.python.resolution.values import MAX_VALUES, NONE, Va
 from atlas_memory.languages.python.steps import Attribute, Call, Step, inputs, load_steps
 from atlas_memory.model import RelationType
 
-Link = tuple[int, str, RelationType, bool]  # the step's position, the target, whether it is only likely
+LinkType = RelationType | Literal["calls outside", "unplaced"]
+Link = tuple[int, str, LinkType, bool]  # the step's position, the target, whether it is only likely
 
 
 class Run:
@@ -60,7 +61,7 @@ class Run:
         if values:
             self._slots.write(name, self.id, values)
 
-    def link(self, target: str, likely: bool = False, type: RelationType = "calls") -> None:
+    def link(self, target: str, likely: bool = False, type: LinkType = "calls") -> None:
         self.links.append((self.position, target, type, likely))
 
 

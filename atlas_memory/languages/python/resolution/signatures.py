@@ -2,13 +2,14 @@
 
 from typing import Literal, NamedTuple
 
+from atlas_memory.languages.python.facts import DISPATCHERS
 from atlas_memory.languages.python.resolution import classes
 from atlas_memory.languages.python.resolution.annotations import UNDECLARED, Declared, declared
 from atlas_memory.languages.python.resolution.names import dotted
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import query
 from atlas_memory.languages.python.resolution.values import CLASS, FOREIGN, FUNCTION, OUTSIDE, Value
-from atlas_memory.languages.python.steps import parameter_slot, result_slot
+from atlas_memory.languages.python.steps import implementations_slot, parameter_slot, result_slot
 
 MethodKind = Literal["plain", "static", "class", "property"]
 ACCESSORS = (".setter", ".getter", ".deleter")
@@ -25,6 +26,7 @@ class Signature(NamedTuple):
     returned_parameters: tuple[str, ...]
     rest: str  # the name of `*args`
     rest_by_name: str  # and of `**kwargs`
+    implementations_slot: str | None  # of a single-dispatch function
 
 
 @query
@@ -52,6 +54,7 @@ def signature(program: Program, id: str) -> Signature:
         outline.returned_parameters,
         next((name for name in names if name.count("*") == 1), ""),
         next((name for name in names if name.count("*") == 2), ""),
+        implementations_slot(id) if any(each.endswith(DISPATCHERS) for each in outline.decorators) else None,
     )
 
 

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from atlas_memory.languages.python.resolution.shelves import Shelf
-from atlas_memory.languages.python.resolution.values import MAX_VALUES, NONE, Values, load_values, shared
+from atlas_memory.languages.python.resolution.values import (
+    MAX_VALUES,
+    NONE,
+    Values,
+    anonymous,
+    load_values,
+    shared,
+)
 
 Write = tuple[int, str, Values]  # the round, the body and what it wrote
 Content = Values | None  # None once it is past the limit, which reads as unknown
@@ -48,7 +55,7 @@ class Slots(dict[str, Slot]):
         return slot
 
     def write(self, name: str, body: str, values: Values) -> None:
-        slot, values = self[name], shared(values)
+        slot, values = self[name], anonymous(values)
         if isinstance(slot.writes, list):
             slot.writes.append((self.round, body, values))
         else:

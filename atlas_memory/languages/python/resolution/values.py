@@ -13,15 +13,18 @@ CLASS = 1  # id
 INSTANCE = 2  # its class's id; type arguments
 FUNCTION = 3  # id
 METHOD = 4  # the id of a function whose first parameter is taken
-OUTSIDE = 5  # Not of this project. Its dotted name, where that matters
+OUTSIDE = 5  # Not of this project. Its dotted name, until it is stored or passed on
 SUPER = 6  # the id of the class whose bases it stands for
 CALLABLE = 7  # items: what calling it gives
 PROPERTY = 8  # items: the functions given to `property()`
 TYPE_VARIABLE = 9  # name; its bound. Only within annotations
 ECHO = 10  # a class's id; what only the callers that pass that class get back. Only within results
-SEQUENCE = 11  # items: the elements of any iterable
-TUPLE = 12  # items: each element
-MAPPING = 13  # the literal key, if it is one entry; items: keys, values
+WRAPPER = 11  # An outside object that was made from ours. items: those functions and instances
+REGISTRAR = 12  # the id of a single-dispatch function, whose `register` it is
+RECORD_TYPE = 13  # the fields of a class that `namedtuple` has made
+SEQUENCE = 14  # items: the elements of any iterable
+TUPLE = 15  # its fields, if they have names; items: each element
+MAPPING = 16  # the literal key, if it is one entry; items: keys, values
 
 # How closely a class or an instance is known.
 EXACT = 0
@@ -63,6 +66,7 @@ def union(groups: Iterable[Values]) -> Values:
 @cache
 def holding(kind: int, *items: Values, ref: str = "", extent: int = EXACT) -> Values:
     """A value with others within it. A container of nothing known is itself unknown."""
+    items = tuple(map(anonymous, items))
     depth = max([value.depth for group in items for value in group], default=-1)
     if depth >= MAX_DEPTH:
         items = tuple(frozenset(value for value in group if value.depth < MAX_DEPTH) for group in items)
@@ -79,9 +83,34 @@ def as_likely(values: Values) -> Values:
             value
             if value.likely or value.kind == OUTSIDE
             else Value(value.kind, value.ref, value.items, value.extent and OR_SUBCLASS, True, value.depth)
-            for value in values
+            for value in anonymous(values)
         ]
     )
+
+
+@cache
+def anonymous(values: Values) -> Values:
+    """With outside things all alike, so that they do not crowd a set.
+
+    An instance of an outside class that the project derives from keeps that class's name.
+    """
+    named = [value for value in values if value.kind == OUTSIDE and value.ref and not value.extent]
+    return shared(values.difference(named) | FOREIGN if named else values)
+
+
+def is_outside(values: Values) -> bool:
+    return bool(values) and all(value.kind == OUTSIDE for value in values)
+
+
+def containers(values: Values) -> Values:
+    return frozenset([value for value in values if value.kind >= SEQUENCE])
+
+
+@cache
+def flattened(values: Values) -> Values:
+    """With containers replaced by all that they hold."""
+    inner = [each.items[1] if each.kind == MAPPING else union(each.items) for each in containers(values)]
+    return values.difference(containers(values)).union(*map(flattened, inner))
 
 
 def instances(classes: Values) -> Values:
@@ -100,6 +129,13 @@ def instances(classes: Values) -> Values:
 def elements(container: Value) -> Values:
     """What iterating over a container gives."""
     found = union(container.items) if container.kind == TUPLE else container.items[0]
+    return as_likely(found) if container.likely else found
+
+
+def item(container: Value, position: int) -> Values:
+    if container.kind != TUPLE:
+        return elements(container)
+    found = container.items[position] if -len(container.items) <= position < len(container.items) else NONE
     return as_likely(found) if container.likely else found
 
 
@@ -142,5 +178,6 @@ def load_values(plain: tuple[PlainValue, ...]) -> Values:
 def forget() -> None:
     """Empty the caches, so that an idle process holds no values."""
     _shared.clear()
-    for each in (one, holding, as_likely, without_echoes, dump_value, dump_values, load_value, load_values):
+    kept = (one, holding, as_likely, anonymous, flattened, without_echoes)
+    for each in (*kept, dump_value, dump_values, load_value, load_values):
         each.cache_clear()

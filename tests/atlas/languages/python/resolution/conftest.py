@@ -2,6 +2,7 @@ from textwrap import dedent
 
 import pytest
 
+from atlas_memory.languages import SETTINGS_FILES
 from tests.support.linking import Linked
 
 
@@ -12,13 +13,15 @@ def edges():
     A dict stands for several files. Ids in `m.py`, where a lone source goes, lose their path.
     """
 
-    def resolved(files, type="calls", projects=(), root="project"):
+    def resolved(files, type="calls", projects=(), root="project", table="edges"):
         files = {"m.py": files} if isinstance(files, str) else files
-        links = Linked({path: dedent(text) for path, text in files.items()}, root, projects).links
+        texts = {path: dedent(text) for path, text in files.items()}
+        settings = {path: texts.pop(path) for path in files if path.rpartition("/")[2] in SETTINGS_FILES}
+        linked = Linked(texts, root, {f"{folder}/setup.cfg": "" for folder in projects} | settings)
         return {
             f"{start} {'->' if confidence == 'resolved' else '~>'} {end}".replace("m.py::", "")
-            for path in files
-            for (start, end, kind), (confidence, *_) in links[path].edges.items()
+            for links in linked.links.values()
+            for (start, end, kind), (confidence, _) in getattr(links, table).items()
             if kind == type
         }
 

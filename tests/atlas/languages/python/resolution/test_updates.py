@@ -69,5 +69,5 @@ def test_moving_code_only_shifts_its_lines():
     kept = Linked(before)
     state = dict(kept.state)
     kept.update(before | {"a.py": f"# A comment\n{before['a.py']}"})
-    assert kept.links["a.py"].edges["a.py::f", "b.py::g", "calls"] == ("resolved", 3, None)
+    assert kept.links["a.py"].edges["a.py::f", "b.py::g", "calls"] == ("resolved", ((None, 3),))
     assert (kept.state, kept.read) == (state, set())

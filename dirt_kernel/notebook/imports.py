@@ -7,7 +7,9 @@ place of that library, and its `brotli.py` as soon as an HTTP client looked for 
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 
 _OURS = ("dirt_kernel", "atlas_memory")
 _WORKING_DIRECTORY = ""  # as `sys.path` has it
@@ -18,12 +20,12 @@ class _InstalledFirst:
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
-        if path is not None or name in _OURS or _WORKING_DIRECTORY not in sys.path:
+        if path is not None or name in _OURS or not _is_local(name) or not _dirt_is_importing():
             return None
-        if not _is_local(name) or not _dirt_is_importing():
-            return None
-        if spec := PathFinder.find_spec(name, [entry for entry in sys.path if entry != _WORKING_DIRECTORY]):
+        if spec := PathFinder.find_spec(name, [entry for entry in sys.path if not _is_here(entry)]):
             return spec
+        if not any(map(_is_here, sys.path)):
+            return None
         raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
@@ -35,6 +37,13 @@ def guard() -> None:
 def unguard() -> None:
     if _InstalledFirst in sys.meta_path:
         sys.meta_path.remove(_InstalledFirst)
+
+
+def _is_here(entry: str) -> bool:
+    """Older kernels also have the working directory in `sys.path` by its full name."""
+    with suppress(OSError):
+        return Path(entry).samefile(Path()) and not str(entry).endswith("-packages")
+    return False
 
 
 def _is_local(name: str) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from atlas_memory.languages.python.resolution import classes, frameworks, returned_arguments
 from atlas_memory.languages.python.resolution.annotations import filled_in, match, type_arguments
 from atlas_memory.languages.python.resolution.arguments import Keywords, by_parameter, held_by
-from atlas_memory.languages.python.resolution.members import Member, member, methods, special_method
+from atlas_memory.languages.python.resolution.member_search import Member
+from atlas_memory.languages.python.resolution.members import member, methods, special_method
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import cached, query
 from atlas_memory.languages.python.resolution.rounds import GUESSING

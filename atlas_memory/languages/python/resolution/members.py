@@ -1,22 +1,20 @@
 """What reading a name gives: a global, an import, or an attribute of a module, class or instance."""
 
-import builtins
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from atlas_memory.languages.python.facts import DISPATCHERS, Binding
+from atlas_memory.languages.python.facts import DISPATCHERS
 from atlas_memory.languages.python.resolution import classes, frameworks, names
-from atlas_memory.languages.python.resolution.annotations import Declared, declared, filled_in, type_arguments
 from atlas_memory.languages.python.resolution.library import (
     BUILTIN_ATTRIBUTES,
     FALLBACKS,
     ON_PLAIN_VALUES,
 )
+from atlas_memory.languages.python.resolution.member_search import Member, SlotRef, of_origins, search_classes
 from atlas_memory.languages.python.resolution.modules import find_module, submodule
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import cached, query
-from atlas_memory.languages.python.resolution.signatures import method_kind
 from atlas_memory.languages.python.resolution.values import (
     CALLABLE,
     CLASS,
@@ -50,34 +48,18 @@ MAX_SPECIAL_METHODS = 3
 HAS_MEMBERS = frozenset({MODULE, CLASS, INSTANCE, SUPER})
 
 
-class SlotRef(NamedTuple):
-    name: str
-    on_class: bool = False  # Functions in it bind, and descriptors apply.
-    likely: bool = False
-
-
 Item = TypeVar("Item", SlotRef, Value)
 Sortable = TypeVar("Sortable", bound=tuple[Any, ...])
 
 
-class Member(NamedTuple):
-    """The values that outlines give, the slots that hold more, and the properties that reading runs."""
-
-    values: Values = NONE
-    slots: tuple[SlotRef, ...] = ()
-    getters: tuple[Value, ...] = ()
-    exists: bool = True
-    variables: tuple[tuple[str, bool], ...] = ()  # the id of each that is read, and if that is only likely
-
-
 @query
 def global_name(program: Program, path: str, name: str) -> Member:
-    return _of_origins(program, names.visible(program, path, name))
+    return of_origins(program, names.visible(program, path, name))
 
 
 @query
 def local_name(program: Program, scope: str, name: str) -> Member:
-    return _of_origins(program, names.bound_in(program, scope, name))
+    return of_origins(program, names.bound_in(program, scope, name))
 
 
 @query
@@ -90,7 +72,7 @@ def imported(program: Program, path: str, module: str, name: str | None) -> tupl
     elif name:
         target = submodule(program, target, name) or target
     edge = target if target and target != path and not target.endswith("/") else None
-    return _of_origins(program, names.imported(program, path, module, name)), edge
+    return of_origins(program, names.imported(program, path, module, name)), edge
 
 
 @cached
@@ -155,7 +137,7 @@ def _of_wrapped(program: Program, wrapped: Values, name: str) -> Values:
 def methods(program: Program, owner: Value, names: tuple[str, ...]) -> Values:
     """The project's methods of these names, as outside code would run them on an object."""
     instance = owner._replace(kind=INSTANCE)
-    found = (value for name in names for value in _find(program, instance, name).values)
+    found = (value for name in names for value in search_classes(program, instance, name).values)
     return as_likely(
         frozenset(each._replace(kind=METHOD) for each in found if each.kind in (FUNCTION, METHOD))
     )
@@ -205,10 +187,10 @@ def _distinct(groups: Iterable[tuple[Sortable, ...]]) -> tuple[Sortable, ...]:
 @query
 def member(program: Program, owner: Value, name: str) -> Member:
     if owner.kind == MODULE:
-        return _of_origins(program, names.bound_in(program, owner.ref, name))
+        return of_origins(program, names.bound_in(program, owner.ref, name))
     if name == "__class__" and owner.kind == INSTANCE:
         return Member(frozenset({Value(CLASS, owner.ref, (), owner.extent, owner.likely)}))
-    search = _find(program, owner, name)
+    search = search_classes(program, owner, name)
     if not search.is_inherited and owner.kind != SUPER:
         # Code outside the class may assign it.
         on_class = owner.kind == CLASS
@@ -226,22 +208,6 @@ def member(program: Program, owner: Value, name: str) -> Member:
     return Member(values, slots, getters, search.exists, tuple(search.variables.items()))
 
 
-def _find(program: Program, owner: Value, name: str) -> "_Search":
-    order = classes.mro(program, owner.ref)
-    search = _Search(program, owner, name)
-    search.along(order[1:] if owner.kind == SUPER else order, owner.likely)
-    if not search.exists and owner.kind == CLASS:
-        search.in_metaclass(order)
-    search.is_inherited = search.exists
-    if owner.kind == SUPER:
-        for others in sorted(classes.orders_after(program, owner.ref)):
-            search.along(others, likely=True)
-    elif owner.extent and not owner.likely:  # Overrides of what is itself a guess are mostly wrong.
-        for overrider in classes.overriders(program, owner.ref, name):
-            search.along((overrider,), likely=True)
-    return search
-
-
 def _from_library(program: Program, owner: Value, name: str) -> Values:
     """What stands for a member that is inherited from outside: the methods that it runs, or the object."""
     rules, found = frameworks.rules(program, owner.ref), NONE
@@ -256,109 +222,3 @@ def _from_library(program: Program, owner: Value, name: str) -> Values:
     elif name in rules.returns_self:
         return found | holding(CALLABLE, frozenset({owner._replace(kind=INSTANCE)}))
     return found
-
-
-class _Search:
-    """Gathers what classes bind to one name."""
-
-    def __init__(self, program: Program, owner: Value, name: str) -> None:
-        self.program, self.owner, self.name = program, owner, name
-        self.values: set[Value] = set()
-        self.slots: dict[str, SlotRef] = {}
-        self.getters: dict[str, Value] = {}
-        self.variables: dict[str, bool] = {}
-        self.exists = False
-        self.is_inherited = False  # or the class's own, as opposed to a subclass's
-
-    def along(self, order: tuple[str, ...], likely: bool) -> None:
-        """The first class to bind the name decides, but methods of any may assign it on the instance."""
-        owners, decided = self.program.near_owners(self.name), False
-        may_be_builtin = len(order) > 1 and self.name in BUILTIN_ATTRIBUTES
-        for id in order:
-            if id not in owners:
-                decided = decided or (may_be_builtin and self._is_hidden_by_builtin(id))
-                continue
-            self.exists = True
-            binding = self.program.binding(id, self.name)
-            if binding.is_variable and not binding.is_defined:
-                self.variables.setdefault(ids.member(id, self.name), likely)
-            if binding.annotations and not decided:
-                says = declared(self.program, id, binding.annotations[-1])
-                values = self._specialised(says, id)
-                self.values |= as_likely(values) if likely else values
-                if not says.is_vague and says.values != FOREIGN:
-                    return
-            if self.owner.kind == INSTANCE and (not binding.is_defined or binding.is_on_self):
-                self._add_slot(instance_slot(id, self.name), False, likely)
-            if not decided:
-                decided = self._class_level(id, binding, likely)
-
-    def in_metaclass(self, order: tuple[str, ...]) -> None:
-        for id in order:
-            outline = self.program.outline(id)
-            if outline.metaclass:
-                for origin in names.dotted(self.program, outline.parent or "", outline.metaclass):
-                    if isinstance(origin, Value) and origin.kind == CLASS:
-                        found = member(self.program, Value(INSTANCE, origin.ref), self.name)
-                        self.values |= found.values if found.exists else NONE
-                        self.getters |= {getter.ref: getter for getter in found.getters}
-                        self.exists |= found.exists
-                return
-
-    def _class_level(self, id: str, binding: Binding, likely: bool) -> bool:
-        bound = ids.member(id, self.name)
-        if binding.is_defined:
-            self._definition(bound, likely)
-        if binding.is_assigned:
-            self._add_slot(bound, True, likely)
-        if binding.imports:
-            self.values |= _of_origins(self.program, names.bound_in(self.program, id, self.name)).values
-        return bool(binding.is_defined or binding.is_assigned or binding.imports)
-
-    def _definition(self, id: str, likely: bool) -> None:
-        kind = names.defined(self.program, id).kind
-        if kind == FUNCTION:
-            how = method_kind(self.program, id)
-            if how == "property":
-                if self.owner.kind != CLASS or "class" in " ".join(self.program.outline(id).decorators):
-                    self.getters.setdefault(id, Value(METHOD, id, likely=likely))
-                return
-            if how == "class" or (how == "plain" and self.owner.kind != CLASS):
-                kind = METHOD
-        self.values.add(Value(kind, id, likely=likely))
-
-    def _add_slot(self, name: str, on_class: bool, likely: bool) -> None:
-        self.slots.setdefault(name, SlotRef(name, on_class, likely))
-
-    def _specialised(self, says: Declared, id: str) -> Values:
-        if says.template:
-            return filled_in(says.template, type_arguments(self.program, self.owner, id))
-        return says.values
-
-    def _is_hidden_by_builtin(self, id: str) -> bool:
-        """In `class A(dict, Mixin)`, `get` is the dict's."""
-        written = self.program.outline(id).bases
-        first = getattr(builtins, written[0][0], None) if len(written) > 1 else None
-        return isinstance(first, type) and self.name in vars(first)
-
-
-def _of_origins(program: Program, origins: names.Origins) -> Member:
-    values: set[Value] = set()
-    slots, variables = [], []
-    for origin in origins:
-        if isinstance(origin, Value):
-            values.add(origin)
-            continue
-        binding = program.binding(*origin)
-        if program.outline(origin.scope).kind != "function":
-            variables.append((ids.member(*origin), False))
-        if binding.aliases:  # A slot would forget the name of `svd = np.linalg.svd`.
-            aliased = names.dotted(program, *origin)
-            values |= {each for each in aliased if isinstance(each, Value) and each.kind == OUTSIDE}
-        if binding.annotations:
-            says = declared(program, origin.scope, binding.annotations[-1])
-            values |= says.values
-            if not says.is_vague and says.values != FOREIGN:
-                continue
-        slots.append(SlotRef(ids.member(*origin)))
-    return Member(frozenset(values), tuple(sorted(slots)), variables=tuple(sorted(variables)))

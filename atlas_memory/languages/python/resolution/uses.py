@@ -1,7 +1,7 @@
 """The `uses` relation: the variables that code reads or sets, and what it names without calling."""
 
 from atlas_memory.languages.python import steps
-from atlas_memory.languages.python.resolution.members import Member
+from atlas_memory.languages.python.resolution.member_search import Member
 from atlas_memory.languages.python.resolution.names import Variable, dotted, naming_scope
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import query

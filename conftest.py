@@ -45,6 +45,7 @@ def pytest_configure(config):
     empty_home = tempfile.TemporaryDirectory(prefix="dirt-home-", ignore_cleanup_errors=True)
     config.add_cleanup(empty_home.cleanup)
     os.environ["HOME"] = os.environ["USERPROFILE"] = empty_home.name
+    os.environ["WIN_PD_OVERRIDE_LOCAL_APPDATA"] = empty_home.name  # platformdirs on Windows ignores those
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -22,7 +22,7 @@ def test_a_notebook_asks_searches_and_shows_its_widgets(write, scripted):
             assert "<strong>town.py</strong>" in kernel.run("answer = %mcp ask Where is visit?").html
             assert "town.py::visit" in kernel.value("answer.tool_calls[0].result.text")
 
-        assert "search" in kernel.complete("%atlas sea")
+        assert kernel.complete("%atlas search x --mode h") == ["hybrid"]
         found = kernel.run("%atlas search doctor --mode semantic").text
         assert "town.py::visit" in found
         assert "keyword only" not in found if find_spec("onnxruntime") else "needs onnxruntime" in found
@@ -36,7 +36,8 @@ def test_a_notebook_asks_searches_and_shows_its_widgets(write, scripted):
 def test_the_command_and_the_rest_service_call_a_tool(project):
     config = write_config(project)
     command = [*DIRT, "--config", config, "call", "toy", "add", "--args", json.dumps({"a": 1, "b": 2})]
-    assert subprocess.check_output(command, text=True).strip() == "3"
+    assert subprocess.run([*DIRT, "lsit"], capture_output=True).returncode == 2
     with serving(project, "--config", config) as served:
+        assert subprocess.check_output(command, text=True).strip() == "3"
         assert served.call("add", a=1, b=2).status == 200
         assert "/mcp/tools/call" in served.get("/openapi.json").json["paths"]

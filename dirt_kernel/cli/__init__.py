@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, NoReturn, cast
+from typing import Annotated, Any, NoReturn, cast
 
 import typer
 from typer.core import TyperGroup
@@ -16,6 +16,9 @@ from dirt_kernel.errors import DirtError
 from dirt_kernel.platforms import prepare_standard_streams
 
 __all__ = ["main"]
+
+# The root of the command line's errors. typer takes it from Click, or in later versions has a private copy.
+_UsageFault: Any = next(base for base in typer.BadParameter.__mro__ if base.__name__ == "ClickException")
 
 
 def _take_config(ctx: typer.Context, path: Path | None) -> None:
@@ -84,7 +87,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         except (DirtError, OSError) as error:
             session.fail(str(error))
             status = 1
-        except typer.TyperException as error:
+        except _UsageFault as error:
             context = getattr(error, "ctx", None)
             session.fail(
                 f"{error.format_message()} (See `{context.command_path if context else 'dirt'} --help`.)"

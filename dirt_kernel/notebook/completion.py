@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from IPython.core import completer
 from IPython.core.interactiveshell import InteractiveShell
@@ -34,6 +34,12 @@ def matcher_for(magics: Sequence[Magic]) -> Any:
     if not _HAS_CONTEXT:
         return match_without_context
     return completer.context_matcher(identifier="dirt_kernel", priority=100)(match)
+
+
+def matchers_of(shell: InteractiveShell) -> list[Any]:
+    """The list in which a matcher's findings replace all others."""
+    state: Any = shell.Completer
+    return cast(list[Any], state.custom_matchers if _HAS_CONTEXT else state.magic_arg_matchers)
 
 
 def _matches(magics: Sequence[Magic], typed: str, token: str) -> list[str]:

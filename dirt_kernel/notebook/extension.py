@@ -16,7 +16,7 @@ from atlas_memory.errors import AtlasError
 from dirt_kernel.errors import DirtError
 from dirt_kernel.notebook.atlas_magic import AtlasMagic
 from dirt_kernel.notebook.cells import RunningCell
-from dirt_kernel.notebook.completion import matcher_for
+from dirt_kernel.notebook.completion import matcher_for, matchers_of
 from dirt_kernel.notebook.expansion import Scope
 from dirt_kernel.notebook.mcp_magic import McpMagic
 from dirt_kernel.notebook.verbs import Magic
@@ -70,8 +70,8 @@ def load(shell: InteractiveShell) -> None:
         shell.events.register(event, hook)
         undo.callback(shell.events.unregister, event, hook)
 
-    shell.Completer.custom_matchers.append(matcher := matcher_for(magics))
-    undo.callback(shell.Completer.custom_matchers.remove, matcher)
+    matchers_of(shell).append(matcher := matcher_for(magics))
+    undo.callback(matchers_of(shell).remove, matcher)
 
     transformers = shell.input_transformer_manager.token_transformers
     place = transformers.index(HelpEnd)

@@ -35,7 +35,8 @@ class Service:
     def is_listening(self) -> bool:
         """A killed service leaves its file behind, and its port or its process id may be taken again."""
         try:
-            sockets = psutil.Process(self.pid).net_connections("tcp")
+            process = psutil.Process(self.pid)
+            sockets = (process.net_connections if psutil.version_info >= (6,) else process.connections)("tcp")
         except psutil.Error:
             return False
         return any(s.status == psutil.CONN_LISTEN and s.laddr.port == self.port for s in sockets if s.laddr)

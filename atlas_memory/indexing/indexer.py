@@ -7,11 +7,12 @@ change is one transaction, so that no reader sees half of it.
 import json
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
@@ -31,11 +32,12 @@ from atlas_memory.storage.index_writer import (
 )
 
 FILES_PER_COMMIT = 200
+FILES_SAVED_LATE = 1000  # The last files are held back, and saved on one core while another links.
 # When more files change than both of these, linking all of them afresh is quicker.
 FEW_FILES = 60
 SHARE_TO_LINK_ALL = 0.1
 
-Earlier = dict[str, dict[str, bytes]]  # the facts that the changed files had, by language and path
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,54 +156,58 @@ class Indexer:
 
     def _update(self, scan: Scan, report: Progress) -> int:
         """Gives the number of files that changed."""
-        stamps = self._stamps(scan)
-        with self._index.reading() as connection:
-            stored = stored_files(connection)
+        from atlas_memory.indexing.linking import Linker
+        from atlas_memory.indexing.reading import read_files
+
+        stamps, configuration = self._stamps(scan), self._configuration(scan)
+        with self._index.writing() as connection:
+            writer, stored = IndexWriter(connection), stored_files(connection)
             gone = stored.keys() - stamps.keys()
             outdated = [path for path, stamp in stamps.items() if stored.get(path) != stamp]
-            changed, earlier = [*gone, *outdated], None
-            if self._index.complete and len(changed) <= max(FEW_FILES, len(stamps) * SHARE_TO_LINK_ALL):
-                earlier = {
-                    each.name: dict(link_state.facts(connection, each.name, changed)) for each in LANGUAGES
-                }
-        with self._index.writing() as connection:
-            writer = IndexWriter(connection)
+            changed = [*gone, *outdated]
+            is_large = len(changed) > max(FEW_FILES, len(stamps) * SHARE_TO_LINK_ALL)
+            old = {} if is_large else json.loads(stored_configuration(connection) or "{}")
+            earlier = {name: dict(link_state.facts(connection, name, changed)) for name in old}
             for path in gone:
                 writer.remove_file(path)
             for path in scan.skipped.keys() & outdated:
                 writer.save_file(FileRecord(path, scan.skipped[path]), None)
             writer.advance()
-        self._read([path for path in outdated if path in scan.files], stamps, report)
-        self._link(scan, changed, earlier, report)
+
+        paths = [path for path in outdated if path in scan.files]
+        with ExitStack() as stack:
+            with closing(read_files(self._root, paths, self._max_bytes, self._workers)) as reading:
+                records = _counted(reading, "reading", len(paths), report)
+                self._save(islice(records, max(len(paths) - FILES_SAVED_LATE, 0)), stamps)
+                last = list(records)
+            linkers = {}
+            for language, (settings, _) in zip(LANGUAGES, json.loads(configuration).values(), strict=True):
+                linker = linkers[language.name] = Linker(language, settings)
+                if language.name not in old or old[language.name][0] != settings:
+                    linker.start_all(self._index, last, None if self._workers == 1 else stack)
+            self._save(iter(last), stamps)
+            del last
+
+            report("resolving", 0, len(scan.files))
+            with self._index.writing() as connection:
+                for name, linker in linkers.items():
+                    linker.finish(connection, changed, earlier.get(name, {}), report)
+                IndexWriter(connection).finish(configuration)
         return len(changed)
 
-    def _read(self, paths: list[str], stamps: dict[str, str], report: Progress) -> None:
-        from atlas_memory.indexing.reading import read_files
+    def _save(self, records: Iterator[FileRecord], stamps: dict[str, str]) -> None:
+        for first in records:
+            with self._index.writing() as connection:
+                writer = IndexWriter(connection)
+                for record in chain([first], islice(records, FILES_PER_COMMIT - 1)):
+                    writer.save_file(record, stamps[record.path])
+                writer.advance()
 
-        with closing(read_files(self._root, paths, self._max_bytes, self._workers)) as records:
-            for first in range(0, len(paths), FILES_PER_COMMIT):
-                with self._index.writing() as connection:
-                    writer = IndexWriter(connection)
-                    for done, record in enumerate(islice(records, FILES_PER_COMMIT), first + 1):
-                        writer.save_file(record, stamps[record.path])
-                        report("reading", done, len(paths))
-                    writer.advance()
 
-    def _link(self, scan: Scan, changed: list[str], earlier: Earlier | None, report: Progress) -> None:
-        from atlas_memory.indexing.linking import Linker
-
-        report("resolving", 0, len(scan.files))
-        configuration = self._configuration(scan)
-        with self._index.writing() as connection:
-            old, new = json.loads(stored_configuration(connection) or "{}"), json.loads(configuration)
-            for language in LANGUAGES:
-                settings, _ = new[language.name]
-                linker = Linker(language, connection, settings, report)
-                if earlier is None or old[language.name][0] != settings:
-                    linker.link_all(may_start_worker=self._workers != 1)
-                else:
-                    linker.link_changes(changed, earlier[language.name])
-            IndexWriter(connection).finish(configuration)
+def _counted(items: Iterable[Item], stage: str, total: int, report: Progress) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        yield item
+        report(stage, done, total)
 
 
 def _settings(language: Language, scan: Scan) -> dict[str, bytes]:

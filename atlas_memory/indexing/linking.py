@@ -1,58 +1,74 @@
 """Having a language link its files, and storing the edges and the state that it gives."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import chain
 
 from atlas_memory.garbage import collection_paused
-from atlas_memory.indexing import workers
+from atlas_memory.indexing.workers import in_worker
 from atlas_memory.languages.base import Changes, Language, Links, State, Stored
 from atlas_memory.model import Entity, Progress
 from atlas_memory.search.terms import document
 from atlas_memory.storage import link_state
-from atlas_memory.storage.index_writer import IndexWriter
+from atlas_memory.storage.index import Index
+from atlas_memory.storage.index_writer import FileRecord, IndexWriter
 
 FILES_FOR_A_WORKER = 60  # Linking that many takes memory that this process would never give back.
 
 
 class Linker:
-    """For one language, within one transaction."""
+    """For one language. It may work while other rows are written, between `start_all` and `finish`."""
 
-    def __init__(
-        self, language: Language, connection: sqlite3.Connection, settings: object, report: Progress
-    ) -> None:
+    def __init__(self, language: Language, settings: object) -> None:
         self._language = language
-        self._connection = connection
         self._settings = settings
-        self._report = report
-        self._paths = link_state.paths(connection, language.name)
+        self._results: Iterable[Links | State] | None = None
+        self._count = 0
 
-    def link_all(self, *, may_start_worker: bool) -> None:
-        link_state.clear(self._connection, self._language.name)
-        facts = link_state.facts(self._connection, self._language.name, self._paths)
-        with ExitStack() as stack:
-            if may_start_worker and len(self._paths) >= FILES_FOR_A_WORKER:
-                job = workers.in_worker(_link_afresh, self._language, self._settings, feed=facts)
-                self._store(stack.enter_context(job))
-            elif self._paths:
-                self._store(_link_afresh(facts, self._language, self._settings))
-
-    def link_changes(self, changed: list[str], before: Mapping[str, bytes]) -> None:
-        """`before` has the facts that the language's files among them had."""
-        after = dict(link_state.facts(self._connection, self._language.name, changed))
-        if before or after:
-            changes = Changes(self._settings, self._paths, before, after)
-            with collection_paused():
-                self._store(
-                    self._language.link(changes, link_state.stored(self._connection, self._language.name))
+    def start_all(self, index: Index, unsaved: Sequence[FileRecord], workers: ExitStack | None) -> None:
+        """Begin to link all files afresh. With `workers`, which ends it, a worker may do that."""
+        name = self._language.name
+        with index.reading() as connection:
+            saved = link_state.paths(connection, name).difference(record.path for record in unsaved)
+            new = [(each.path, each.facts) for each in unsaved if each.language == name and each.facts]
+            facts, self._count = chain(link_state.facts(connection, name, saved), new), len(saved) + len(new)
+            if workers is not None and self._count >= FILES_FOR_A_WORKER:
+                job = in_worker(_link_afresh, self._language, self._settings, feed=facts)
+                self._results = workers.enter_context(job)
+            else:
+                self._results = (
+                    _link_afresh(list(facts), self._language, self._settings) if self._count else ()
                 )
 
-    def _store(self, results: Iterable[Links | State]) -> None:
-        writer = IndexWriter(self._connection)
+    def finish(
+        self,
+        connection: sqlite3.Connection,
+        changed: list[str],
+        before: Mapping[str, bytes],
+        report: Progress,
+    ) -> None:
+        """Store what was started, or else link the changed files. `before` has the facts that they had."""
+        name = self._language.name
+        if self._results is not None:
+            link_state.clear(connection, name)
+            self._store(connection, self._results, report)
+        elif (after := dict(link_state.facts(connection, name, changed))) or before:
+            changes = Changes(self._settings, link_state.paths(connection, name), before, after)
+            self._count = len(changes.paths)
+            with collection_paused():
+                self._store(
+                    connection, self._language.link(changes, link_state.stored(connection, name)), report
+                )
+
+    def _store(
+        self, connection: sqlite3.Connection, results: Iterable[Links | State], report: Progress
+    ) -> None:
+        writer = IndexWriter(connection)
         known = writer.outside_modules()
         for done, result in enumerate(results, 1):
             if isinstance(result, State):
-                link_state.write(self._connection, self._language.name, *result)
+                link_state.write(connection, self._language.name, *result)
                 continue
             if names := sorted(result.outside_modules - known):
                 known.update(names)
@@ -60,7 +76,7 @@ class Linker:
                     (name, document(Entity(name, name, None, "module"), "")) for name in names
                 )
             writer.save_links(result)
-            self._report("resolving", done, len(self._paths))
+            report("resolving", done, self._count)
 
 
 def _link_afresh(

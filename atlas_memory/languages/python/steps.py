@@ -11,7 +11,7 @@ Values pass from one body to another through slots: a parameter, a result, an at
 
 import marshal
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from types import EllipsisType
 from typing import Any, NamedTuple, get_args
@@ -220,13 +220,17 @@ _INPUT_FIELDS = {
 }
 
 
-def inputs(step: Step) -> Iterator[Position]:
-    fields: tuple[Any, ...] = step
-    for at in _INPUT_FIELDS[type(step)]:
-        if isinstance(fields[at], int):
-            yield fields[at]
-        else:
-            yield from fields[at]
+def users(steps: tuple[Step, ...]) -> list[list[Position]]:
+    """For each step, those that take it as an input. A method call also looks at its receiver."""
+    found: list[list[Position]] = [[] for _ in steps]
+    for position, step in enumerate(steps):
+        fields: tuple[Any, ...] = step
+        for at in _INPUT_FIELDS[type(step)]:
+            for source in (fields[at],) if type(fields[at]) is int else fields[at]:
+                found[source].append(position)
+        if type(step) is Call and type(callee := steps[step.callee]) is Attribute:
+            found[callee.owner].append(position)
+    return found
 
 
 def dump_steps(steps: Iterable[Step]) -> bytes:

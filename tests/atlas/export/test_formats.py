@@ -45,7 +45,7 @@ def test_every_graphml_edge_has_an_id_of_its_own(tmp_path):
 
 def test_networkx_reads_json_back(tmp_path):
     export_graph(GRAPH, tmp_path / "code.JSON")
-    read = nx.node_link_graph(json.loads((tmp_path / "code.JSON").read_text()))
+    read = nx.node_link_graph(json.loads((tmp_path / "code.JSON").read_text()), edges="edges")
     assert relations(read) == relations(GRAPH)
     assert {node: {"id": node, **fields} for node, fields in read.nodes(data=True)} == dict(
         GRAPH.nodes(data=True)
@@ -57,7 +57,7 @@ def test_networkx_reads_json_back(tmp_path):
     ("name", "read"),
     [
         ("graph-1.graphml", nx.read_graphml),
-        ("graph-1.json", lambda path: nx.node_link_graph(json.loads(path.read_text()))),
+        ("graph-1.json", lambda path: nx.node_link_graph(json.loads(path.read_text()), edges="edges")),
     ],
 )
 def test_an_export_still_reads_like_the_sample_of_version_1(tmp_path, name, read):

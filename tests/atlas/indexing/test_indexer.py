@@ -216,9 +216,9 @@ from atlas_memory.indexing.linking import Linker
 from atlas_memory.storage import vector_cache
 from tests.support.indexes import opened
 
-indexer.FILES_PER_COMMIT = 20
+indexer.FILES_PER_COMMIT = indexer.FILES_SAVED_LATE = 20
 with opened(*map(pathlib.Path, sys.argv[1:3]), workers=2) as (_, subject):
-    subject.refresh(lambda stage, done, _: (stage, done) == (sys.argv[3], 50) and os.kill(os.getpid(), 9))
+    subject.refresh(lambda stage, done, _: (stage, done) == (sys.argv[3], 45) and os.kill(os.getpid(), 9))
 """
 
 
@@ -337,10 +337,8 @@ def test_the_index_of_the_first_release_opens(write, project, tmp_path, open_ind
 
 def test_a_search_does_not_wait_for_the_relations_of_a_first_index(write, open_atlas, monkeypatch):
     write({"a.py": CALLER, "b.py": CALLEE})
-    may_link, link_all = threading.Event(), Linker.link_all
-    monkeypatch.setattr(
-        Linker, "link_all", lambda *given, **named: may_link.wait() and link_all(*given, **named)
-    )
+    may_link, finish = threading.Event(), Linker.finish
+    monkeypatch.setattr(Linker, "finish", lambda *given, **named: may_link.wait() and finish(*given, **named))
     atlas = open_atlas()
     atlas.run_in_background(hold=60)
     found = atlas.search("g", entity_type="function", include_source=True)

@@ -68,7 +68,8 @@ class Body(ContainerSteps):
                 ):
                     links.add((position, name, "unplaced", True))
             elif type(step) in uses.NAMING_STEPS:
-                links.update([(position, id, "uses", likely) for id, likely in self._used(position, step)])
+                for id, likely in self._used(position, step):
+                    links.add((position, id, "uses", likely))
         return links, unresolved
 
     def _is_on_container(self, callee: steps.Step) -> bool:
@@ -77,7 +78,9 @@ class Body(ContainerSteps):
     def _used(self, position: int, step: steps.Step) -> Iterable[uses.Use]:
         program = self.program
         if type(step) is steps.Attribute or type(step) is steps.SetAttribute:
-            owners = self.values[step.owner] | self._guessed.get(position, NONE)
+            owners = self.values[step.owner]
+            if guessed := self._guessed.get(position):
+                owners |= guessed
             is_called = type(step) is not steps.Attribute or step.is_called
             return uses.of_member(members.attribute(program, owners, step.name), is_called) if owners else ()
         if type(step) is steps.Global:
@@ -219,6 +222,13 @@ class Body(ContainerSteps):
             ]
             arguments, keywords = unpacked(arguments, given)
         callees = self.widened(values[source])
+        if not (
+            callees
+            or keywords
+            or any(arguments)
+            or (type(origin) is steps.Attribute and values[origin.owner])
+        ):
+            return NONE
         if type(origin) is not steps.Attribute:
             if callees == FOREIGN and not step.is_decorator:
                 self.hand_over("", arguments, keywords)

@@ -35,6 +35,7 @@ from atlas_memory.languages.python.resolution.values import (
     as_likely,
     elements,
     flattened,
+    has_objects,
     holding,
     one,
     union,
@@ -134,7 +135,7 @@ class Caller(Run):
 
     def widened(self, values: Values) -> Values:
         """With all that stands in for them when they are used."""
-        if not values or not (found := stand_ins(self.program, values)):
+        if not has_objects(values) or not (found := stand_ins(self.program, values)):
             return values
         guesses = found.guesses if found.guesses and self.load(GUESSING) else NONE
         return values.union(found.values, guesses, *map(self.load, found.slots))

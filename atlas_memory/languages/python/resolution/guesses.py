@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import islice, takewhile
 from operator import eq
 
 from atlas_memory.languages.python.resolution import classes
@@ -32,20 +32,24 @@ def guess(program: Program, path: str, label: str, name: str, used: frozenset[st
             return one(INSTANCE, id, EXACT, True)  # A name is too little to go on to every override.
     telling = used - COMMON_ATTRIBUTES
     if len(telling) > 1 or any(map(_is_distinctive, telling)):
-        fitting = _fitting(program, path, _introducers(program, name), used)
+        fitting = list(
+            islice(_fitting(program, path, _introducers(program, name), used - {name}), MAX_CANDIDATES + 1)
+        )
         if len(fitting) <= MAX_CANDIDATES and (id := _nearest(path, fitting)):
             return one(INSTANCE, id, OR_SUBCLASS, True)
     return NONE
 
 
-def _fitting(program: Program, path: str, candidates: ByPackage, used: frozenset[str]) -> list[str]:
+def _fitting(program: Program, path: str, candidates: ByPackage, used: frozenset[str]) -> Iterable[str]:
     if not candidates:
         return []
     names = sorted(name for name in used if not name.startswith("__"))
     if not all(classes.is_bound(program, name) for name in names):
         return []
-    within_reach = [id for package in packages_used(program, path) for id in candidates.get(package, ())]
-    return [id for id in within_reach if all(classes.may_have(program, id, name) for name in names)]
+    within_reach = [
+        id for package in sorted(packages_used(program, path)) for id in candidates.get(package, ())
+    ]
+    return (id for id in within_reach if all(classes.may_have(program, id, name) for name in names))
 
 
 def _nearest(path: str, candidates: list[str]) -> str | None:

@@ -22,7 +22,7 @@ Query = Callable[Concatenate[Asked, Arguments], Answer]
 Question = tuple[Any, ...]
 # An answer, then all who asked for it. There are ten for each definition, and one list is the smallest form.
 Memo = list[Any]
-Asker = Question | Memo | str | None  # a query, a `cached` function, or the definition with this id
+Asker = Question | int | str | None  # a query, a call of a `cached` function, or the definition with this id
 
 _QUERIES: dict[str, Callable[..., Any]] = {}
 
@@ -31,6 +31,7 @@ class Memos:
     def __init__(self) -> None:
         self.asker: Asker = None
         self.memos: defaultdict[object, dict[Any, Memo]] = defaultdict(dict)  # by function, then arguments
+        self.cached: list[Memo] = []  # those of `cached` functions, which ask under their number here
 
 
 def query(compute: Query[Asked, Arguments, Answer]) -> Query[Asked, Arguments, Answer]:
@@ -58,13 +59,15 @@ def query(compute: Query[Asked, Arguments, Answer]) -> Query[Asked, Arguments, A
 
 
 def cached(compute: Query[Asked, Arguments, Answer]) -> Query[Asked, Arguments, Answer]:
-    """Like `query`, but never stored: what it asks counts as asked by whoever called it."""
+    """Like `query`, but never stored: what it asks counts as asked by its callers, which are not `cached`."""
 
     @wraps(compute)
     def ask(program: Memos, *arguments: Hashable) -> Any:
         memo, asker = program.memos[compute].get(arguments), program.asker
         if memo is None:
-            memo = program.asker = program.memos[compute][arguments] = [None, asker]
+            memo = program.memos[compute][arguments] = [None, asker]
+            program.asker = len(program.cached)
+            program.cached.append(memo)
             memo[0] = compute(program, *arguments)  # type: ignore[call-arg, arg-type]
             program.asker = asker
         elif memo[-1] is not asker:
@@ -108,12 +111,18 @@ class Dependencies:
 
     def changes(self, program: Memos) -> Iterator[State]:
         """Add all that was asked of a program, which forgets its answers."""
+        callers = {number: memo[1:] for number, memo in enumerate(program.cached)}
         for name in _QUERIES:
             for arguments, memo in program.memos.pop(name, {}).items():
-                if askers := _askers(memo):
-                    question = _question(name, arguments)
-                    self._shelf.add(_subject(question), question, askers)
+                askers = set(memo[1:])
+                for number in askers & callers.keys():
+                    askers.remove(number)
+                    askers.update(callers[number])
+                askers.discard(None)
+                question = _question(name, arguments)
+                self._shelf.add(_subject(question), question, askers)
         program.memos.clear()
+        program.cached.clear()
         return self._shelf.changes()
 
 
@@ -131,14 +140,3 @@ def _subject(question: Question) -> str:
 def _answer(program: Memos, question: Question) -> object:
     name, first, *rest = question
     return _QUERIES[name](program, first if isinstance(first, str) else load_value(first), *rest)
-
-
-def _askers(memo: Memo) -> set[Question | str]:
-    found = set()
-    pending = memo[1:]
-    for asker in pending:
-        if type(asker) is list:
-            pending += asker[1:]
-        elif asker:
-            found.add(asker)
-    return found

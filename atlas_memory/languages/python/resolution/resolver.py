@@ -104,10 +104,10 @@ def _links(path: str, project: Project, results: Shelf) -> Links:
                 certain.add(link)
 
     found = Links(path, edges, {}, {}, unresolved, set())
-    locate = Source("", facts[path].cells).locate
+    locate = cache(Source("", facts[path].cells).locate)
     for link, numbers in lines.items():
         start, target, type = link
-        sites = tuple([locate(line) for line in (sorted(set(numbers)) if numbers[1:] else numbers) if line])
+        sites = tuple(map(locate, filter(None, sorted(set(numbers)))))
         evidence: Evidence = ("resolved" if link in certain else "inferred", sites)
         if type == "unplaced":
             found.unplaced[target] = sites

@@ -8,6 +8,7 @@ repeat themselves.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from atlas_memory.languages.base import State
@@ -50,8 +51,8 @@ class Rounds(Generic[Body]):
                     unfinished.append(body)
                 else:
                     yield body
-            for run, positions in due.items():
-                run.run_again(positions)
+            for run in sorted(due, key=attrgetter("id")):
+                run.run_again(due[run])
             due.clear()
             joining = set()
             for slot, written in slots.written.pop(round, {}).items():

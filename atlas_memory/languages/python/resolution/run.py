@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Literal
 
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.slots import Slots
-from atlas_memory.languages.python.resolution.values import MAX_VALUES, NONE, Values, shared
-from atlas_memory.languages.python.steps import Attribute, Call, Step, inputs, load_steps
+from atlas_memory.languages.python.resolution.values import MAX_VALUES, NONE, Values, shared, shared_tuple
+from atlas_memory.languages.python.steps import load_steps, users
 from atlas_memory.model import RelationType
 
 LinkType = RelationType | Literal["calls outside", "unplaced"]
@@ -41,7 +41,7 @@ class Run:
         self.program.asker = self.id
         values, steps, handlers = self.values, self.steps, self.handlers
         earlier, self.links = self.links, []
-        users = self._users = self._users or _users(steps)
+        self._users = self._users or list(map(shared_tuple, map(tuple, users(steps))))
         for position in range(min(due), len(steps)):
             if position in due:
                 self.position, step = position, steps[position]
@@ -49,7 +49,7 @@ class Run:
                 result = shared(result) if result and len(result) <= MAX_VALUES else NONE
                 if result is not values[position]:
                     values[position] = result
-                    due.update(users[position])
+                    due.update(self._users[position])
         self.links += [link for link in earlier if link[0] not in due]
 
     def load(self, name: str) -> Values:
@@ -63,14 +63,3 @@ class Run:
 
     def link(self, target: str, likely: bool = False, type: LinkType = "calls") -> None:
         self.links.append((self.position, target, type, likely))
-
-
-def _users(steps: tuple[Step, ...]) -> list[tuple[int, ...]]:
-    """For each step, those that take it as an input. A method call also looks at its receiver."""
-    users: list[list[int]] = [[] for _ in steps]
-    for position, step in enumerate(steps):
-        for source in inputs(step):
-            users[source].append(position)
-        if type(step) is Call and type(callee := steps[step.callee]) is Attribute:
-            users[callee.owner].append(position)
-    return list(map(tuple, users))

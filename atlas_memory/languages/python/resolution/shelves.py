@@ -7,7 +7,7 @@ from typing import Any
 from zlib import crc32
 
 from atlas_memory.languages.base import State
-from atlas_memory.model import ids
+from atlas_memory.model.ids import path_of
 
 
 @dataclass(slots=True)
@@ -24,14 +24,14 @@ class Shelf:
         self._read = read
         self._count = parts
         self._parts: dict[int, _Part] = {}
-        self._by_subject: dict[str, _Part] = {}
+        self._by_path: dict[str, _Part] = {}
 
     def get(self, subject: str, key: Hashable, default: Any = ()) -> Any:
-        return (self._by_subject.get(subject) or self._part(subject)).entries.get(key, default)
+        return (self._by_path.get(path := path_of(subject)) or self._part(path)).entries.get(key, default)
 
     def put(self, subject: str, key: Hashable, value: object) -> None:
         """An empty value removes the entry."""
-        part = self._by_subject.get(subject) or self._part(subject)
+        part = self._by_path.get(path := path_of(subject)) or self._part(path)
         if value:
             part.entries[key], part.is_changed = value, True
         elif part.entries.pop(key, None):
@@ -39,26 +39,26 @@ class Shelf:
 
     def add(self, subject: str, key: Hashable, members: set[Any]) -> None:
         """Add to an entry that is a tuple of distinct members."""
-        part = self._by_subject.get(subject) or self._part(subject)
-        if not (stored := part.entries.get(key)):
+        part = self._by_path.get(path := path_of(subject)) or self._part(path)
+        stored = part.entries.get(key, ())
+        members.update(stored)
+        if len(members) > len(stored):
             part.entries[key], part.is_changed = tuple(members), True
-        elif not members.issubset(stored):
-            part.entries[key], part.is_changed = tuple(members.union(stored)), True
 
     def changes(self) -> Iterator[State]:
         """The parts to store. The shelf is of no more use afterwards."""
-        self._by_subject.clear()
+        self._by_path.clear()
         while self._parts:
             number, part = self._parts.popitem()
             if part.is_changed:
                 yield State(f"{self._name}/{number}", marshal.dumps(part.entries, 4))
 
-    def _part(self, subject: str) -> _Part:
-        number = crc32(ids.path_of(subject).encode()) % self._count
+    def _part(self, path: str) -> _Part:
+        number = crc32(path.encode()) % self._count
         if number not in self._parts:
             data = self._read(f"{self._name}/{number}")
             self._parts[number] = _Part(marshal.loads(data) if data else {})
-        part = self._by_subject[subject] = self._parts[number]
+        part = self._by_path[path] = self._parts[number]
         return part
 
 

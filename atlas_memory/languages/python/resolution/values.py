@@ -49,6 +49,11 @@ PlainValue = tuple[Any, ...]
 _shared: dict[Values, Values] = {}
 
 
+@cache
+def shared_tuple(positions: tuple[int, ...]) -> tuple[int, ...]:
+    return positions
+
+
 def shared(values: Values) -> Values:
     """One object for all equal sets, which saves memory and makes them quick to compare."""
     return _shared.setdefault(values, values)
@@ -98,8 +103,11 @@ def anonymous(values: Values) -> Values:
     return shared(values.difference(named) | FOREIGN if named else values)
 
 
-def is_outside(values: Values) -> bool:
-    return bool(values) and all(value.kind == OUTSIDE for value in values)
+@cache
+def has_objects(values: Values) -> bool:
+    return any(
+        value.kind in (INSTANCE, SUPER) or (value.kind == OUTSIDE and value.extent) for value in values
+    )
 
 
 def containers(values: Values) -> Values:
@@ -178,6 +186,6 @@ def load_values(plain: tuple[PlainValue, ...]) -> Values:
 def forget() -> None:
     """Empty the caches, so that an idle process holds no values."""
     _shared.clear()
-    kept = (one, holding, as_likely, anonymous, flattened, without_echoes)
+    kept = (shared_tuple, one, holding, as_likely, anonymous, has_objects, flattened, without_echoes)
     for each in (*kept, dump_value, dump_values, load_value, load_values):
         each.cache_clear()

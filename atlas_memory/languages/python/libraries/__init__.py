@@ -24,6 +24,7 @@ class Library(NamedTuple):
     containers: Names = frozenset()  # classes that hold their arguments, and call them when called
     injects: Names = frozenset()  # as a parameter's default or annotation, they fill it from a function
     concrete: Names = frozenset()  # classes that, as annotations, mean themselves and no subclass
+    functions: Mapping[str, Patterns] = {}  # one of them -> the methods that it runs on its first argument
 
     # Its methods, on objects of which nothing else is known.
     ignoring_methods: Names = frozenset()

@@ -241,6 +241,10 @@ class Body(ContainerSteps):
         for receiver in receivers:
             if receiver.kind >= SEQUENCE:
                 result |= library.container_method(receiver, name, arguments)
+                if (
+                    name in self.program.project.libraries.all.call
+                ):  # as `super().forward(x)` in a `Sequential`
+                    result |= self.call(frozenset({receiver}), arguments, keywords)
         if (keywords or any(arguments)) and (not callees or _is_anonymous(callees)) and not step.is_decorator:
             contents = held_by(arguments, keywords) if name == "__init__" else library.added(name, arguments)
             if not self._fill(receivers, contents):

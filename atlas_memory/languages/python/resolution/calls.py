@@ -114,6 +114,8 @@ class Caller(Run):
             if name in takes.slots:
                 self.store(takes.slots[name], as_likely(values))
 
+        if takes.context_slot and takes.owner and function.kind == METHOD:
+            self.store(takes.context_slot, one(INSTANCE, takes.owner, likely=True))
         if takes.implementations_slot:
             self.dispatch(takes.implementations_slot, function.kind, arguments, keywords)
 

@@ -34,6 +34,16 @@ def _rules(program: Program, names: frozenset[str]) -> Library:
     return merged(found)
 
 
+def fills_in(program: Program, id: str, name: str) -> bool:
+    """Whether a class has `_name`, which by custom is what a library's public `name` leaves to subclasses."""
+    packages = map(program.project.libraries.name_of, classes.outside_bases(program, id))
+    return (
+        not name.startswith("_")
+        and any(map(is_third_party, packages))
+        and classes.may_have(program, id, f"_{name}")
+    )
+
+
 def is_third_party(package: str) -> bool:
     return package not in sys.stdlib_module_names and package not in BUILTINS
 

@@ -212,6 +212,8 @@ def _from_library(program: Program, owner: Value, name: str) -> Values:
     """What stands for a member that is inherited from outside: the methods that it runs, or the object."""
     rules, found = frameworks.rules(program, owner.ref), NONE
     runs = (rules.class_methods if owner.kind == CLASS else rules.methods).get(name, ())
+    if not runs and frameworks.fills_in(program, owner.ref, name):
+        runs = (f"_{name}",)
     if runs := rules.call if (owner.kind, name) == (SUPER, "__call__") else runs:
         found = methods(program, owner, tuple(frameworks.matching(program, owner.ref, runs)))
     if owner.kind == CLASS:

@@ -45,11 +45,20 @@ class OutsideCaller(Caller):
         for keyword, values in keywords:
             if keyword in library.CALLBACK_KEYWORDS:
                 self.call_back(values, self._passed_on(keyword, arguments, keywords))
+        rules, last = (
+            ("." in name and self.program.project.libraries.of(name)) or UNKNOWN_LIBRARY,
+            name.rpartition(".")[2],
+        )
+        if arguments and (names := rules.functions.get(last)):
+            self.call(
+                union(methods(self.program, each, names) for each in arguments[0] if each.kind == INSTANCE),
+                (),
+                (),
+            )
         if name in library.MODELLED:
             return self._call_modelled(name, arguments, keywords)
         if "." not in name or not (keywords or any(arguments)):
             return FOREIGN
-        rules, last = self.program.project.libraries.of(name) or UNKNOWN_LIBRARY, name.rpartition(".")[2]
         if last in rules.containers:
             return FOREIGN | held_by(arguments, keywords)
         if last in rules.returns_argument:

@@ -26,6 +26,7 @@ class Signature(NamedTuple):
     returned_parameters: tuple[str, ...]
     rest: str  # the name of `*args`
     rest_by_name: str  # and of `**kwargs`
+    context_slot: str | None  # of a static method's first parameter, such as the `ctx` that autograd passes
     implementations_slot: str | None  # of a single-dispatch function
 
 
@@ -54,6 +55,7 @@ def signature(program: Program, id: str) -> Signature:
         outline.returned_parameters,
         next((name for name in names if name.count("*") == 1), ""),
         next((name for name in names if name.count("*") == 2), ""),
+        slots.get(names[0]) if names and "staticmethod" in outline.decorators else None,
         implementations_slot(id) if any(each.endswith(DISPATCHERS) for each in outline.decorators) else None,
     )
 

@@ -17,7 +17,7 @@ from atlas_memory.languages.python.resolution.values import (
     union,
 )
 
-MAX_FITTING = 12  # More classes than this say little about any of them.
+MAX_FITTING = 24  # More classes than this say little about any of them.
 
 
 class StandIns(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from atlas_memory.languages.python.libraries import Library
 from atlas_memory.languages.python.resolution import classes, frameworks, library
 from atlas_memory.languages.python.resolution.arguments import Keywords, held_by, unpacked
-from atlas_memory.languages.python.resolution.calls import Caller, elements_of
+from atlas_memory.languages.python.resolution.calls import READERS, Caller, elements_of
 from atlas_memory.languages.python.resolution.members import methods
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import cached
@@ -30,9 +30,7 @@ from atlas_memory.languages.python.resolution.values import (
     union,
 )
 
-MAX_HANDED = (
-    6  # likely functions in one argument. More have come from many callers, of which few mean this call.
-)
+MAX_HANDED = 6  # likely functions in one argument
 UNKNOWN_LIBRARY = Library()
 
 
@@ -145,10 +143,10 @@ def _handed(program: Program, values: Values, package: str) -> tuple[Values, Val
     runs, sources = set[Value](), set[Value]()
     given = flattened(values)
     functions = [each for each in given if each.kind in (FUNCTION, METHOD)]
-    if len(functions) > MAX_HANDED:
-        functions = [each for each in functions if not each.likely]
-    runs.update(functions)
-    sources.update(functions)
+    # What has come from many callers, or among other things, is seldom meant for this call.
+    is_plain = len(functions) <= MAX_HANDED and all(each.kind not in (INSTANCE, CLASS) for each in given)
+    runs.update(each for each in functions if is_plain or not each.likely)
+    sources.update(each for each in functions if not each.likely)
     for wrapper in (each for each in given if each.kind == WRAPPER):
         sources |= wrapper.items[0]
         given |= wrapper.items[0]
@@ -157,7 +155,7 @@ def _handed(program: Program, values: Values, package: str) -> tuple[Values, Val
         if found := _runs_of(program, each, package):
             runs |= found
             sources.add(each)
-    return (as_likely(frozenset(runs)), as_likely(frozenset(sources))) if sources else None
+    return (as_likely(frozenset(runs)), as_likely(frozenset(sources))) if runs or sources else None
 
 
 def _runs_of(program: Program, given: Value, package: str) -> Values:
@@ -168,5 +166,7 @@ def _runs_of(program: Program, given: Value, package: str) -> Values:
         found = methods(program, given, frameworks.hooks(program, given.ref, package)) if is_own else NONE
         return found and found | {given}
     names = frameworks.hooks(program, given.ref, package)
-    is_called = classes.has(program, given.ref, "__call__")
-    return methods(program, given, (*names, *(("__call__",) if is_called else rules.call)))
+    if not classes.has(program, given.ref, "__call__"):
+        return methods(program, given, (*names, *rules.call))
+    is_data = any(classes.has(program, given.ref, name) for name in READERS)  # and is given to be read
+    return methods(program, given, names if is_data else (*names, "__call__"))

@@ -132,12 +132,12 @@ PROJECTS = {
             "src",
         ),
         Project(
-            "gpytorch", "1.14.2", True, f"-m pytest -q {_GPYTORCH_TESTS}", f"{_TORCH} linear_operator==0.6"
+            "gpytorch", "1.14.2", False, f"-m pytest -q {_GPYTORCH_TESTS}", f"{_TORCH} linear_operator==0.6"
         ),
         Project(
             "imblearn",
             "0.14.0",
-            True,
+            False,
             f"-m pytest -q {_IMBLEARN_TESTS}",
             _SCIPY,
             distribution="imbalanced-learn",

@@ -48,10 +48,7 @@ def by_parameter(
     for name, values in keywords:
         if name in takes.named:
             given[name] = given.get(name, NONE) | values
-        elif name == "*":
-            if takes.rest:
-                given[takes.rest] = given.get(takes.rest, NONE) | values
-        elif name and takes.rest_by_name:
+        elif name not in ("", "*") and takes.rest_by_name:
             entry = holding(MAPPING, NONE, values, ref=name)
             given[takes.rest_by_name] = given.get(takes.rest_by_name, NONE) | entry
     return given

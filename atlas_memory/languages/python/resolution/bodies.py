@@ -170,10 +170,12 @@ class Body(ContainerSteps):
         self.store(result_slot(self.id), values)
 
     def _attribute(self, step: steps.Attribute) -> Values:
-        source, name, _ = step
+        source, name, is_called = step
         owners = self.widened(self.values[source])
         found = members.attribute(self.program, owners, name)
         result = self.content(found, owners) if found.slots or found.getters else found.values
+        for override in found.crowd if is_called else ():
+            self.link(override, likely=True)
         if found.exists:
             self._guessed.pop(self.position, None)
             return result

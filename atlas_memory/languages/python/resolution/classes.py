@@ -8,6 +8,7 @@ from atlas_memory.languages.python.resolution.values import MAX_VALUES
 from atlas_memory.model import RelationType, ids
 
 MAX_ANCESTORS = 100
+MAX_OVERRIDES = 200  # of a method that is called on `self`
 MARKER_BASES = frozenset({"object", "abc.ABC", "typing.Generic", "typing.Protocol"})
 
 
@@ -48,14 +49,14 @@ def relatives(program: Program, id: str) -> frozenset[str]:
     return below.union(*mixed).difference(mro(program, id))
 
 
-def overriders(program: Program, id: str, name: str) -> list[str]:
+def overriders(program: Program, id: str, name: str, limit: int = MAX_VALUES) -> list[str]:
     """The other classes whose binding of a name an instance of some subclass would find first.
 
-    None count when there are too many to say anything of a call.
+    None count when there are more than `limit`.
     """
     owners = program.near_owners(name)
     candidates = owners & relatives(program, id)
-    if not candidates or len(candidates) > MAX_VALUES:
+    if not candidates or len(candidates) > limit:
         return []
     below = descendants(program, id)
     found = set(candidates & below)
@@ -91,6 +92,14 @@ def may_have(program: Program, id: str, name: str) -> bool:
     """Whether an instance of a class, or of some subclass, has an attribute."""
     owners = program.near_owners(name)
     return not (owners.isdisjoint(mro(program, id)) and owners.isdisjoint(relatives(program, id)))
+
+
+def crowd(program: Program, id: str, name: str) -> tuple[str, ...]:
+    """The overrides of a method, where they are too many to follow but few enough to link."""
+    if len(program.near_owners(name)) <= MAX_VALUES or overriders(program, id, name):
+        return ()
+    found = overriders(program, id, name, MAX_OVERRIDES)
+    return tuple(ids.member(each, name) for each in found if program.binding(each, name).is_defined)
 
 
 def is_protocol(program: Program, id: str) -> bool:

@@ -42,6 +42,7 @@ class Member(NamedTuple):
     getters: tuple[Value, ...] = ()
     exists: bool = True
     variables: tuple[tuple[str, bool], ...] = ()  # the id of each that is read, and if that is only likely
+    crowd: tuple[str, ...] = ()  # overrides that get an edge, though their values are not followed
 
 
 def search_classes(program: Program, owner: Value, name: str) -> "Search":

@@ -27,6 +27,7 @@ from atlas_memory.languages.python.resolution.values import (
     MODULE,
     NONE,
     OUTSIDE,
+    RECEIVER,
     REGISTRAR,
     SEQUENCE,
     SUPER,
@@ -160,18 +161,18 @@ def special_method(program: Program, operands: Values, name: str) -> Member:
 def _any_of(found: list[Member], exists: bool, limit: int) -> Member:
     """Past the limit only what is certain is kept, and if that is too much, nothing."""
     if len(found) == 1:
-        values, slots, getters, _, variables = found[0]
+        values, slots, getters, _, variables, crowd = found[0]
     else:
-        all_values, all_slots, all_getters, _, all_variables = zip(*found or [Member()], strict=True)
+        all_values, all_slots, all_getters, _, all_variables, crowds = zip(*found or [Member()], strict=True)
         values, slots, getters = union(all_values), _distinct(all_slots), _distinct(all_getters)
-        variables = _distinct(all_variables)
+        variables, crowd = _distinct(all_variables), tuple(sorted(set().union(*crowds)))
     if len(values) > limit:
         values = frozenset(_certain(values, limit))
     if len(slots) > limit:
         slots = _certain(slots, limit)
     if len(getters) > limit:
         getters = _certain(getters, limit)
-    merged = Member(values, slots, getters, exists, variables if len(variables) <= limit else ())
+    merged = Member(values, slots, getters, exists, variables if len(variables) <= limit else (), crowd)
     return found[0] if found and merged == found[0] else merged
 
 
@@ -204,16 +205,19 @@ def member(program: Program, owner: Value, name: str) -> Member:
     values = frozenset(
         v for v in search.values if not v.likely or v._replace(likely=False) not in search.values
     )
+    crowd = classes.crowd(program, owner.ref, name) if owner.extent == RECEIVER else ()
     slots, getters = tuple(search.slots.values()), tuple(search.getters.values())
-    return Member(values, slots, getters, search.exists, tuple(search.variables.items()))
+    return Member(values, slots, getters, search.exists, tuple(search.variables.items()), crowd)
 
 
 def _from_library(program: Program, owner: Value, name: str) -> Values:
     """What stands for a member that is inherited from outside: the methods that it runs, or the object."""
     rules, found = frameworks.rules(program, owner.ref), NONE
     runs = (rules.class_methods if owner.kind == CLASS else rules.methods).get(name, ())
-    if not runs and frameworks.fills_in(program, owner.ref, name):
-        runs = (f"_{name}",)
+    if name in runs:  # That is for a wrapper to pass on. Within one object, only private hooks follow.
+        runs = tuple(each for each in runs if each.startswith("_"))
+    if frameworks.fills_in(program, owner.ref, name):
+        runs += (f"_{name}",)
     if runs := rules.call if (owner.kind, name) == (SUPER, "__call__") else runs:
         found = methods(program, owner, tuple(frameworks.matching(program, owner.ref, runs)))
     if owner.kind == CLASS:

@@ -226,3 +226,9 @@ def test_a_call_on_an_argument_does_not_reach_overrides(edges, method, use):
         def helper(x): {use}
     """)
     assert found == {"A.use -> helper", f"helper ~> A.{method}"}
+
+
+def test_a_call_on_self_reaches_more_overrides_than_values_are_followed(edges):
+    layers = "".join(f"class L{n}(Base):\n def forward(self): ...\n" for n in range(60))
+    found = edges(f"class Base:\n def __call__(self): self.forward()\n{layers}")
+    assert found == {f"Base.__call__ ~> L{n}.forward" for n in range(60)}

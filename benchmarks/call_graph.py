@@ -13,9 +13,10 @@ is given too. `--show` prints them with their source lines.
 The baseline links each called name to all the project's definitions of that name, as a user of grep would.
 
 benchmarks/data/calls/judged.jsonl holds undecided edges, drawn at random and model-labelled from the source:
-a sample each of Django's, NetworkX's and SQLAlchemy's, and one from Flask, click, Jinja2 and docutils.
+a sample each of Django's, NetworkX's and SQLAlchemy's, one from the six research projects, and one from
+Flask, click, Jinja2 and docutils.
 One is right if the callee can run at that line, or is or overrides the method of the receiver's declared
-type. The last figure counts every undecided edge at the rate of its sample; the others borrow that of the
+type. The last figure counts every undecided edge at the rate of its sample; Markdown borrows that of the
 small projects. No sample is drawn from the baseline, so it lacks that figure.
 After a change to resolution, drop the labels of edges that are gone, and draw again if it added edges.
 """

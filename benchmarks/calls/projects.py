@@ -9,7 +9,10 @@ from pathlib import Path
 
 DATA = Path(__file__).parent.parent / "data" / "calls"
 KINDS = ("named", "through", "property", "operator", "indirect")  # that a graph should find
-JUDGED_APART = ("django", "networkx", "sqlalchemy")  # many of their edges are undecided
+# The model-labelled sample that each project counts in. The small projects share the one with no name.
+SAMPLES = {name: name for name in ("django", "networkx", "sqlalchemy")} | dict.fromkeys(
+    ("zuko", "lmfit", "scanpy", "gpytorch", "imblearn", "seaborn"), "research"
+)
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,12 @@ class Project:
 
 
 def judged_right(package: str) -> float:
-    """The share of the model-labelled undecided edges that are right. Small projects share one sample."""
+    """The share of the model-labelled undecided edges that are right."""
     samples = defaultdict(list)
     for row in map(json.loads, (DATA / "judged.jsonl").read_text(encoding="utf-8").splitlines()):
         source = row["caller"].partition("/")[0]
-        samples[source if source in JUDGED_APART else ""].append(row["right"])
-    return statistics.mean(samples[package if package in JUDGED_APART else ""])
+        samples[SAMPLES.get(source)].append(row["right"])
+    return statistics.mean(samples[SAMPLES.get(package)])
 
 
 _PYTEST = "pytest==8.4.2"

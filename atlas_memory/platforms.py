@@ -1,5 +1,6 @@
 """All that Atlas does differently on Linux, macOS and Windows."""
 
+import errno
 import os
 import select
 import shutil
@@ -52,6 +53,17 @@ def find_program(name: str) -> str | None:
         )
         return next((str(file) for file in files if file.is_absolute() and os.access(file, os.F_OK)), None)
     return shutil.which(name)
+
+
+def allowed_cores() -> int:
+    """Those that this process may use, which in a cluster job are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether the reader has left, as in `atlas search "" | head`. Windows reports that as EINVAL."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or on_windows
 
 
 def least_environment() -> dict[str, str]:

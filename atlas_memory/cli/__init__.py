@@ -1,7 +1,6 @@
 """The `atlas` command. It exits with 0, with 1 after a failure, or with 2 when it was used wrongly."""
 
 import atexit
-import errno
 import gc
 import io
 import os
@@ -11,6 +10,7 @@ from collections.abc import Sequence
 from atlas_memory.cli.output import remark
 from atlas_memory.cli.parser import parse
 from atlas_memory.errors import INTERRUPTED, AtlasError
+from atlas_memory.platforms import is_closed_pipe
 
 __all__ = ["main"]
 
@@ -32,13 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except OSError as error:
-        if not _is_closed_pipe(error):
+        if not is_closed_pipe(error):
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         return 0
-
-
-def _is_closed_pipe(error: OSError) -> bool:
-    """Whether the reader has left, as in `atlas search "" | head`. Windows reports that as EINVAL."""
-    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
-    return isinstance(error, BrokenPipeError) or on_windows

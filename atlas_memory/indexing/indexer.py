@@ -131,10 +131,9 @@ class Indexer:
 
     def _is_current(self, scan: Scan) -> bool:
         with self._index.reading() as connection:
-            configuration = self._configuration(scan)
-            if stored_configuration(connection) != configuration or stored_files(connection) != self._stamps(
-                scan
-            ):
+            if stored_files(connection) != self._stamps(scan):
+                return False
+            if stored_configuration(connection) != self._configuration(scan):
                 return False
             self._note_current(scan)
         return True

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 
+from atlas_memory import platforms
 from atlas_memory.indexing import workers
 from atlas_memory.languages import language_of_file
 from atlas_memory.languages.base import UnreadableError
@@ -20,7 +21,7 @@ def read_files(
     root: Path, paths: Sequence[str], max_bytes: int, most_workers: int | None
 ) -> Generator[FileRecord]:
     """The record of each path, in order. Closing the iterator ends the workers."""
-    count = min(most_workers or MAX_WORKERS, workers.allowed_cores(), len(paths) // FILES_PER_WORKER)
+    count = min(most_workers or MAX_WORKERS, platforms.allowed_cores(), len(paths) // FILES_PER_WORKER)
     if count < 2:
         yield from _read_each(paths, root, max_bytes)
         return

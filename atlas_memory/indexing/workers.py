@@ -22,10 +22,6 @@ PIPE_BYTES = 1024 * 1024  # lets a worker run ahead while another's result is aw
 Result = TypeVar("Result")
 
 
-def allowed_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def in_worker(
     job: Callable[..., Iterable[Result]], *arguments: object, feed: Iterable[object]

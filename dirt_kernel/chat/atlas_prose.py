@@ -20,6 +20,7 @@ _ROLES = {
     "imports": "imports",
     "imported_by": "is imported by",
     "contains": "contains",
+    "uses": "uses",
 }
 _MORE_ROWS = re.compile(r"\d+ more\. ")
 
@@ -75,14 +76,14 @@ def _in_full(row: Row) -> list[str]:
     relations, more = dict(row.get("relations", {})), row.get("more_relations", {})
     if "contains" in relations:
         relations["contains"] = [_name(member).rpartition(".")[2] for member in relations["contains"]]
-    return [
-        " ".join(filter(None, about)),
-        *(
-            f"{row['name']} {verb} {_listed(relations[role], more.get(role, 0))}."
-            for role, verb in _ROLES.items()
-            if role in relations
-        ),
-    ]
+    lines = [" ".join(filter(None, about))]
+    for role, verb in _ROLES.items():
+        guessed = row.get("inferred", {}).get(role, [])
+        if sure := [id for id in relations.get(role, ()) if id not in guessed]:
+            lines.append(f"{row['name']} {verb} {_listed(sure, 0 if guessed else more.get(role, 0))}.")
+        if guessed:
+            lines.append(f"{row['name']} probably {verb} {_listed(guessed, more.get(role, 0))}.")
+    return [*lines, *filter(None, [row.get("unplaced")])]
 
 
 def _relations(rows: list[Row]) -> list[str]:

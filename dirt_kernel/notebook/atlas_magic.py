@@ -116,9 +116,14 @@ class AtlasMagic(Magic):
         limit: int = 20,
         offset: int = 0,
     ) -> Table[Relation]:
-        """What an entity calls, imports or extends, and what does so to it."""
-        found = self._atlas().relations(
-            self._name(entity),
+        """What an entity calls, imports, extends or uses, and what does so to it."""
+        atlas = self._atlas()
+        try:
+            name = self._name(entity)
+        except EntityLookupError:  # It may be an attribute, or a library's function.
+            name = name_of(entity)
+        found = atlas.relations(
+            name,
             direction=direction,
             relation_type=type,
             depth=depth,

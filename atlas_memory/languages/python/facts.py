@@ -39,6 +39,7 @@ class Binding(NamedTuple):
 
 
 UNBOUND = Binding()
+AUTOUSE = "<autouse>"  # the name by which every test asks for the fixtures that are used unasked
 DISPATCHERS = ("singledispatch", "singledispatchmethod")  # how those decorators end
 
 

@@ -1,7 +1,6 @@
 """Vectors from an ONNX model on this machine, fetched once from its hub or read from a folder."""
 
 import json
-import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from atlas_memory.errors import EmbeddingError
+from atlas_memory.platforms import allowed_cores
 from atlas_memory.search.providers.base import Provider
 from atlas_memory.storage.vector_messages import one_line, public_address
 
@@ -83,8 +83,8 @@ class _Model:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # leave idle cores idle
-        if hasattr(os, "sched_getaffinity"):  # or it pins threads to cores that a cluster job was not given
-            options.intra_op_num_threads = min(len(os.sched_getaffinity(0)), MAX_THREADS)
+        # Left to itself, it pins threads to cores that a cluster job was not given.
+        options.intra_op_num_threads = min(allowed_cores(), MAX_THREADS)
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     def vectors(self, texts: Sequence[str], query: bool) -> "NDArray[Any]":

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+from atlas_memory import platforms
 from atlas_memory.errors import AtlasError
 from atlas_memory.indexing import indexer, workers
 from atlas_memory.indexing.linking import Linker
@@ -32,7 +33,7 @@ def open_indexer(project, tmp_path):
 @pytest.fixture
 def many_files(write, monkeypatch):
     """Enough for two workers, on any machine."""
-    monkeypatch.setattr(workers, "allowed_cores", lambda: 2)
+    monkeypatch.setattr(platforms, "allowed_cores", lambda: 2)
     return write({f"m{n}.py": f"import m{n + 1}\ndef f(): m{n + 1}.f()" for n in range(70)})
 
 

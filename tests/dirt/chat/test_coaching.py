@@ -1,5 +1,7 @@
 """What a very small model is told, beyond what every model is."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from dirt_kernel import Workbench
@@ -146,3 +148,14 @@ def test_a_model_that_stays_silent_is_asked_without_tools(bench, scripted):
         scripted.say(reply)
     assert bench.ask("12 times 3?").text == "36."
     assert ["tools" in request for request in scripted.requests] == [True, True, False]
+
+
+def test_a_guessed_caller_is_not_told_as_a_fact():
+    row = {"id": "a.py::f", "name": "f", "type": "function", "unplaced": "1 call could not be placed."}
+    row |= {"relations": {"called_by": ["a.py::g", "a.py::h"]}, "inferred": {"called_by": ["a.py::h"]}}
+    call = SimpleNamespace(tool="search_entities", arguments={"query": "f"})
+    assert sentences(call, [row], "")[1:] == [
+        "f is used and called by g.",
+        "f probably is used and called by h.",
+        "1 call could not be placed.",
+    ]

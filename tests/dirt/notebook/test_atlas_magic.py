@@ -184,3 +184,8 @@ def test_indexing_a_package_moves_the_server_and_indexing_the_project_moves_it_b
     assert "shop.py" not in shop.run(search).text
     shop.run("%atlas index")
     assert "shop.py" in shop.run(search).text
+
+
+def test_relations_takes_an_attribute_that_is_no_entity(shop):
+    (shop.root / "till.py").write_text("class Till:\n def __init__(self): self.cash = 0")
+    assert "till.py::Till.__init__" in shop.run("%atlas relations Till.cash --type uses").result["text/plain"]

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from atlas_memory.languages.python.extraction.syntax import literal, parts, text_of
+from atlas_memory.languages.python.extraction.syntax import literal, parts, text_of, truth_of
+from atlas_memory.languages.python.facts import AUTOUSE
 
 _QUALIFIER = re.compile(r"\w+\.")
 LONGEST_LABEL = 60
@@ -18,12 +19,14 @@ def arguments_of(decorators: list[Node], ending: str) -> Iterator[list[Node]]:
             yield parts(each.named_children[-1])
 
 
-def fixture_name(decorators: list[Node]) -> str | None:
-    """The name that `@fixture(name=...)` gives."""
+def fixture_aliases(decorators: list[Node]) -> Iterator[str]:
+    """The other names by which tests get a fixture: that of `name=`, and AUTOUSE."""
     for argument in (each for arguments in arguments_of(decorators, "fixture") for each in arguments):
-        if text_of(argument.child_by_field_name("name")) == "name":
-            return str(literal(argument.named_children[-1]))
-    return None
+        keyword, value = text_of(argument.child_by_field_name("name")), argument.child_by_field_name("value")
+        if keyword == "name" and value:
+            yield str(literal(value))
+        elif keyword == "autouse" and truth_of(value):
+            yield AUTOUSE
 
 
 def used_fixtures(decorators: list[Node]) -> list[str]:

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.annotations import annotation
 from atlas_memory.languages.python.extraction.decorators import (
-    fixture_name,
+    fixture_aliases,
     parametrized,
     type_label,
     used_fixtures,
@@ -18,7 +18,7 @@ from atlas_memory.languages.python.extraction.decorators import (
 from atlas_memory.languages.python.extraction.scope import Scope
 from atlas_memory.languages.python.extraction.statements import StatementReader
 from atlas_memory.languages.python.extraction.syntax import parts, text_of
-from atlas_memory.languages.python.facts import DISPATCHERS, Binding, fixture_alias
+from atlas_memory.languages.python.facts import AUTOUSE, DISPATCHERS, Binding, fixture_alias
 from atlas_memory.languages.python.steps import TypeExpr
 from atlas_memory.model import ids
 
@@ -58,6 +58,7 @@ class FileReader(StatementReader):
             self.statements[kind] = self._definition
         # A function is read after the code around it, when the names that it can capture are known.
         self._waiting: list[Function] = []
+        self.changes_path = b"sys.path" in (root.text or b"")
         self._labels: Counter[tuple[str, str]] = Counter()
         self._is_test_file = bool(TEST_FILE.search(path))
         self.block(root)
@@ -96,7 +97,7 @@ class FileReader(StatementReader):
             outer.apply(steps.Call(decorator, (value,), is_decorator=True), where)
         outer.declare(name, DEFINED)
         outer.assign(name, value)
-        if decorators and (alias := fixture_name(decorators)):
+        for alias in fixture_aliases(decorators):
             outer.declare(fixture_alias(alias), Binding(aliases=((name, ()),)))
 
     def _distinct_name(self, node: Node, decorators: list[Node]) -> str:
@@ -170,7 +171,7 @@ class FileReader(StatementReader):
                 )
             values.append(scope.emit(step, node))
             scope.assign(name.lstrip("*"), values[-1])
-        for name in used_fixtures(decorators):
+        for name in (*used_fixtures(decorators), AUTOUSE) if is_test else ():
             scope.emit(steps.Parameter(name, None, may_be_fixture=True), node)
         if any(name.endswith(DISPATCHERS) for name in names):
             scope.give(scope.emit(steps.Dispatch(tuple(values[: scope.outline["positional"]])), node))

@@ -19,6 +19,7 @@ OPERATORS = {
     "@": "matmul", "&": "and", "|": "or", "^": "xor", "<<": "lshift", ">>": "rshift",
     "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
 }  # fmt: skip
+SETS_ATTRIBUTE = ("add_module", "register_module")
 UNARY_OPERATORS = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}
 
 
@@ -89,9 +90,17 @@ class ExpressionReader(Reader):
         value, positional = self.scope.emit(call, given), call.arguments
         if "cast" in (name, method) and len(positional) == 2 and self._is_imported(function):
             return self.scope.emit(steps.Annotated(positional[1], annotation(arguments[0]) or ANY))
+        if isinstance(step, steps.Attribute) and method in SETS_ATTRIBUTE and len(positional) == 2:
+            self._set_named(step.owner, arguments[0], positional[1])
+        elif name == "setattr" and len(positional) == 3:
+            self._set_named(positional[0], arguments[1], positional[2])
         if method and positional and positional[-1] and function.type == "attribute":
             self._note_mutation(function.named_children[0], method, positional)
         return value
+
+    def _set_named(self, owner: int, name: Node, value: int) -> None:
+        if isinstance(text := literal(name), str) and text.isidentifier():
+            self.set_attribute(owner, text, value, name)
 
     def _with_arguments(self, callee: int, arguments: list[Node]) -> steps.Call:
         positional, keywords, is_in_place = [], [], True
@@ -108,7 +117,7 @@ class ExpressionReader(Reader):
             elif is_in_place:
                 positional.append(self.read(argument))
             else:
-                self.read(argument)
+                keywords.append(("", self.read(argument)))
         if not keywords:
             return steps.Call(callee, tuple(positional))
         names = tuple([name for name, value in keywords if value])

@@ -29,7 +29,7 @@ class Reader:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.depth = 0
-        self.assigned: dict[str, Node] = {}  # what the file's variables were last set to
+        self.assigned: dict[str, Node] = {}  # what each variable was last set to, for working out paths
         self._readers: dict[str, Callable[[Node], int]] = {}  # by type of node
 
     def read(self, node: Node | None) -> int:
@@ -80,8 +80,11 @@ class Reader:
             elif value:
                 self._grow(target, value)
             return
-        name = text_of(children[-1])
-        scope.apply(steps.SetAttribute(owner, name, value), target)
+        self.set_attribute(owner, text_of(children[-1]), value, target)
+
+    def set_attribute(self, owner: int, name: str, value: int, node: Node) -> None:
+        scope = self.scope
+        scope.apply(steps.SetAttribute(owner, name, value), node)
         scope.forget_narrowing(owner, name)
         if isinstance(scope.steps[owner], steps.Receiver) and (holder := self.scope.enclosing_class()):
             holder.declare(name, ON_SELF)

@@ -34,6 +34,7 @@ class StatementReader(ExpressionReader):
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
         self.variables: dict[Scope, dict[str, Node]] = {}  # each with the statement that first assigns it
+        self.changes_path = False  # whether the file mentions `sys.path`
         self.statements: dict[str, Callable[[Node], object]] = {
             "expression_statement": self._expression_statement,
             "return_statement": self._return,
@@ -60,12 +61,13 @@ class StatementReader(ExpressionReader):
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise TooDeepError
-        falls_through = True
+        falls_through, was_dead = True, self.scope.is_dead
         for statement in node.named_children if node else ():
             kind = statement.type
             self.statements.get(kind, self.read)(statement)
             if kind in LEAVES_BLOCK:
-                falls_through = False
+                falls_through, self.scope.is_dead = False, self.scope.kind == "function" or was_dead
+        self.scope.is_dead = was_dead
         self.depth -= 1
         return falls_through
 
@@ -120,6 +122,8 @@ class StatementReader(ExpressionReader):
             self.assign(target, value, self.bind if scope.kind == "function" else bind_variable)
         if scope.kind == "file" and right:
             self._note_global(text_of(targets[0]), right)
+        elif right and self.changes_path:
+            self.assigned.setdefault(text_of(targets[0]), right)
 
     def _note_global(self, target: str, value: Node) -> None:
         if target == "__all__":

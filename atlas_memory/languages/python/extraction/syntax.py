@@ -23,7 +23,8 @@ TOP_LEVEL = re.compile(r"^(?=(?:def|class|async def|import|from) |@\w|[^\W\d]\w*
 TYPE_PARAMETERS = re.compile(r"\b(?:def|class|type) +\w+\[(?:[^][]|\[(?:[^][]|\[[^][]*\])*\])*\]")
 TYPE_DEFAULT = re.compile(r"=(?:[^][,]|\[(?:[^][]|\[[^][]*\])*\])+")
 LAZY_IMPORT = re.compile(r"^([ \t]*)lazy +(?=import |from )", re.MULTILINE)
-_CONSTANTS = {"True": True, "1": True, "False": False, "0": False, "None": False}
+_LITERALS = ("true", "false", "none", "integer", "string")
+_CONSTANTS = {"True": True, "1": True, "False": False, "0": False, "None": False, "''": False, '""': False}
 
 
 class TooDeepError(UnreadableError):
@@ -67,9 +68,9 @@ def truth_of(node: Node | None) -> bool | None:
         node = inner[0]
     if node and node.type == "boolean_operator":
         deciding = operator_of(node) == "or"
-        sides = [_CONSTANTS.get(text_of(side)) for side in parts(node) if not side.child_count]
+        sides = [_CONSTANTS.get(text_of(side)) for side in parts(node) if side.type in _LITERALS]
         return deciding != is_negated if deciding in sides else None
-    truth = _CONSTANTS.get(text_of(node)) if node and not node.child_count else None
+    truth = _CONSTANTS.get(text_of(node)) if node and node.type in _LITERALS else None
     return None if truth is None else truth != is_negated
 
 

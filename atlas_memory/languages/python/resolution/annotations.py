@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from atlas_memory.languages.python.resolution import classes, frameworks
 from atlas_memory.languages.python.resolution.injection import dependencies
-from atlas_memory.languages.python.resolution.library import name_set
+from atlas_memory.languages.python.resolution.library import CONTAINER_BASES, name_set
 from atlas_memory.languages.python.resolution.names import MAX_ALIASES, Variable, dotted, naming_scope
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import query
@@ -146,7 +146,7 @@ def _convert(program: Program, scope: str, annotation: TypeExpr, aliases_left: i
             found |= holding(INSTANCE, *arguments, ref=origin.ref, extent=OR_SUBCLASS)
         elif origin.ref == "typing.Self":
             found |= _self_type(program, scope)
-        elif origin.kind == OUTSIDE:
+        elif origin.kind == OUTSIDE and not _holds_layers(program, origin.ref):
             base = frameworks.subclassed(program, origin.ref)
             found |= one(OUTSIDE, base, OR_SUBCLASS) if base else _standard(origin.ref, arguments, given)
     return frozenset(found)
@@ -163,6 +163,11 @@ def _alias(program: Program, scope: str, name: str, aliases_left: int) -> Values
         if alias[1] or aliases_left == MAX_ALIASES - 1:
             found |= _convert(program, scope, alias, aliases_left)
     return frozenset(found)
+
+
+def _holds_layers(program: Program, name: str) -> bool:
+    """A `Sequential` says nothing of what it holds, so only what is assigned to it counts."""
+    return name not in CONTAINER_BASES and frameworks.is_container(program, name)
 
 
 def _self_type(program: Program, scope: str) -> Values:

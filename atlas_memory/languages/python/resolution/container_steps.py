@@ -16,6 +16,7 @@ from atlas_memory.languages.python.resolution.values import (
     RECORD_TYPE,
     SEQUENCE,
     TUPLE,
+    WRAPPER,
     Values,
     as_likely,
     containers,
@@ -73,7 +74,10 @@ class ContainerSteps(OutsideCaller):
     def _unpack(self, step: steps.Unpack) -> Values:
         values = self._indexed(self.values[step.iterable])
         tuples = [each for each in values if each.kind == TUPLE]
-        return self.iterate(values.difference(tuples)).union(*[item(each, step.place) for each in tuples])
+        parts = [each for each in values if each.kind == WRAPPER]  # as from `random_split(data)`
+        return self.iterate(values.difference(tuples, parts)).union(
+            parts, *[item(each, step.place) for each in tuples]
+        )
 
     def _indexed(self, values: Values) -> Values:
         """Widened, and with the fields of each named tuple as a plain one."""

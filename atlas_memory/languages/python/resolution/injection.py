@@ -1,6 +1,6 @@
 """The functions that a framework calls to fill a parameter: pytest's fixtures, and dependencies."""
 
-from atlas_memory.languages.python.facts import fixture_alias
+from atlas_memory.languages.python.facts import AUTOUSE, fixture_alias
 from atlas_memory.languages.python.resolution import classes
 from atlas_memory.languages.python.resolution.names import Variable, bound_in, dotted
 from atlas_memory.languages.python.resolution.program import Program
@@ -24,7 +24,10 @@ from atlas_memory.model import ids
 def fixture(program: Program, function: str, name: str) -> Values:
     """The nearest fixture of this name. One that asks for its own name means the one that it overrides."""
     holder = program.outline(function).parent or ""
-    return next((each for each in _fixtures(program, holder, name) if min(each).ref != function), NONE)
+    found = _fixtures(program, holder, name)
+    return (
+        union(found) if name == AUTOUSE else next((each for each in found if min(each).ref != function), NONE)
+    )
 
 
 @query
@@ -37,11 +40,12 @@ def _fixtures(program: Program, holder: str, name: str) -> tuple[Values, ...]:
 
 @query
 def _fixture_in(program: Program, scope: str, name: str) -> Values:
+    kind, found = METHOD if program.outline(scope).kind == "class" else FUNCTION, NONE
     for own_name, _ in (*program.binding(scope, fixture_alias(name)).aliases, (name, ())):
         for origin in sorted(each for each in bound_in(program, scope, own_name) if isinstance(each, Value)):
             if any(each.endswith("fixture") for each in program.outline(origin.ref).decorators):
-                return one(METHOD if program.outline(scope).kind == "class" else FUNCTION, origin.ref)
-    return NONE
+                found |= one(kind, origin.ref)
+    return found
 
 
 def dependencies(program: Program, scope: str, written: TypeExpr) -> Values:

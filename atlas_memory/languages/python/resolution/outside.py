@@ -106,6 +106,8 @@ class OutsideCaller(Caller):
             return first
         if name in library.MAKES_PROPERTY:
             return holding(PROPERTY, first)
+        if name == "functools.reduce":
+            return self.call_back(first, ())
         if name == "type":
             found = [each for each in first if each.kind == INSTANCE and len(arguments) == 1]
             return frozenset(Value(CLASS, each.ref, (), each.extent, each.likely) for each in found)

@@ -146,10 +146,10 @@ class Atlas:
             relations = self._queries.relations(found.id, direction, relation_type, depth)
         if inner := entity_names.namesake_within(self._index, entity, found):
             notices.append(f"This is the {found.type} {found.id}. For the {inner.type}, give {inner.id}.")
-        if direction != "out" and relation_type in (None, "calls"):
-            notices += references.caller_notices(self._index, found, relations)
         if found.gone:
             notices.append(f"The code of {found.id} is gone. Only its notes remain.")
+        if direction != "out" and relation_type in (None, "calls"):
+            notices += references.caller_notices(self._index, found, relations)
         return self._qualified(page(relations, limit, offset), notices)
 
     def observations(

@@ -71,7 +71,7 @@ TOOLS = {
     ),
     "get_relations": Definition(
         "List who calls a function and what it calls. Also imports, bases and subclasses. "
-        "The type uses gives who reads a variable or attribute.",
+        "The type uses: who reads a variable.",
         _ENTITY,
         {
             "direction": _choice(

@@ -6,6 +6,7 @@ resolution reads.
 """
 
 import marshal
+import zlib
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
@@ -92,7 +93,7 @@ def dump_facts(facts: Facts) -> bytes:
         id: (tuple(outline), {name: _plain(binding) for name, binding in names.items()}, *rest)
         for id, (outline, names, *rest) in facts.items()
     }
-    return marshal.dumps(plain, 4)
+    return zlib.compress(marshal.dumps(plain, 4), 1)
 
 
 def load_facts(data: bytes) -> Facts:
@@ -101,9 +102,9 @@ def load_facts(data: bytes) -> Facts:
             id: Definition(
                 Outline._make(outline), {name: _binding(row) for name, row in names.items()}, *rest
             )
-            for id, (outline, names, *rest) in marshal.loads(data).items()
+            for id, (outline, names, *rest) in marshal.loads(zlib.decompress(data)).items()
         }
-    except (EOFError, TypeError, ValueError) as error:
+    except (EOFError, TypeError, ValueError, zlib.error) as error:
         raise DamagedError from error
 
 

@@ -1,7 +1,6 @@
 """Running the steps of one body over sets of values."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.resolution import classes, library, members, returned_arguments, uses
@@ -180,7 +179,7 @@ class Body(ContainerSteps):
             self._guessed.pop(self.position, None)
             return result
         if self.position not in self._guessed:
-            used = self._attributes_used[source] if source else frozenset((name,))
+            used = self._attributes_used(source) if source else frozenset((name,))
             self._guessed[self.position] = guess(
                 self.program, self.path, _label(self.steps, source), name, used
             )
@@ -188,13 +187,10 @@ class Body(ContainerSteps):
             result |= self.content(members.attribute(self.program, owners, name), owners)
         return result
 
-    @cached_property
-    def _attributes_used(self) -> dict[int, frozenset[str]]:
-        used: dict[int, list[str]] = {}
-        for step in self.steps:
-            if type(step) is steps.Attribute:
-                used.setdefault(step.owner, []).append(step.name)
-        return {source: frozenset(names) for source, names in used.items()}
+    def _attributes_used(self, source: int) -> frozenset[str]:
+        """On the value of one step."""
+        users = (self.steps[position] for position in self.users_of(source))
+        return frozenset([step.name for step in users if type(step) is steps.Attribute])
 
     def _set_attribute(self, step: steps.SetAttribute) -> None:
         source, name, value, only_fills = step

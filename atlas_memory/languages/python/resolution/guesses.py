@@ -15,6 +15,7 @@ from atlas_memory.languages.python.resolution.values import EXACT, INSTANCE, NON
 from atlas_memory.model import ids
 
 MAX_CANDIDATES = 2
+MAX_CONSIDERED = 100  # An attribute that more classes than this introduce tells nothing.
 
 ByPackage = dict[str, list[str]]
 
@@ -49,6 +50,8 @@ def _fitting(program: Program, path: str, candidates: ByPackage, used: frozenset
     within_reach = [
         id for package in sorted(packages_used(program, path)) for id in candidates.get(package, ())
     ]
+    if len(within_reach) > MAX_CONSIDERED:
+        return []
     return (id for id in within_reach if all(classes.may_have(program, id, name) for name in names))
 
 

@@ -41,7 +41,6 @@ class Run:
         self.program.asker = self.id
         values, steps, handlers = self.values, self.steps, self.handlers
         earlier, self.links = self.links, []
-        self._users = self._users or list(map(shared_tuple, map(tuple, users(steps))))
         for position in range(min(due), len(steps)):
             if position in due:
                 self.position, step = position, steps[position]
@@ -49,8 +48,12 @@ class Run:
                 result = shared(result) if result and len(result) <= MAX_VALUES else NONE
                 if result is not values[position]:
                     values[position] = result
-                    due.update(self._users[position])
+                    due.update(self.users_of(position))
         self.links += [link for link in earlier if link[0] not in due]
+
+    def users_of(self, position: int) -> tuple[int, ...]:
+        self._users = self._users or list(map(shared_tuple, map(tuple, users(self.steps))))
+        return self._users[position]
 
     def load(self, name: str) -> Values:
         slot, self.has_read = self._slots[name], True

@@ -18,6 +18,10 @@ class DamagedError(AtlasError):
     """Stored facts or state are not as they were written."""
 
 
+def over_limit(max_bytes: int) -> str:
+    return f"over {max_bytes / 1024:g} KB; raise MAX_INDEX_FILE_SIZE_KB to index it"
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     """A file's text, with LF line ends. A notebook's code cells follow each other, line for line."""
@@ -93,7 +97,7 @@ class Links(NamedTuple):
 
     path: str
     edges: dict[Edge, Evidence]
-    # Those that are shown only when asked for. Their targets need not be entities.
+    # Those that are shown only when asked for. A target may be a mention, or anything that is no entity.
     references: dict[Edge, Evidence]
     unplaced: dict[str, tuple[Site, ...]]  # by the name that is called
     unresolved: int

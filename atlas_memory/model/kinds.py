@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-EntityType = Literal["function", "class", "file", "module", "variable"]
-RelationType = Literal["calls", "imports", "extends", "implements", "depends_on", "uses"]
+EntityType = Literal["function", "class", "file", "module", "variable", "setting", "section", "rule", "data"]
+RelationType = Literal["calls", "imports", "extends", "implements", "depends_on", "uses", "reads", "writes"]
 Confidence = Literal["resolved", "inferred", "observed"]
 Direction = Literal["in", "out", "both"]
 SearchMode = Literal["keyword", "semantic", "hybrid"]
@@ -30,6 +30,10 @@ ENTITY_KINDS: dict[EntityType, EntityKind] = {
     "variable": EntityKind(("variable", "constant", "attribute"), 0.6),
     "file": EntityKind(("file", "module"), 0.55),
     "module": EntityKind(("package",), 0.55),
+    "setting": EntityKind(("setting",), 0.6),
+    "section": EntityKind(("section",), 0.4),
+    "rule": EntityKind(("rule",), 0.7),  # of a Makefile or a Snakefile
+    "data": EntityKind((), 0.55),  # a file that code reads or writes, known by its path alone
 }
 RELATION_KINDS: dict[RelationType, RelationKind] = {
     "calls": RelationKind("calls", "called_by"),
@@ -38,4 +42,6 @@ RELATION_KINDS: dict[RelationType, RelationKind] = {
     "implements": RelationKind("implements", "implemented_by"),
     "depends_on": RelationKind("part_of", "contains"),
     "uses": RelationKind("uses", "used_by", on_request=True),
+    "reads": RelationKind("reads", "read_by", on_request=True),
+    "writes": RelationKind("writes", "written_by", on_request=True),
 }

@@ -58,6 +58,11 @@ class Relation:
         id = ids.of_relation(from_id, to_id, type)
         return cls(id, from_id, to_id, type, confidence, line, cell, lines, cells)
 
+    @property
+    def sites(self) -> list[tuple[int | None, int]]:
+        """The cell and the line of each place."""
+        return list(zip(self.cells or [None] * len(self.lines), self.lines, strict=True))
+
 
 @dataclass(frozen=True, slots=True)
 class Observation:

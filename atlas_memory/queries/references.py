@@ -3,6 +3,7 @@
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.model import Direction, Entity, Relation, RelationType, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
+from atlas_memory.queries import mentions
 from atlas_memory.storage import references
 from atlas_memory.storage.index import Index
 
@@ -14,8 +15,8 @@ CONSTRUCTORS = ("__init__", "__new__")
 def relations(index: Index, id: str, direction: Direction, type: RelationType | None) -> list[Relation]:
     """Outgoing ones first, then incoming. With no `type`, of every type."""
     with index.reading() as connection:
-        found = [] if direction == "in" else references.starting_at(connection, id)
-        found += [] if direction == "out" else references.to(connection, id)
+        found = [] if direction == "in" else mentions.resolved(index, references.starting_at(connection, id))
+        found += [] if direction == "out" else references.to(connection, id) + mentions.of(index, id)
     wanted = (each for each in found if type in (None, each.type))
     return sorted(wanted, key=lambda each: (each.from_id != id, each.from_id, each.cell or 0, each.line or 0))
 

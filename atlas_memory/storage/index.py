@@ -62,22 +62,26 @@ class Index(IndexFile):
         text = id_or_name.strip().removeprefix("./").removesuffix("()")
         if entity := self.get(text):
             return entity
-        wanted = dotted_parts(text)
-        last = wanted[-1] if wanted else ""
-        names = json.dumps([last + suffix for suffix in ("", *SUFFIXES)])
-        namesakes = self._select("name IN (SELECT value FROM json_each(?)) ORDER BY id", names)
-        fits = [(_fit(text, wanted, entity), entity) for entity in namesakes]
-        best = max((fit for fit, _ in fits), default=0)
-        matches = [entity for fit, entity in fits if fit == best > 0]
-        if (len(matches) != 1 or best == 1) and wanted[1:] and "/" not in text:
-            matches = self.exported_as(text) or matches
+        matches = self.fitting(text)
         if len(matches) == 1:
             return matches[0]
         if matches:
             raise EntityLookupError(f"{text!r} fits {len(matches)} entities. Give one id: {_list(matches)}")
-        if near := namesakes or self._named_like(last):
+        last = (dotted_parts(text) or [""])[-1]
+        if near := self._namesakes(last) or self._named_like(last):
             raise EntityLookupError(f"No entity is called {text!r}. Did you mean: {_list(near)}")
         raise EntityLookupError(f"No entity is called {text!r}. Search for it to get its id.")
+
+    def fitting(self, name: str) -> list[Entity]:
+        """The entities that a plain or dotted name fits best."""
+        wanted = dotted_parts(name)
+        namesakes = self._namesakes(wanted[-1]) if wanted else []
+        fits = [(_fit(name, wanted, entity), entity) for entity in namesakes]
+        best = max((fit for fit, _ in fits), default=0)
+        matches = [entity for fit, entity in fits if fit == best > 0]
+        if (len(matches) != 1 or best == 1) and wanted[1:] and "/" not in name:
+            return self.exported_as(name) or matches
+        return matches
 
     def entities(
         self, type: EntityType | None = None, limit: int | None = None, offset: int = 0
@@ -146,6 +150,10 @@ class Index(IndexFile):
             FROM files
         """)
         return dict(zip(names, map(int, counts), strict=True))
+
+    def _namesakes(self, name: str) -> list[Entity]:
+        names = json.dumps([name, *(name + suffix for suffix in SUFFIXES)])
+        return self._select("name IN (SELECT value FROM json_each(?)) ORDER BY id", names)
 
     def _named_like(self, name: str) -> list[Entity]:
         query = "SELECT DISTINCT name FROM entities WHERE length(name) BETWEEN ? AND ?"

@@ -45,6 +45,11 @@ def to(connection: sqlite3.Connection, target: str) -> list[Relation]:
     return list(_relations(connection.execute(f"{_SELECT} WHERE target = ?", (target,))))
 
 
+def to_any_starting(connection: sqlite3.Connection, start: str) -> list[Relation]:
+    rows = connection.execute(f"{_SELECT} WHERE target >= ?1 AND target < ?1 || char(1114111)", (start,))
+    return list(_relations(rows))
+
+
 def starting_at(connection: sqlite3.Connection, id: str) -> list[Relation]:
     rows = connection.execute(f"{_SELECT} WHERE id = ?", (ids.path_of(id),))
     return [relation for relation in _relations(rows) if relation.from_id == id]

@@ -6,7 +6,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from atlas_memory.languages.base import Source, UnreadableError
+from atlas_memory.languages.base import Source, UnreadableError, over_limit
 from atlas_memory.languages.python.ipython import plain_python
 
 MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024  # the whole file, outputs included
@@ -21,7 +21,7 @@ _OTHER_KERNELS = re.compile(
 def size_problem(name: str, size: int, max_bytes: int) -> str | None:
     """Why a file of this size is not worth opening, if it is not."""
     if not name.endswith(".ipynb"):
-        return f"the file is {_over_limit(max_bytes)}" if size > max_bytes else None
+        return f"the file is {over_limit(max_bytes)}" if size > max_bytes else None
     if size > MAX_NOTEBOOK_BYTES:
         return f"the notebook is over {MAX_NOTEBOOK_BYTES // 1024**2} MB; clear its outputs"
     return None
@@ -36,10 +36,6 @@ def read_source(file: Path, max_bytes: int) -> Source:
     except OSError as error:
         raise UnreadableError(f"the file cannot be read: {error.strerror}") from error
     return _read_notebook(content, max_bytes) if file.name.endswith(".ipynb") else _read_module(content)
-
-
-def _over_limit(max_bytes: int) -> str:
-    return f"over {max_bytes / 1024:g} KB; raise MAX_INDEX_FILE_SIZE_KB to index it"
 
 
 def _read_module(content: bytes) -> Source:
@@ -61,7 +57,7 @@ def _read_notebook(content: bytes, max_bytes: int) -> Source:
 
     written = "".join(f"{text}\n" for text in code.values())
     if len(written.encode()) > max_bytes:
-        raise UnreadableError(f"the notebook's code is {_over_limit(max_bytes)}")
+        raise UnreadableError(f"the notebook's code is {over_limit(max_bytes)}")
     cells, line = [], 1
     for number, text in code.items():
         cells.append((number, line))

@@ -1,6 +1,5 @@
 """The entities of a file as users see them: place, signature, docstring, and hashes of their source."""
 
-import hashlib
 import inspect
 import re
 from collections import Counter
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from atlas_memory.languages.base import Described, Source
+from atlas_memory.languages.hashes import dedented, hashes
 from atlas_memory.languages.python.extraction.definitions import FileReader, Occurrence
 from atlas_memory.languages.python.extraction.syntax import parse_with_python
 from atlas_memory.model import Entity, EntityType, ids
@@ -30,12 +30,12 @@ def describe(path: str, source: Source, root: Node, reader: FileReader) -> Itera
             nested.setdefault(scope.parent.id, []).extend(spans[id])
 
     def described(entity: Entity, rows: list[range]) -> Described:
-        text = "\n".join(_dedented(lines[span.start : span.stop]) for span in rows)
+        text = "\n".join(dedented(lines[span.start : span.stop]) for span in rows)
         own = text
         if inner := nested.get(entity.id):
             hidden = {row for span in inner for row in span}
             own = "\n".join(lines[row] for span in rows for row in span if row not in hidden)
-        return Described(entity, _hash(text), _hash(_without(entity.name, text)), own)
+        return Described(entity, *hashes(entity.name, text), own)
 
     def entity(id: str, type: EntityType, rows: range, head: str, doc: str | None) -> Entity:
         cell, first = source.locate(rows.start + 1)
@@ -67,7 +67,7 @@ def describe(path: str, source: Source, root: Node, reader: FileReader) -> Itera
             yield described(variable, [_rows(node)])
         else:
             text = heads[node]
-            yield Described(variable, _hash(text), _hash(_without(variable.name, text)), text)
+            yield Described(variable, *hashes(variable.name, text), text)
 
 
 def _head(assignment: Node) -> str:
@@ -131,23 +131,3 @@ def _docstring(block: Node | None) -> str | None:
             return None
         text = value.encode(errors="replace").decode()  # An escape can spell a lone surrogate.
     return inspect.cleandoc(text[:MAX_DOCSTRING_LENGTH]).strip() or None
-
-
-def _dedented(lines: list[str]) -> str:
-    indentation = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
-    return "\n".join(lines).replace(f"\n{indentation}", "\n").strip()
-
-
-def _without(name: str, text: str) -> str:
-    """The text without the name, wherever that is a whole word."""
-    first, *rest = text.split(name)
-    kept = [first]
-    for piece in rest:
-        if (f"a{kept[-1][-1:]}".isidentifier() and kept[-1]) or (piece and f"a{piece[0]}".isidentifier()):
-            kept.append(name)
-        kept.append(piece)
-    return "".join(kept)
-
-
-def _hash(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

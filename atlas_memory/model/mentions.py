@@ -1,0 +1,53 @@
+"""The names through which languages meet: one file mentions a name, and another has what it means.
+
+A mention stands as the target of a reference, and is looked up when a question needs it. So it is never
+out of date, and no language reads another's files.
+"""
+
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple, cast
+
+from atlas_memory.model import ids
+
+MENTION = "\x01"  # what a target starts with. No path does
+OFFER = "\x02"
+_STAND_FOR_FOLDERS = ("__init__", "__main__")
+
+NameKind = Literal["file", "import", "unique"]
+
+
+class Name(NamedTuple):
+    """A path from the root, a dotted name that can be imported, or a name that only one entity fits."""
+
+    kind: NameKind
+    text: str
+
+
+def mention(*names: Name) -> str:
+    """The target for the first of these names that means anything. They must end in the same word."""
+    kind, text = names[0]
+    word = word_of(text if kind == "file" else f"{text.replace('.', '/')}/")
+    return start(word) + "\n".join(f"{kind} {text}" for kind, text in names)
+
+
+def offer(dotted_name: str) -> str:
+    """The target by which a definition says that outside calls of this name, or ending in it, reach it."""
+    return OFFER + dotted_name
+
+
+def names_in(target: str) -> list[Name]:
+    lines = (line.partition(" ") for line in target.split("\n")[1:])
+    return [Name(cast(NameKind, kind), text) for kind, _, text in lines]
+
+
+def start(word: str) -> str:
+    """How each mention starts whose names end in this word."""
+    return f"{MENTION}{word}\n"
+
+
+def word_of(id: str) -> str:
+    """The word in which any name of an entity ends."""
+    if ids.is_definition(id):
+        return ids.name_of(id)
+    path = PurePosixPath(id)
+    return path.parent.name if path.stem in _STAND_FOR_FOLDERS else path.stem

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from dirt_kernel.chat.conversation import Conversation
-    from dirt_kernel.chat.events import Answer, ToolCall
+    from dirt_kernel.chat.conversation.events import Answer, ToolCall
+    from dirt_kernel.chat.conversation.turns import Conversation
     from dirt_kernel.client import MCPClient, MCPServerConfig, get_mcp_client, initialize_mcp_client
     from dirt_kernel.errors import DirtError
     from dirt_kernel.servers.results import ToolResult

@@ -7,8 +7,8 @@ So its examples are all searches, and each of its searches brings the relations 
 from copy import copy
 from dataclasses import replace
 
-from dirt_kernel.chat.events import ToolCall
-from dirt_kernel.chat.toolbox import Attempt, Toolbox
+from dirt_kernel.chat.conversation.events import ToolCall
+from dirt_kernel.chat.tools.toolbox import Attempt, Toolbox
 from dirt_kernel.servers.results import Tool
 
 _SEARCH = "search_entities"

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from dirt_kernel.chat.events import ToolCall
+from dirt_kernel.chat.conversation.events import ToolCall
 
 _ROLES = {
     "extends": "extends",

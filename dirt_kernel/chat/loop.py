@@ -9,15 +9,15 @@ import anyio
 
 from dirt_kernel.chat import atlas_lesson
 from dirt_kernel.chat.backends import Backend, GarbledCallError, ModelInfo, UnsupportedError
-from dirt_kernel.chat.events import Called, Notice, Returned, ToolCall
-from dirt_kernel.chat.executor import Executor
-from dirt_kernel.chat.open_turn import OpenTurn
-from dirt_kernel.chat.prompt import Prompter
+from dirt_kernel.chat.context.prompt import Prompter
+from dirt_kernel.chat.conversation.events import Called, Notice, Returned, ToolCall
+from dirt_kernel.chat.conversation.open_turn import OpenTurn
 from dirt_kernel.chat.reply import Reply
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
-from dirt_kernel.chat.toolbox import Attempt, Toolbox
-from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.chat.tools.executor import Executor
+from dirt_kernel.chat.tools.toolbox import Attempt, Toolbox
+from dirt_kernel.chat.tools.written_calls import WrittenCall
 from dirt_kernel.errors import ModelError
 
 MAX_CALLS_IN_A_ROUND = 16

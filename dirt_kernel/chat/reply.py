@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from dirt_kernel.chat.backends import Piece, Usage
-from dirt_kernel.chat.events import Emit, Notice, Text, Thinking
-from dirt_kernel.chat.toolbox import Toolbox
-from dirt_kernel.chat.written_calls import WrittenCall, calls_in, safe_to_show, stands_in
+from dirt_kernel.chat.conversation.events import Emit, Notice, Text, Thinking
+from dirt_kernel.chat.tools.toolbox import Toolbox
+from dirt_kernel.chat.tools.written_calls import WrittenCall, calls_in, safe_to_show, stands_in
 
 _THINK, _END_THINK = "<think>", "</think>"
 # A model is stuck once this many characters are copies of one passage of at most this length.

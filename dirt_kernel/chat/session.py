@@ -9,13 +9,13 @@ from weakref import WeakKeyDictionary
 import anyio
 
 from dirt_kernel.chat.backends import Backend, ModelInfo
-from dirt_kernel.chat.conversation import Conversation, Turn
-from dirt_kernel.chat.events import Asked, ConversationChanged, Emit, Event, Notice
-from dirt_kernel.chat.executor import Executor
+from dirt_kernel.chat.conversation.events import Asked, ConversationChanged, Emit, Event, Notice
+from dirt_kernel.chat.conversation.open_turn import OpenTurn
+from dirt_kernel.chat.conversation.turns import Conversation, Turn
 from dirt_kernel.chat.loop import ToolLoop
-from dirt_kernel.chat.open_turn import OpenTurn
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
+from dirt_kernel.chat.tools.executor import Executor
 
 INTERRUPTED = "Interrupted."
 FAREWELL_SECONDS = 2.0  # how long a caller that may have left gets to take a turn's last events

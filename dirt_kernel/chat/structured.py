@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from dirt_kernel.chat.arguments import faults
+from dirt_kernel.chat.tools.arguments import faults
 from dirt_kernel.errors import ArgumentError, ModelError
 
 

@@ -15,7 +15,7 @@ from dirt_kernel.cli.trust import offer_trust
 from dirt_kernel.errors import ArgumentError, DirtError, UnknownNameError
 
 if TYPE_CHECKING:
-    from dirt_kernel.chat.events import Answer, Event
+    from dirt_kernel.chat.conversation.events import Answer, Event
 
 _LINE_WIDTH = 160
 _FORCE = re.compile(r"^--force(\s+|$)|\s+--force$")
@@ -146,7 +146,7 @@ class _EventPrinter:
         self._thinking = False
 
     def __call__(self, event: "Event") -> None:
-        from dirt_kernel.chat.events import Called, Notice, Returned, Text, Thinking
+        from dirt_kernel.chat.conversation.events import Called, Notice, Returned, Text, Thinking
 
         match event:
             case Text(text) if text:

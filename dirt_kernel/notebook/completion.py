@@ -9,7 +9,7 @@ from IPython.core import completer
 from IPython.core.interactiveshell import InteractiveShell
 
 from atlas_memory.errors import AtlasError
-from dirt_kernel.chat.schemas import for_model, self_contained
+from dirt_kernel.chat.tools.schemas import for_model, self_contained
 from dirt_kernel.errors import DirtError
 from dirt_kernel.notebook.lines import words
 from dirt_kernel.notebook.verbs import Magic, Pair, Reference, Slot, Verb

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from dirt_kernel.chat.written_calls import bracket_end
+from dirt_kernel.chat.tools.written_calls import bracket_end
 
 _KEY = re.compile(r"[\N{EN DASH}\N{EM DASH}]?[\w.-]+=")
 # A quote counts only around a whole value, so an apostrophe needs no care. Backslashes stay, for the

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from dirt_kernel.chat.backends import ModelInfo
-from dirt_kernel.chat.events import Answer
-from dirt_kernel.chat.files import has_content
+from dirt_kernel.chat.conversation.events import Answer
+from dirt_kernel.chat.conversation.files import has_content
 from dirt_kernel.config import ServerConfig
 from dirt_kernel.errors import ArgumentError, ConfigError, DirtError, ModelError
 from dirt_kernel.notebook.cells import RunningCell

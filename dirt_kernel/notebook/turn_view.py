@@ -7,8 +7,7 @@ from typing import Any
 from IPython.display import DisplayHandle
 
 from dirt_kernel import markup
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import (
+from dirt_kernel.chat.conversation.events import (
     Answer,
     Asked,
     Called,
@@ -20,6 +19,7 @@ from dirt_kernel.chat.events import (
     Thinking,
     ToolCall,
 )
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.notebook.progress import NOTHING, SECONDS_BETWEEN_DRAWS, draw
 from dirt_kernel.views import brief
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NewType, Union, get_args, get_origin
 
-from dirt_kernel.chat.arguments import Unquoted
-from dirt_kernel.chat.written_calls import loose_json
+from dirt_kernel.chat.tools.arguments import Unquoted
+from dirt_kernel.chat.tools.written_calls import loose_json
 from dirt_kernel.errors import ArgumentError, UnknownNameError
 from dirt_kernel.notebook.expansion import Scope, jsonable
 from dirt_kernel.notebook.lines import Word, with_paths_escaped, words

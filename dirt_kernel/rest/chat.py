@@ -8,8 +8,8 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.types import Receive, Scope, Send
 
-from dirt_kernel.chat.conversation import Conversation
-from dirt_kernel.chat.events import Answer, Called, Event, Finished, Text, Thinking
+from dirt_kernel.chat.conversation.events import Answer, Called, Event, Finished, Text, Thinking
+from dirt_kernel.chat.conversation.turns import Conversation
 from dirt_kernel.errors import DirtError, ModelError
 from dirt_kernel.rest.shapes import ChatMessage, ChatRequest, Cleared
 from dirt_kernel.workbench import Workbench

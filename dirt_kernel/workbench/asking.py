@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from dirt_kernel.chat.arguments import Unquoted, faults, read_typed
-from dirt_kernel.chat.events import Decision, ToolCall
-from dirt_kernel.chat.schemas import Schema, self_contained, type_name
+from dirt_kernel.chat.conversation.events import Decision, ToolCall
+from dirt_kernel.chat.tools.arguments import Unquoted, faults, read_typed
+from dirt_kernel.chat.tools.schemas import Schema, self_contained, type_name
 from dirt_kernel.config import ServerConfig
 from dirt_kernel.servers.results import Elicitation
 

@@ -10,18 +10,18 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from dirt_kernel.chat.backends import ModelInfo
-from dirt_kernel.chat.conversation import Conversation, Turn
-from dirt_kernel.chat.events import Answer, Event, ToolCall
-from dirt_kernel.chat.executor import Consent, Executor
-from dirt_kernel.chat.functions import FunctionTool
-from dirt_kernel.chat.recorder import Recorder
-from dirt_kernel.chat.recording import CONTEXT, CellRun, Journal
-from dirt_kernel.chat.redaction import distinctive
-from dirt_kernel.chat.replayer import Replayer
+from dirt_kernel.chat.context.variables import describe
+from dirt_kernel.chat.conversation.events import Answer, Event, ToolCall
+from dirt_kernel.chat.conversation.recorder import Recorder
+from dirt_kernel.chat.conversation.recording import CONTEXT, CellRun, Journal
+from dirt_kernel.chat.conversation.redaction import distinctive
+from dirt_kernel.chat.conversation.replayer import Replayer
+from dirt_kernel.chat.conversation.turns import Conversation, Turn
 from dirt_kernel.chat.session import ChatSession
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
-from dirt_kernel.chat.variables import describe
+from dirt_kernel.chat.tools.executor import Consent, Executor
+from dirt_kernel.chat.tools.functions import FunctionTool
 from dirt_kernel.config import Approval, masking
 from dirt_kernel.errors import ArgumentError
 from dirt_kernel.servers.background import for_caller

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from operator import or_
 from typing import Any, Generic, TypeVar
 
-from dirt_kernel.chat.schemas import Schema, self_contained, types_of
+from dirt_kernel.chat.tools.schemas import Schema, self_contained, types_of
 from dirt_kernel.errors import UnknownNameError
 from dirt_kernel.servers.results import Tool, ToolResult
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from dirt_kernel import config
-from dirt_kernel.chat.arguments import read_typed
-from dirt_kernel.chat.recording import Journal
-from dirt_kernel.chat.schemas import self_contained
+from dirt_kernel.chat.conversation.recording import Journal
+from dirt_kernel.chat.tools.arguments import read_typed
+from dirt_kernel.chat.tools.schemas import self_contained
 from dirt_kernel.config import Config, ServerConfig
 from dirt_kernel.servers.background import BackgroundLoop, for_caller
 from dirt_kernel.servers.pool import ServerPool

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from dirt_kernel.chat.backends import ModelInfo
-from dirt_kernel.chat.schemas import self_contained
+from dirt_kernel.chat.tools.schemas import self_contained
 from dirt_kernel.config import ServerConfig
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool
 from dirt_kernel.views import Table, brief

@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
-from dirt_kernel.chat.events import Text, Thinking
-from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.chat.conversation.events import Text, Thinking
+from dirt_kernel.chat.tools.written_calls import WrittenCall
 from dirt_kernel.errors import ModelError
 from dirt_kernel.servers.results import ProgressUpdate
 

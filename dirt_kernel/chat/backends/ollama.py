@@ -12,8 +12,8 @@ from dirt_kernel import network
 from dirt_kernel.chat.backends import GarbledCallError, Message, ModelInfo, Piece, Request, Usage
 from dirt_kernel.chat.backends.ollama_client import OllamaClient, ResponseError
 from dirt_kernel.chat.backends.ollama_service import OllamaService
-from dirt_kernel.chat.events import Text, Thinking
-from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.chat.conversation.events import Text, Thinking
+from dirt_kernel.chat.tools.written_calls import WrittenCall
 from dirt_kernel.errors import ModelError, UnknownModelError
 from dirt_kernel.servers.results import ProgressUpdate
 

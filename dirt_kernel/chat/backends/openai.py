@@ -26,8 +26,8 @@ from dirt_kernel.chat.backends import (
     Usage,
     unusable_proxy,
 )
-from dirt_kernel.chat.events import Text, Thinking
-from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.chat.conversation.events import Text, Thinking
+from dirt_kernel.chat.tools.written_calls import WrittenCall
 from dirt_kernel.config.masking import hide
 from dirt_kernel.errors import ModelError, UnknownModelError
 

@@ -9,8 +9,8 @@ from typing import Any, get_args
 import traitlets
 from IPython.core.getipython import get_ipython
 
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Answer, Decision, ToolCall
+from dirt_kernel.chat.conversation.events import Answer, Decision, ToolCall
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.errors import ArgumentError
 from dirt_kernel.notebook.widgets.desk import Desk
 from dirt_kernel.notebook.widgets.live import LiveWidget

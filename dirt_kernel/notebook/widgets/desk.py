@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from typing import ClassVar
 from weakref import WeakKeyDictionary
 
-from dirt_kernel.chat.events import Answer, Decision, ToolCall
+from dirt_kernel.chat.conversation.events import Answer, Decision, ToolCall
 from dirt_kernel.notebook.widgets.interview import Interview
 from dirt_kernel.workbench import Workbench
 

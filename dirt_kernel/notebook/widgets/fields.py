@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from dirt_kernel.chat.arguments import faults
-from dirt_kernel.chat.schemas import Schema, self_contained, types_of
+from dirt_kernel.chat.tools.arguments import faults
+from dirt_kernel.chat.tools.schemas import Schema, self_contained, types_of
 
 Kind = Literal["text", "integer", "number", "switch", "choice", "list", "group", "json"]
 

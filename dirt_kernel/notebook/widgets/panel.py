@@ -7,7 +7,7 @@ from typing import Any
 
 import traitlets
 
-from dirt_kernel.chat.schemas import self_contained, signature
+from dirt_kernel.chat.tools.schemas import self_contained, signature
 from dirt_kernel.errors import ServerError
 from dirt_kernel.notebook.lines import tool_line
 from dirt_kernel.notebook.widgets.live import LiveWidget

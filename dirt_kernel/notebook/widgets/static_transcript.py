@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from dirt_kernel import markup
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Answer, Asked, Notice, Text, Thinking
+from dirt_kernel.chat.conversation.events import Answer, Asked, Notice, Text, Thinking
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.notebook.widgets.transcript import Card, Part, parts_of, preview, shortened
 
 # JupyterLab draws the whole copy anew after each answer, and would stall on hundreds of formatted turns.

@@ -7,8 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from dirt_kernel import markup
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Answer, Asked, Called, Notice, Returned, Text, Thinking, ToolCall
+from dirt_kernel.chat.conversation.events import (
+    Answer,
+    Asked,
+    Called,
+    Notice,
+    Returned,
+    Text,
+    Thinking,
+    ToolCall,
+)
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.chat.session import INTERRUPTED
 
 _LONGEST_PREVIEW = 200

@@ -5,12 +5,13 @@ from types import SimpleNamespace
 import pytest
 
 from dirt_kernel import Workbench
-from dirt_kernel.chat import atlas_lesson, coaching
+from dirt_kernel.chat import atlas_lesson
 from dirt_kernel.chat.atlas_prose import sentences
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Called, ToolCall
-from dirt_kernel.chat.toolbox import Toolbox
-from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.chat.context import coaching
+from dirt_kernel.chat.conversation.events import Called, ToolCall
+from dirt_kernel.chat.conversation.turns import Turn
+from dirt_kernel.chat.tools.toolbox import Toolbox
+from dirt_kernel.chat.tools.written_calls import WrittenCall
 from dirt_kernel.servers.results import Tool
 
 

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from dirt_kernel import Conversation, DirtError
-from dirt_kernel.chat import files
-from dirt_kernel.chat.recording import read_steps
+from dirt_kernel.chat.conversation import files
+from dirt_kernel.chat.conversation.recording import read_steps
 from dirt_kernel.errors import ModelError, ReplayError, UnknownNameError
 from dirt_kernel.files import write_text
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 import pytest
 
-from dirt_kernel.chat.redaction import Redactor
+from dirt_kernel.chat.conversation.redaction import Redactor
 from dirt_kernel.errors import ReplayError
 
 SECRET = "hunter2hunter2"

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dirt_kernel.chat.arguments import coerce, faults
-from dirt_kernel.chat.schemas import MAX_NODES, for_model, self_contained
-from dirt_kernel.chat.toolbox import Toolbox
-from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.chat.tools.arguments import coerce, faults
+from dirt_kernel.chat.tools.schemas import MAX_NODES, for_model, self_contained
+from dirt_kernel.chat.tools.toolbox import Toolbox
+from dirt_kernel.chat.tools.written_calls import WrittenCall
 from dirt_kernel.servers.results import Tool
 
 NAMES = st.sampled_from(["read", "a.b", "a_b", "読む", "1st", "x" * 80, "x" * 81, "call_mcp_tool", "s__read"])

@@ -2,7 +2,7 @@ import numpy
 import pandas
 import pytest
 
-from dirt_kernel.chat.variables import MAX_CHARS, describe
+from dirt_kernel.chat.context.variables import MAX_CHARS, describe
 
 
 class Unprintable:

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dirt_kernel.chat.events import Text
+from dirt_kernel.chat.conversation.events import Text
 from dirt_kernel.chat.reply import Reply
-from dirt_kernel.chat.toolbox import Toolbox
-from dirt_kernel.chat.written_calls import WrittenCall
+from dirt_kernel.chat.tools.toolbox import Toolbox
+from dirt_kernel.chat.tools.written_calls import WrittenCall
 from dirt_kernel.servers.results import Tool
 
 CALL = '{"name": "find", "arguments": {"q": "a}"}}'

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dirt_kernel.chat.arguments import read_typed
+from dirt_kernel.chat.tools.arguments import read_typed
 from dirt_kernel.errors import DirtError
 from dirt_kernel.notebook.expansion import Scope
 from dirt_kernel.notebook.lines import call_line, words

@@ -9,7 +9,7 @@ from atlas_memory.errors import EntityLookupError
 from atlas_memory.export.overview import Fold, Grouping, Overview
 from atlas_memory.queries.graph import CodeGraph
 from dirt_kernel import markup
-from dirt_kernel.chat.events import ToolCall
+from dirt_kernel.chat.conversation.events import ToolCall
 from dirt_kernel.notebook.widgets.explorer.finding import by_name, looked_up
 from dirt_kernel.notebook.widgets.explorer.history import History, Place
 from dirt_kernel.notebook.widgets.explorer.scene import Lens, Scene, neighbourhood, paths

@@ -6,7 +6,7 @@ from typing import Any
 
 from atlas_memory.model import ids
 from atlas_memory.queries.graph import CodeGraph, user_count
-from dirt_kernel.chat.events import ToolCall
+from dirt_kernel.chat.conversation.events import ToolCall
 
 
 def by_name(graph: CodeGraph, query: str, limit: int) -> list[str]:

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from dirt_kernel import markup
-from dirt_kernel.chat.events import Answer, Called, Event, Notice, Text
+from dirt_kernel.chat.conversation.events import Answer, Called, Event, Notice, Text
 from dirt_kernel.workbench import Workbench
 
 DEFAULT_QUESTION = "What does it do, and what uses it?"

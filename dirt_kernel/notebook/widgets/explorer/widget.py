@@ -15,7 +15,7 @@ from atlas_memory.errors import AtlasError
 from atlas_memory.export.overview import Fold, Grouping, Overview
 from atlas_memory.queries.graph import CodeGraph
 from dirt_kernel import markup
-from dirt_kernel.chat.events import Asked, Called, ConversationChanged, Event, Returned
+from dirt_kernel.chat.conversation.events import Asked, Called, ConversationChanged, Event, Returned
 from dirt_kernel.notebook.widgets.base import DirtWidget
 from dirt_kernel.notebook.widgets.explorer.exploration import Exploration, Tab
 from dirt_kernel.notebook.widgets.explorer.inquiry import Inquiry

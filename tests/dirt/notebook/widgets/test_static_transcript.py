@@ -1,7 +1,7 @@
 import pytest
 
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Called, Notice, Returned, Text, Thinking, ToolCall
+from dirt_kernel.chat.conversation.events import Called, Notice, Returned, Text, Thinking, ToolCall
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.notebook.widgets.static_transcript import FORMATTED_TURNS, static_transcript
 from dirt_kernel.servers.results import ToolResult
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dirt_kernel import markup
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Called, Returned, Text, Thinking, ToolCall
+from dirt_kernel.chat.conversation.events import Called, Returned, Text, Thinking, ToolCall
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.notebook.widgets.transcript import Transcript, paragraphs
 from dirt_kernel.servers.results import ToolResult
 

@@ -1,6 +1,6 @@
 import json
 
-from dirt_kernel.chat.events import ToolCall
+from dirt_kernel.chat.conversation.events import ToolCall
 from dirt_kernel.notebook.widgets.explorer.finding import by_name, looked_up
 from dirt_kernel.servers.results import ToolResult
 from tests.support.graphs import graph_of

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from dirt_kernel.chat import schemas
-from dirt_kernel.chat.arguments import coerce, faults, same_name
-from dirt_kernel.chat.events import ToolCall
-from dirt_kernel.chat.written_calls import WrittenCall, loose_json
+from dirt_kernel.chat.conversation.events import ToolCall
+from dirt_kernel.chat.tools import schemas
+from dirt_kernel.chat.tools.arguments import coerce, faults, same_name
+from dirt_kernel.chat.tools.written_calls import WrittenCall, loose_json
 from dirt_kernel.errors import UnknownNameError
 from dirt_kernel.servers.results import Tool
 

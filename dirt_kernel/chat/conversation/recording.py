@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from dirt_kernel.chat.backends import ModelInfo
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.files import FileFormat, stored, stored_result
+from dirt_kernel.chat.conversation.files import FileFormat, stored, stored_result
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.config.masking import MASK
 from dirt_kernel.errors import DirtError, ModelError, ReplayError
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from dirt_kernel.chat import atlas_prose
-from dirt_kernel.chat.events import ToolCall
+from dirt_kernel.chat.conversation.events import ToolCall
 from dirt_kernel.servers.results import ToolResult
 
 MESSAGE_TOKENS = 8  # a template's markers around each message

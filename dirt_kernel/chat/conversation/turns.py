@@ -5,12 +5,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from dirt_kernel.chat import markdown_export
-from dirt_kernel.chat.events import Answer, Called, Event, Notice, Returned, Text, Thinking, ToolCall
-from dirt_kernel.chat.files import HOW_TO_FORCE, FileFormat, has_content, stored, stored_result
-from dirt_kernel.chat.redaction import Redactor
+from dirt_kernel.chat.context.variables import Description
+from dirt_kernel.chat.conversation import markdown_export
+from dirt_kernel.chat.conversation.events import (
+    Answer,
+    Called,
+    Event,
+    Notice,
+    Returned,
+    Text,
+    Thinking,
+    ToolCall,
+)
+from dirt_kernel.chat.conversation.files import HOW_TO_FORCE, FileFormat, has_content, stored, stored_result
+from dirt_kernel.chat.conversation.redaction import Redactor
 from dirt_kernel.chat.structured import Shape
-from dirt_kernel.chat.variables import Description
 from dirt_kernel.errors import ArgumentError, DirtError
 from dirt_kernel.files import write_text
 

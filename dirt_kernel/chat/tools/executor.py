@@ -7,10 +7,10 @@ from typing import Any
 
 import anyio
 
-from dirt_kernel.chat import functions
-from dirt_kernel.chat.events import Decision, Emit, Returned, ToolCall
-from dirt_kernel.chat.functions import FunctionTool
-from dirt_kernel.chat.toolbox import Toolbox
+from dirt_kernel.chat.conversation.events import Decision, Emit, Returned, ToolCall
+from dirt_kernel.chat.tools import functions
+from dirt_kernel.chat.tools.functions import FunctionTool
+from dirt_kernel.chat.tools.toolbox import Toolbox
 from dirt_kernel.config import Approval
 from dirt_kernel.errors import DirtError
 from dirt_kernel.servers.pool import ServerPool

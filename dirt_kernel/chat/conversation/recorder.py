@@ -12,9 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.files import HOW_TO_FORCE, has_content
-from dirt_kernel.chat.recording import (
+from dirt_kernel.chat.conversation.files import HOW_TO_FORCE, has_content
+from dirt_kernel.chat.conversation.recording import (
     CODECS,
     FORMAT,
     CellRun,
@@ -25,7 +24,8 @@ from dirt_kernel.chat.recording import (
     read_steps,
     without_context,
 )
-from dirt_kernel.chat.redaction import Redactor
+from dirt_kernel.chat.conversation.redaction import Redactor
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.errors import DirtError, ReplayError
 
 T = TypeVar("T")

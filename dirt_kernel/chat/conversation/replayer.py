@@ -8,7 +8,7 @@ from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dirt_kernel.chat.recording import (
+from dirt_kernel.chat.conversation.recording import (
     CODECS,
     CellRun,
     Journal,
@@ -19,7 +19,7 @@ from dirt_kernel.chat.recording import (
     recorded_error,
     without_context,
 )
-from dirt_kernel.chat.redaction import Redactor
+from dirt_kernel.chat.conversation.redaction import Redactor
 from dirt_kernel.config.masking import MASK
 from dirt_kernel.errors import ReplayError
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dirt_kernel.chat.events import Notice, Returned, Text
-from dirt_kernel.chat.files import head
+from dirt_kernel.chat.conversation.events import Notice, Returned, Text
+from dirt_kernel.chat.conversation.files import head
 from dirt_kernel.errors import DirtError
 
 if TYPE_CHECKING:
-    from dirt_kernel.chat.conversation import Turn
+    from dirt_kernel.chat.conversation.turns import Turn
 
 _QUESTION, _ANSWER = "## You\n\n", "\n\n## Assistant"
 _FOOTER = re.compile(r"^\*.* tokens in, .* s\*$", re.MULTILINE)

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dirt_kernel.chat import atlas_lesson, coaching
+from dirt_kernel.chat import atlas_lesson
 from dirt_kernel.chat.backends import Message, ModelInfo, Request
-from dirt_kernel.chat.budget import IMAGE_TOKENS, MESSAGE_TOKENS, beginning, shortened, tokens
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Called, Returned, Text, ToolCall
+from dirt_kernel.chat.context import coaching
+from dirt_kernel.chat.context.budget import IMAGE_TOKENS, MESSAGE_TOKENS, beginning, shortened, tokens
+from dirt_kernel.chat.conversation.events import Called, Returned, Text, ToolCall
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.chat.settings import ChatSettings
-from dirt_kernel.chat.toolbox import DISPATCHER, Toolbox
+from dirt_kernel.chat.tools.toolbox import DISPATCHER, Toolbox
 from dirt_kernel.errors import ContextError
 
 # Shares of the context.

@@ -8,8 +8,8 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
-from dirt_kernel.chat.schemas import Schema, types_of
-from dirt_kernel.chat.written_calls import loose_json
+from dirt_kernel.chat.tools.schemas import Schema, types_of
+from dirt_kernel.chat.tools.written_calls import loose_json
 from dirt_kernel.errors import UnknownNameError
 
 _JSON_TYPES: dict[type, str] = {

@@ -6,8 +6,8 @@ A larger model needs none of this, and would take it for something that the user
 import re
 
 from dirt_kernel.chat.backends import Message
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import ToolCall
+from dirt_kernel.chat.conversation.events import ToolCall
+from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.views import brief
 
 _REMINDER_CHARS = 300

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dirt_kernel.chat.conversation import Turn
-from dirt_kernel.chat.events import Emit, Event, Finished, Returned
+from dirt_kernel.chat.conversation.events import Emit, Event, Finished, Returned
+from dirt_kernel.chat.conversation.turns import Turn
 
 
 @dataclass

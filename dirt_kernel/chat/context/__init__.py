@@ -1,0 +1,1 @@
+"""What a model is told: the prompt, its budget, and descriptions of the user's objects."""

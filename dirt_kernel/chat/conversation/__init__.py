@@ -1,0 +1,1 @@
+"""What was said and done: events, turns, saved files and recordings."""

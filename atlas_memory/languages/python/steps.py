@@ -75,6 +75,13 @@ class RecordType(NamedTuple):
     fields: str  # separated by spaces
 
 
+class Extension(NamedTuple):
+    """The module that a call like `load(name="x", sources=...)` may compile."""
+
+    loader: Position
+    name: str
+
+
 class Receiver(NamedTuple):
     """`self`, or `cls`."""
 
@@ -209,7 +216,7 @@ Action = (
 )  # fmt: skip
 Step = (
     Action | Nothing | Global | Defined | Import | Parameter | Receiver | Super | Annotated | Load
-    | Attribute | Either | Tuple | Entry | Narrow | Mention | Dispatch | RecordType
+    | Attribute | Either | Tuple | Entry | Narrow | Mention | Dispatch | RecordType | Extension
 )  # fmt: skip
 
 _KINDS: tuple[Any, ...] = get_args(Step)

@@ -20,6 +20,7 @@ OPERATORS = {
     "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
 }  # fmt: skip
 SETS_ATTRIBUTE = ("add_module", "register_module")
+BUILDS_EXTENSION = ("load", "load_inline")
 UNARY_OPERATORS = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}
 
 
@@ -90,6 +91,8 @@ class ExpressionReader(Reader):
         value, positional = self.scope.emit(call, given), call.arguments
         if "cast" in (name, method) and len(positional) == 2 and self._is_imported(function):
             return self.scope.emit(steps.Annotated(positional[1], annotation(arguments[0]) or ANY))
+        if (name or method) in BUILDS_EXTENSION and (built := _extension_name(arguments)):
+            return self.scope.either((value, self.scope.emit(steps.Extension(callee, built))))
         if isinstance(step, steps.Attribute) and method in SETS_ATTRIBUTE and len(positional) == 2:
             self._set_named(step.owner, arguments[0], positional[1])
         elif name == "setattr" and len(positional) == 3:
@@ -280,6 +283,14 @@ class ExpressionReader(Reader):
         scope.outline["is_generator"] = True
         scope.give(scope.apply(steps.Sequence(value)))
         return UNKNOWN
+
+
+def _extension_name(arguments: list[Node]) -> str:
+    named = [
+        each.named_children[-1] for each in arguments if text_of(each.child_by_field_name("name")) == "name"
+    ]
+    name = literal((named or arguments)[0]) if len(arguments) > 1 else None
+    return name if isinstance(name, str) and name.isidentifier() else ""
 
 
 def _left_chain(node: Node) -> list[Node]:

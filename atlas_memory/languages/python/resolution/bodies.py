@@ -27,7 +27,9 @@ from atlas_memory.languages.python.resolution.values import (
     INSTANCE,
     MAPPING,
     MODULE,
+    NATIVE,
     NONE,
+    OUTSIDE,
     RECEIVER,
     SEQUENCE,
     SUPER,
@@ -36,6 +38,7 @@ from atlas_memory.languages.python.resolution.values import (
     as_likely,
     containers,
     holding,
+    is_foreign,
     one,
     union,
 )
@@ -228,7 +231,7 @@ class Body(ContainerSteps):
         ):
             return NONE
         if type(origin) is not steps.Attribute:
-            if callees == FOREIGN and not step.is_decorator:
+            if is_foreign(callees) and not step.is_decorator:
                 self.hand_over("", arguments, keywords)
             return self.call(callees, arguments, keywords)
 
@@ -243,6 +246,8 @@ class Body(ContainerSteps):
                     name in self.program.project.libraries.all.call
                 ):  # as `super().forward(x)` in a `Sequential`
                     result |= self.call(frozenset({receiver}), arguments, keywords)
+            elif receiver.extent == NATIVE:
+                result |= self.link_outside(f"{receiver.ref}.{name}")
         if (keywords or any(arguments)) and (not callees or _is_anonymous(callees)) and not step.is_decorator:
             contents = held_by(arguments, keywords) if name == "__init__" else library.added(name, arguments)
             if not self._fill(receivers, contents):
@@ -250,6 +255,10 @@ class Body(ContainerSteps):
         if not callees and name in ("get", "pop", "setdefault") and len(arguments) == 2:
             result |= as_likely(arguments[1])
         return result
+
+    def _extension(self, step: steps.Extension) -> Values:
+        is_built = any(each.ref.startswith("torch.utils.cpp_extension.") for each in self.values[step.loader])
+        return FOREIGN | one(OUTSIDE, step.name, NATIVE) if is_built else NONE
 
     def _dispatch(self, step: steps.Dispatch) -> Values:
         arguments = [self.values[position] for position in step.arguments]
@@ -289,6 +298,7 @@ Body.handlers = {
     steps.Global: Body._global,
     steps.Mention: Body._mention,
     steps.Dispatch: Body._dispatch,
+    steps.Extension: Body._extension,
     steps.RecordType: Body._record_type,
     steps.SetGlobal: Body._set_global,
     steps.Defined: Body._definition,

@@ -188,7 +188,7 @@ def _distinct(groups: Iterable[tuple[Sortable, ...]]) -> tuple[Sortable, ...]:
 @query
 def member(program: Program, owner: Value, name: str) -> Member:
     if owner.kind == MODULE:
-        return of_origins(program, names.bound_in(program, owner.ref, name))
+        return of_origins(program, names.member_of(program, owner.ref, name))
     if name == "__class__" and owner.kind == INSTANCE:
         return Member(frozenset({Value(CLASS, owner.ref, (), owner.extent, owner.likely)}))
     search = search_classes(program, owner, name)

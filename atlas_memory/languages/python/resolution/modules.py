@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterable
+from functools import partial
+from itertools import takewhile
 
 from atlas_memory.languages.python.paths import candidates
 from atlas_memory.languages.python.resolution.program import Program
@@ -31,6 +33,17 @@ def submodule(program: Program, package: str, name: str) -> str | None:
     if package.endswith("/") or package.rpartition("/")[2] == "__init__.py":
         return _within(program, package.removesuffix("__init__.py").lstrip("/"), name)
     return None
+
+
+def absolute_name(program: Program, importer: str, module: str) -> str:
+    """The dotted name of a module that may be written with leading dots."""
+    name = module.lstrip(".")
+    above = upwards(folder_of(ids.path_of(importer)))[len(module) - len(name) - 1 :]
+    if name == module or not above:
+        return module
+    packages = [above[0], *takewhile(partial(is_package, program), above[1:])]
+    parts = [module_name(each) if each else program.project.name for each in reversed(packages)]
+    return ".".join([*parts, name] if name else parts)
 
 
 @query

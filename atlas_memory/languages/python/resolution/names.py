@@ -4,7 +4,7 @@ import builtins
 from typing import NamedTuple
 
 from atlas_memory.languages.python.facts import UNBOUND, Binding, Outline
-from atlas_memory.languages.python.resolution.modules import find_module, submodule
+from atlas_memory.languages.python.resolution.modules import absolute_name, find_module, submodule
 from atlas_memory.languages.python.resolution.program import Program
 from atlas_memory.languages.python.resolution.queries import query
 from atlas_memory.languages.python.resolution.values import CLASS, FUNCTION, MODULE, OUTSIDE, Value
@@ -33,7 +33,7 @@ def bound_in(program: Program, scope: str, name: str) -> Origins:
     """What a module, class or function binds a name to. A loop, since imports may go in circles."""
     found: set[Origin] = set()
     seen = set()
-    pending = [(scope, name)]
+    pending, asked = [(scope, name)], []
     while pending:
         if (place := pending.pop()) in seen:
             continue
@@ -46,13 +46,14 @@ def bound_in(program: Program, scope: str, name: str) -> Origins:
             found.add(Variable(scope, name))
         for written, member in binding.imports:
             if (module := find_module(program, scope, written)) is None or member is None:
-                found.add(Value(MODULE, module) if module else _outside(written, member))
+                found.add(Value(MODULE, module) if module else _outside(program, scope, written, member))
             elif (module, member) == (scope.replace(".pyi", ".py"), name) and (
                 inner := submodule(program, module, name)
             ):
                 found.add(Value(MODULE, inner))
             else:
                 pending.append((module, member))
+                asked.append((module, member))
         if binding == UNBOUND:
             if scope.endswith("__init__.py") and _is_in_stub(program, f"{scope}i", name):
                 pending.append((f"{scope}i", name))
@@ -60,14 +61,36 @@ def bound_in(program: Program, scope: str, name: str) -> Origins:
                 found.add(Value(MODULE, inner))
             else:
                 pending += [(module, name) for module in _star_sources(program, scope, name)]
+    # `except ImportError: _C = None` makes a variable beside the import.
+    if asked and all(isinstance(each, Variable) and program.binding(*each).imports for each in found):
+        found |= _compiled(program, *asked[-1])
     return frozenset(found)
+
+
+def member_of(program: Program, scope: str, name: str) -> Origins:
+    """What other code reads from a module, class or function."""
+    return bound_in(program, scope, name) or _compiled(program, scope, name)
+
+
+def _compiled(program: Program, module: str, name: str) -> Origins:
+    """What a module has that no Python source explains is taken to be compiled."""
+    binding = program.binding(module, name)
+    if ids.is_definition(module) or (binding != UNBOUND and not binding.imports) or name.startswith("__"):
+        return frozenset()
+    if not name.startswith("_"):
+        if stars := _outside_stars(program, module, name):
+            return stars
+        if program.binding(module, "__getattr__") != UNBOUND:
+            return frozenset()
+    file = f"{module}__init__.py".lstrip("/") if ids.is_package(module) else module
+    return frozenset({_outside(program, file, ".", name)} if file.endswith("__init__.py") else ())
 
 
 def imported(program: Program, importer: str, module: str, name: str | None) -> Origins:
     target = find_module(program, importer, module)
     if target and name:
-        return bound_in(program, target, name)
-    return frozenset({Value(MODULE, target) if target else _outside(module, name)})
+        return member_of(program, target, name)
+    return frozenset({Value(MODULE, target) if target else _outside(program, importer, module, name)})
 
 
 def visible(program: Program, scope: str, name: str) -> Origins:
@@ -80,8 +103,14 @@ def visible(program: Program, scope: str, name: str) -> Origins:
         return found
     if name in BUILTINS:
         return frozenset({Value(OUTSIDE, name)})
-    stars = [star for star in outline.star_imports if not star.startswith(RUN)]
-    return frozenset(_outside(star, name) for star in stars if not find_module(program, scope, star))
+    return _outside_stars(program, scope, name)
+
+
+def _outside_stars(program: Program, scope: str, name: str) -> Origins:
+    stars = [star for star in program.outline(scope).star_imports if not star.startswith(RUN)]
+    return frozenset(
+        _outside(program, scope, star, name) for star in stars if not find_module(program, scope, star)
+    )
 
 
 @query
@@ -111,9 +140,9 @@ def within(program: Program, origins: Origins, parts: list[str], aliases_left: i
         inner: set[Origin] = set()
         for origin in found:
             if isinstance(origin, Value) and origin.kind == OUTSIDE:
-                inner.add(_outside(origin.ref, part))
+                inner.add(Value(OUTSIDE, f"{origin.ref}.{part}"))
             elif isinstance(origin, Value):
-                inner |= bound_in(program, origin.ref, part)
+                inner |= member_of(program, origin.ref, part)
         found = _unaliased(program, frozenset(inner), aliases_left)
     return found
 
@@ -153,6 +182,6 @@ def _star_sources(program: Program, scope: str, name: str) -> list[str]:
     return sources
 
 
-def _outside(module: str, name: str | None) -> Value:
-    module = module.replace("typing_extensions", "typing")
+def _outside(program: Program, importer: str, module: str, name: str | None) -> Value:
+    module = absolute_name(program, importer, module).replace("typing_extensions", "typing")
     return Value(OUTSIDE, f"{module}.{name}" if name else module)

@@ -1,5 +1,6 @@
 """Calls into outside code, which is not read. It calls what it is given, unless a rule says otherwise."""
 
+import sys
 from collections.abc import Sequence
 
 from atlas_memory.languages.python.libraries import Library
@@ -16,7 +17,9 @@ from atlas_memory.languages.python.resolution.values import (
     INSTANCE,
     MAPPING,
     METHOD,
+    NATIVE,
     NONE,
+    OUTSIDE,
     PROPERTY,
     RECEIVER,
     SEQUENCE,
@@ -27,6 +30,8 @@ from atlas_memory.languages.python.resolution.values import (
     as_likely,
     flattened,
     holding,
+    is_foreign,
+    one,
     union,
 )
 
@@ -38,8 +43,21 @@ class OutsideCaller(Caller):
     is_decorating = False  # A decorator gets a function in order to call it later, from elsewhere.
 
     def call_outside(self, name: str, arguments: Sequence[Values], keywords: Keywords) -> Values:
-        if "." in name:
-            self.link(name, type="calls outside")
+        if "." not in name:
+            return self._run_outside(name, arguments, keywords)
+        if name.startswith("torch.ops."):
+            name = ".".join(name.split(".")[:4])  # without the overload
+        return self._run_outside(name, arguments, keywords) | self.link_outside(name)
+
+    def link_outside(self, name: str) -> Values:
+        """Note a call. Gives the instance, if it is of a class that the project may have compiled."""
+        self.link(name, type="calls outside")
+        is_class = name.rpartition(".")[2].lstrip("_")[:1].isupper()
+        if not is_class or name.partition(".")[0] in sys.stdlib_module_names:
+            return NONE
+        return NONE if self.program.project.libraries.of(name) else one(OUTSIDE, name, NATIVE)
+
+    def _run_outside(self, name: str, arguments: Sequence[Values], keywords: Keywords) -> Values:
         for keyword, values in keywords:
             if keyword in library.CALLBACK_KEYWORDS:
                 self.call_back(values, self._passed_on(keyword, arguments, keywords))
@@ -65,7 +83,9 @@ class OutsideCaller(Caller):
             return FOREIGN
         wrapped = self.hand_over(self.program.project.libraries.name_of(name), arguments, keywords)
         # `grad(f)` and `Loader(data, f)` keep what they are given, and `minimize(f, start)` is done with it.
-        is_kept = last[:1].isupper() or not any(each - wrapped for each in arguments[1:] if each != FOREIGN)
+        is_kept = last[:1].isupper() or not any(
+            each - wrapped for each in arguments[1:] if not is_foreign(each)
+        )
         return FOREIGN | holding(WRAPPER, wrapped) if wrapped and is_kept else FOREIGN
 
     def call_unknown_method(self, name: str, arguments: Sequence[Values], keywords: Keywords) -> Values:

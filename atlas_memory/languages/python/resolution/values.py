@@ -30,6 +30,7 @@ MAPPING = 16  # the literal key, if it is one entry; items: keys, values
 EXACT = 0
 OR_SUBCLASS = 1
 RECEIVER = 2  # As OR_SUBCLASS, but whoever called the method knows better.
+NATIVE = 3  # An outside object that may be compiled from the project's sources. It keeps its dotted name.
 
 
 class Value(NamedTuple):
@@ -106,8 +107,15 @@ def anonymous(values: Values) -> Values:
 @cache
 def has_objects(values: Values) -> bool:
     return any(
-        value.kind in (INSTANCE, SUPER) or (value.kind == OUTSIDE and value.extent) for value in values
+        value.kind in (INSTANCE, SUPER) or (value.kind == OUTSIDE and value.extent not in (EXACT, NATIVE))
+        for value in values
     )
+
+
+@cache
+def is_foreign(values: Values) -> bool:
+    """Whether they are outside objects, and nothing else."""
+    return values >= FOREIGN and all(each.extent == NATIVE for each in values - FOREIGN)
 
 
 def containers(values: Values) -> Values:
@@ -187,5 +195,5 @@ def forget() -> None:
     """Empty the caches, so that an idle process holds no values."""
     _shared.clear()
     kept = (shared_tuple, one, holding, as_likely, anonymous, has_objects, flattened, without_echoes)
-    for each in (*kept, dump_value, dump_values, load_value, load_values):
+    for each in (*kept, is_foreign, dump_value, dump_values, load_value, load_values):
         each.cache_clear()

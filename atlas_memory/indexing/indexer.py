@@ -86,6 +86,11 @@ class Indexer:
                 changed = self._refresh(on_progress)
             return IndexReport(**self._stats, changed=changed, seconds=time.perf_counter() - start)
 
+    def all_files(self) -> list[str]:
+        """The sorted paths of the files of any kind that are not ignored, private or outputs."""
+        with self._lock:
+            return self._discovery.all_files()
+
     def close(self) -> None:
         """Make a refresh under way stop at its next file."""
         self._closed = True

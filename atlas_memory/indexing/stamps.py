@@ -41,6 +41,9 @@ class Watchlist:
             self._stamps[path] = None
         return self._stamps[path]
 
+    def discard(self, path: str) -> None:
+        self._stamps.pop(path, None)
+
     def clear(self) -> None:
         self._stamps, self._unwatched = {}, None
 

@@ -7,7 +7,8 @@ from atlas_memory.languages.base import Language
 from atlas_memory.languages.python import Python
 from atlas_memory.model import ids
 
-LANGUAGES: tuple[Language, ...] = (Python(),)
+PYTHON: Language = Python()
+LANGUAGES: tuple[Language, ...] = (PYTHON,)
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 _BY_INTERPRETER = {name.encode(): language for language in LANGUAGES for name in language.interpreters}

@@ -108,9 +108,8 @@ def visible(program: Program, scope: str, name: str) -> Origins:
 
 def _outside_stars(program: Program, scope: str, name: str) -> Origins:
     stars = [star for star in program.outline(scope).star_imports if not star.startswith(RUN)]
-    return frozenset(
-        _outside(program, scope, star, name) for star in stars if not find_module(program, scope, star)
-    )
+    unread = (star for star in stars if ids.is_package(find_module(program, scope, star) or "/"))
+    return frozenset(_outside(program, scope, star, name) for star in unread)
 
 
 @query

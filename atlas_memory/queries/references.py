@@ -1,9 +1,11 @@
 """The relations that come only when asked for, their targets that are no entities, and unplaced calls."""
 
+from collections.abc import Iterable
+
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.model import Direction, Entity, Relation, RelationType, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
-from atlas_memory.queries import mentions
+from atlas_memory.queries import lineage, mentions
 from atlas_memory.storage import references
 from atlas_memory.storage.index import Index
 
@@ -17,12 +19,21 @@ def relations(index: Index, id: str, direction: Direction, type: RelationType | 
     with index.reading() as connection:
         found = [] if direction == "in" else mentions.resolved(index, references.starting_at(connection, id))
         found += [] if direction == "out" else references.to(connection, id) + mentions.of(index, id)
+        if direction != "out" and type in (None, *references.FLOWS):
+            found += lineage.fitting(index, id)
     wanted = (each for each in found if type in (None, each.type))
     return sorted(wanted, key=lambda each: (each.from_id != id, each.from_id, each.cell or 0, each.line or 0))
 
 
-def target(index: Index, name: str) -> Entity | None:
-    """What a dotted name means that is no entity's: an attribute of instances, or a library's function."""
+def target(index: Index, name: str, observed: Iterable[Relation] = ()) -> Entity | None:
+    """What a name means that is no entity's: a data file, an attribute of instances, a library's function."""
+    file = lineage.file(index, name, observed)
+    if file and ("/" in name or any(each.to_id == file.id for each in lineage.flows(index))):
+        return file
+    return _dotted(index, name) or file
+
+
+def _dotted(index: Index, name: str) -> Entity | None:
     owner, _, last = name.strip().removesuffix("()").rpartition(".")
     if not owner:
         return None

@@ -13,7 +13,9 @@ from typing import Any
 from atlas_memory.languages.base import Links, Site
 from atlas_memory.model import Relation, RelationType, ids
 
-SCHEMA = """
+FLOWS: tuple[RelationType, ...] = ("reads", "writes")
+_HAS_FLOWS = "(" + " OR ".join(f"""instr(data, ',"{type}",')""" for type in FLOWS) + ")"
+SCHEMA = f"""
 CREATE TABLE refs (
     file INTEGER NOT NULL,  -- the key of its entity
     target TEXT NOT NULL,
@@ -21,6 +23,7 @@ CREATE TABLE refs (
     PRIMARY KEY (file, target)
 ) WITHOUT ROWID;
 CREATE INDEX refs_by_target ON refs (target);
+CREATE INDEX refs_with_flows ON refs (file) WHERE {_HAS_FLOWS};
 """
 UNPLACED = "?"  # starts the target of the calls of a name that could not be placed
 _SELECT = "SELECT id, target, data FROM refs JOIN entities ON key = file"
@@ -55,6 +58,13 @@ def starting_at(connection: sqlite3.Connection, id: str) -> list[Relation]:
     return [relation for relation in _relations(rows) if relation.from_id == id]
 
 
+def flows(connection: sqlite3.Connection) -> list[Relation]:
+    """All reads and writes of files."""
+    rows = connection.execute(f"{_SELECT} WHERE {_HAS_FLOWS} ORDER BY file")
+    found = (relation for relation in _relations(rows) if relation.type in FLOWS)
+    return sorted(found, key=lambda each: (each.from_id, each.to_id, each.type))
+
+
 def everything(connection: sqlite3.Connection) -> Iterator[tuple[str, str, RelationType]]:
     """From, to and type."""
     for path, target, data in connection.execute(_SELECT):
@@ -69,7 +79,8 @@ def unplaced(connection: sqlite3.Connection, name: str) -> list[tuple[str, Site]
 
 
 def targets_ending(connection: sqlite3.Connection, ending: str) -> list[str]:
-    query = "SELECT DISTINCT target FROM refs WHERE substr(target, -length(?1)) = ?1 ORDER BY target"
+    query = f"""SELECT DISTINCT target FROM refs
+                WHERE substr(target, -length(?1)) = ?1 AND NOT {_HAS_FLOWS} ORDER BY target"""
     return [target for (target,) in connection.execute(query, (ending,))]
 
 

@@ -6,9 +6,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from atlas_memory.atlas import Atlas
     from atlas_memory.errors import AtlasError
-    from atlas_memory.model import Entity, Observation, Page, Relation
+    from atlas_memory.model import Entity, Match, Observation, Page, Relation
 
-__all__ = ["Atlas", "AtlasError", "Entity", "Observation", "Page", "Relation"]
+__all__ = ["Atlas", "AtlasError", "Entity", "Match", "Observation", "Page", "Relation"]
 
 
 def __getattr__(name: str) -> object:

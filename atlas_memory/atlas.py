@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast, overload
 
 from atlas_memory.config import Settings
 from atlas_memory.errors import EntityLookupError
@@ -21,6 +21,7 @@ from atlas_memory.model import (
     Direction,
     Entity,
     EntityType,
+    Match,
     NoteSource,
     Observation,
     Page,
@@ -31,13 +32,17 @@ from atlas_memory.model import (
     SearchMode,
 )
 from atlas_memory.model.arguments import check_paging, page
+from atlas_memory.model.kinds import ExactMode, RankedMode
 from atlas_memory.queries import references
+from atlas_memory.queries.finding import Finder
 from atlas_memory.queries.graph import CodeGraph
 from atlas_memory.queries.lookups import Queries
 from atlas_memory.storage.sqlite import check_sqlite
 
 if TYPE_CHECKING:
     from atlas_memory.export import ExportFormat
+    from atlas_memory.queries.impact import Impact
+    from atlas_memory.queries.overview import Overview
 
 
 class Atlas:
@@ -63,6 +68,7 @@ class Atlas:
         self._queries = Queries(chosen, self._index, clock)
         self._memory = self._queries.memory
         self._freshness = Freshness(chosen, self._index, on_change=self._place_notes)
+        self._finder = Finder(self._queries, self._freshness._indexer.all_files)
         self._closed = threading.Event()
         self.notes = Notes(self._memory, self._freshen)
 
@@ -99,6 +105,24 @@ class Atlas:
         self._freshen()
         self._queries.searcher.embed(on_progress)
 
+    @overload
+    def search(
+        self,
+        query: str,
+        *,
+        entity_type: EntityType | None = None,
+        mode: RankedMode = "keyword",
+        limit: int = 10,
+        offset: int = 0,
+        include_source: bool = False,
+        path: str | None = None,
+    ) -> Page[Entity]: ...
+
+    @overload
+    def search(
+        self, query: str, *, mode: ExactMode, limit: int = 10, offset: int = 0, path: str | None = None
+    ) -> Page[Match]: ...
+
     def search(
         self,
         query: str,
@@ -108,16 +132,45 @@ class Atlas:
         limit: int = 10,
         offset: int = 0,
         include_source: bool = False,
-    ) -> Page[Entity]:
-        """The best matches first. An empty query lists all."""
+        path: str | None = None,
+    ) -> Page[Entity] | Page[Match]:
+        """The best matches first. An empty query lists all, and `file.py:10-20` gives those lines.
+
+        The modes `text` and `regex` find lines in any text file. `path` is a file, a folder or a glob.
+        """
         with self._answering(relations=False) as notices:
-            found = self._queries.search(query, entity_type, mode, limit, offset)
-            if include_source:
-                found[:] = map(self._queries.with_source, found)
-                paths = {each.path for each in found if each.path and not (each.source or each.gone)}
-                for path in filter(self._queries.has_changed, sorted(paths)):
-                    notices.append(f"{path} has changed since it was indexed, so its source is left out.")
-        return self._qualified(found, notices)
+            found = self._finder.search(
+                query, entity_type, mode, limit, offset, path, include_source=include_source
+            )
+        found.notices[:0] = self._qualified(Page[Entity](), notices).notices
+        return found
+
+    def overview(self) -> "Overview":
+        """What this project is, in a page of text: its notes, parts, entry points and central code."""
+        from atlas_memory.queries.questions import overview_of
+
+        with self._answering() as notices:
+            return overview_of(self._queries).with_notices(notices)
+
+    def impact(self, *targets: str | Sequence[str]) -> "Impact":
+        """What a change reaches. A target is an entity or a git range; with none, the uncommitted changes."""
+        from atlas_memory.queries.questions import impact_of
+
+        listed = [
+            each for given in targets for each in (given if isinstance(given, list | tuple) else [given])
+        ]
+        with self._answering() as notices:
+            found = impact_of(self._queries, cast(list[str], listed))
+        found.notices[:0] = notices
+        return found
+
+    def unused(self, *, path: str | None = None, limit: int | None = None, offset: int = 0) -> Page[Entity]:
+        """The functions and classes that nothing reaches, but for tests, entry points, exports and hooks."""
+        from atlas_memory.queries.questions import unused_in
+
+        check_paging(limit, offset)
+        with self._answering() as notices:
+            return self._qualified(page(unused_in(self._queries, path), limit, offset), notices)
 
     def entity(self, id_or_name: str, *, include_source: bool = False) -> Entity:
         with self._answering(relations=False):
@@ -165,7 +218,7 @@ class Atlas:
         return self._qualified(notes, notices)
 
     def observe(self, entity: str, content: str, source: NoteSource = "user") -> Observation:
-        """Save a note. One from a `user` starts pinned."""
+        """Save a note. The entity `.` is the project as a whole. One from a `user` starts pinned."""
         with self._answering():
             return add_note(self._memory, self._queries.find(entity), content, source)
 
@@ -179,7 +232,7 @@ class Atlas:
         from atlas_memory.sandbox import run_code
         from atlas_memory.sandbox.mem import Mem
 
-        notices, mem = self._freshen(), Mem(self._queries)
+        notices, mem = self._freshen(), Mem(self._queries, self._finder)
         answer: dict[str, Any] = dict(run_code(code, mem.functions()))
         if notices := list(dict.fromkeys(notices + mem.notices)):
             answer["notices"] = notices

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from atlas_memory.errors import SettingsError
+from atlas_memory.model.kinds import Format
 
 EmbeddingProvider = Literal["local", "openai", "ollama", "none"]
 Value = TypeVar("Value")
@@ -43,6 +44,7 @@ class Settings:
         self.max_index_file_size_kb: int = source.get("max_index_file_size_kb", _whole(1), 1000)
         self.atlas_package: str | None = source.get("atlas_package", str, None)
         self.atlas_workers: int | None = source.get("atlas_workers", _whole(1), None)
+        self.atlas_format: Format = source.get("atlas_format", _one_of(Format), "json")
 
         self.server_port: int = source.get("server_port", _whole(0, 65535), 8742)
         self.atlas_token: str | None = source.get("atlas_token", str, None)
@@ -51,7 +53,9 @@ class Settings:
         self.openai_base_url: str | None = source.get("openai_base_url", str, None)
         self.ollama_host: str | None = source.get("ollama_host", str, None)
         usual: EmbeddingProvider = "openai" if serving and self.openai_api_key else "local"
-        self.embedding_provider: EmbeddingProvider = source.get("embedding_provider", _provider, usual)
+        self.embedding_provider: EmbeddingProvider = source.get(
+            "embedding_provider", _one_of(EmbeddingProvider), usual
+        )
         self.embedding_model: str | None = source.get("embedding_model", str, None)  # None: the provider's
         self.chroma_url: str | None = source.get("chroma_url", str, None)
 
@@ -238,7 +242,10 @@ def _positive(text: str) -> float:
     raise ValueError("a number above 0")
 
 
-def _provider(text: str) -> Any:
-    if text.lower() not in get_args(EmbeddingProvider):
-        raise ValueError("one of " + ", ".join(get_args(EmbeddingProvider)))
-    return text.lower()
+def _one_of(choices: object) -> Callable[[str], Any]:
+    def parse(text: str) -> str:
+        if text.lower() not in get_args(choices):
+            raise ValueError("one of " + ", ".join(get_args(choices)))
+        return text.lower()
+
+    return parse

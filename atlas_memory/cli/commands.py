@@ -4,12 +4,16 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from textwrap import indent
+from typing import Any
 
 from atlas_memory.atlas import Atlas
-from atlas_memory.cli.output import answer, counted, progress, remark, rows
+from atlas_memory.cli.output import answer, counted, progress, remark, rows, say
 from atlas_memory.errors import EmbeddingError, SettingsError, StorageError
-from atlas_memory.model import Entity, Observation, Relation
+from atlas_memory.model import Entity, Match, Observation, Relation, ids
+from atlas_memory.queries.excerpts import range_name
 from atlas_memory.queries.rows import entity_record, note_day, relation_places
+from atlas_memory.queries.text import note_lines
+from atlas_memory.server import tools
 from atlas_memory.server.options import serve
 
 
@@ -43,31 +47,49 @@ def _index(atlas: Atlas, options: Namespace) -> None:
 
 
 def _search(atlas: Atlas, options: Namespace) -> None:
-    if options.mode != "keyword":
+    if options.mode in ("semantic", "hybrid"):
         # This process would be gone before a background thread had finished.
         with progress() as on_progress, suppress(EmbeddingError):  # the search then says what failed
             atlas.embed(on_progress)
-    found = atlas.search(
-        " ".join(options.query),
-        entity_type=options.type,
-        mode=options.mode,
-        limit=options.limit,
-        offset=options.offset,
-        include_source=options.source,
-    )
-    rows(found, _entity_text, options.offset, options.json)
+    arguments = {"query": " ".join(options.query), "mode": options.mode, "path": options.within}
+    arguments |= {"entity_type": options.type, "include_source": options.source} | _paging(options)
+    if options.format:
+        say(*tools.call(atlas, "search_entities", arguments | {"format": options.format}))
+    else:
+        rows(atlas.search(**arguments), _row_text, options.offset, options.json)
 
 
 def _relations(atlas: Atlas, options: Namespace) -> None:
-    found = atlas.relations(
-        options.entity,
-        direction=options.direction,
-        relation_type=options.type,
-        limit=options.limit,
-        offset=options.offset,
-        depth=options.depth,
-    )
-    rows(found, _relation_text, options.offset, options.json)
+    arguments = {"direction": options.direction, "relation_type": options.type, "depth": options.depth}
+    arguments |= _paging(options)
+    if options.format:
+        say(
+            *tools.call(
+                atlas, "get_relations", arguments | {"entity_id": options.entity, "format": options.format}
+            )
+        )
+    else:
+        rows(atlas.relations(options.entity, **arguments), _relation_text, options.offset, options.json)
+
+
+def _overview(atlas: Atlas, options: Namespace) -> None:
+    overview = atlas.overview()
+    answer({"about": overview.about, **overview.sections}, overview, options.json)
+
+
+def _impact(atlas: Atlas, options: Namespace) -> None:
+    impact = atlas.impact(*options.targets)
+    answer(impact, "\n".join(impact.pytest) if options.pytest else impact.text(most=50), options.json)
+    if options.pytest and not impact.pytest:
+        remark("No test is known to reach the change.")
+
+
+def _unused(atlas: Atlas, options: Namespace) -> None:
+    rows(atlas.unused(path=options.within, **_paging(options)), _row_text, options.offset, options.json)
+
+
+def _paging(options: Namespace) -> dict[str, Any]:
+    return {"limit": options.limit, "offset": options.offset}
 
 
 def _notes(atlas: Atlas, options: Namespace) -> None:
@@ -155,6 +177,15 @@ def _status(atlas: Atlas, options: Namespace) -> None:
     answer(status, "\n".join(lines), options.json)
 
 
+def _row_text(row: Entity | Match) -> str:
+    if isinstance(row, Match):
+        first = f"{range_name(row.path, row.cell)}:{row.line}: {row.text}"
+        first += f"  ({ids.qualified_name_of(row.id)})" if ids.is_definition(row.id) else ""
+    else:
+        first = _entity_text(row)
+    return "\n    ".join([first, *note_lines(row.notes)])
+
+
 def _entity_text(entity: Entity) -> str:
     cell = f"cell {entity.cell}" if entity.cell else ""
     line = (
@@ -180,6 +211,9 @@ _VERBS: dict[str, Callable[[Atlas, Namespace], int | None]] = {
     "index": _index,
     "search": _search,
     "relations": _relations,
+    "overview": _overview,
+    "impact": _impact,
+    "unused": _unused,
     "notes": _notes,
     "trace": _trace,
     "export": _export,

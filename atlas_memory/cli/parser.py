@@ -31,11 +31,12 @@ def _parser() -> ArgumentParser:
     index.add_argument("path", nargs="?", metavar="PATH", help="the project, as with --project")
     index.add_argument("--embed", action="store_true", help="also compute the vectors for semantic search")
 
-    search = verb("search", "Find code by name, words or meaning.")
+    search = verb("search", "Find code by name, words or meaning, or lines by text or pattern.")
     search.add_argument("query", nargs="*", metavar="QUERY", help="none lists all")
     search.add_argument("--type", choices=get_args(EntityType))
     search.add_argument("--mode", choices=get_args(SearchMode), default="keyword")
     search.add_argument("--source", action="store_true", help="show the code too")
+    _path(search)
     _paging(search, 10)
 
     relations = verb("relations", "List the calls, imports and inheritance around an entity.")
@@ -44,6 +45,24 @@ def _parser() -> ArgumentParser:
     relations.add_argument("--type", choices=get_args(RelationType))
     relations.add_argument("--depth", type=int, default=1, metavar="N", help="how many steps to follow")
     _paging(relations, None)
+
+    for listing in (search, relations):
+        listing.add_argument("--format", choices=["text"], help="the compact lines that a model gets")
+
+    verb("overview", "Say what this project is: its parts, entry points, central code and notes.")
+
+    impact = verb("impact", "Show what a change reaches, and which tests to run.")
+    impact.add_argument(
+        "targets",
+        nargs="*",
+        metavar="TARGET",
+        help="entities or git ranges; by default the uncommitted changes",
+    )
+    impact.add_argument("--pytest", action="store_true", help="print only the tests, as pytest takes them")
+
+    unused = verb("unused", "List the functions and classes that nothing reaches.")
+    _path(unused)
+    _paging(unused, None)
 
     _notes(verb("notes", "List, write and look after notes."))
 
@@ -127,6 +146,10 @@ def _verbs(parser: ArgumentParser, name: str) -> Callable[..., ArgumentParser]:
 def _output_file(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("--force", action="store_true", help="replace the file, whatever it holds")
+
+
+def _path(parser: ArgumentParser) -> None:
+    parser.add_argument("--path", dest="within", metavar="PATH", help="only this file, folder or glob")
 
 
 def _paging(parser: ArgumentParser, limit: int | None) -> None:

@@ -1,12 +1,13 @@
-"""What memory needs to know of git: the repository around a project, and the user's name."""
+"""What Atlas needs of git: the repository around a project, the user's name, and running a command."""
 
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 from atlas_memory.config import is_too_broad
+from atlas_memory.errors import SettingsError
 
-GIT_SECONDS = 5
+GIT_SECONDS = 20
 
 
 class Repository(NamedTuple):
@@ -39,24 +40,34 @@ def find_repository(project: Path) -> Repository | None:
 
 def user_name(project: Path) -> str | None:
     """git's `user.name` in this project. None if it is unset, or git is not installed."""
+    try:
+        return run_git(project, "config", "user.name").decode(errors="replace").strip() or None
+    except SettingsError:
+        return None
+
+
+def run_git(project: Path, *arguments: str) -> bytes:
+    """What a git command prints. Raises SettingsError, with git's reason."""
     import shutil
     import subprocess
 
     program = shutil.which("git")
     # Windows looks in the working directory first, where a cloned project could have put a git.exe.
     if program is None or not Path(program).is_absolute():
-        return None
+        raise SettingsError("git is not installed.")
     try:
         done = subprocess.run(
-            [program, "config", "user.name"],
+            [program, "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
             cwd=project,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=GIT_SECONDS,
         )
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return done.stdout.decode(errors="replace").strip() or None
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SettingsError(f"git failed: {error}.") from error
+    if done.returncode:
+        raise SettingsError(f"git failed: {done.stderr.decode(errors='replace').strip():.200}")
+    return done.stdout
 
 
 def _line(file: Path) -> str:

@@ -6,6 +6,7 @@ from atlas_memory.memory.memory import Memory
 from atlas_memory.memory.placement import Place, PlacedNote, View
 from atlas_memory.model import Entity, ids
 from atlas_memory.model.arguments import MAX_NAME_CHARACTERS, checked_text
+from atlas_memory.model.records import PROJECT
 
 
 def find(memory: Memory, id_or_name: str) -> Entity:
@@ -13,6 +14,8 @@ def find(memory: Memory, id_or_name: str) -> Entity:
     text = checked_text("entity_id", id_or_name, MAX_NAME_CHARACTERS).strip()
     if entity := memory.index.get(text):
         return entity
+    if text in (PROJECT.id, "./", "/", str(memory.root)):
+        return PROJECT
     text = entity_names.normalized(text, memory.root) or text
     if entity := memory.index.get(text) or entity_names.at_line(memory.index, text):
         return entity
@@ -28,6 +31,8 @@ def find(memory: Memory, id_or_name: str) -> Entity:
             return entity
         if "." in text and (entity := entity_names.inherited(memory.index, text)):
             return entity
+        if text.casefold().removeprefix("the ") in (PROJECT.name, memory.root.name.casefold()):
+            return PROJECT
         raise
 
 
@@ -43,6 +48,8 @@ def _once_named(memory: Memory, view: View, name: str) -> Entity | None:
 
 
 def _entity_at(memory: Memory, view: View, place: Place) -> Entity:
+    if place.entity_id == PROJECT.id:
+        return PROJECT
     return memory.index.get(place.entity_id) or _gone(view.by_entity[place.entity_id][0])
 
 

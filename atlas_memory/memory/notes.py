@@ -16,7 +16,7 @@ from atlas_memory.model.ids import is_within
 from atlas_memory.search.words import terms
 from atlas_memory.storage.memory import Note, Sighting
 
-__all__ = ["ImportReport", "Notes", "add_note", "read_notes"]
+__all__ = ["ImportReport", "Notes", "add_note", "live_notes", "read_notes"]
 
 Change = Callable[[Note, int], Note]  # given the time to record
 
@@ -205,6 +205,13 @@ def read_notes(
     observations = Page([_observation(memory, placed) for placed in live], live.more, memory.hints())
     memory.use.record(note_ids=[observation.id for observation in observations])
     return observations
+
+
+def live_notes(memory: Memory, entity_id: str | None = None) -> tuple[Observation, ...]:
+    """Those of an entity, or all. They are shown unasked, so they do not count as read."""
+    view = memory.view()
+    notes = view.notes if entity_id is None else view.by_entity.get(entity_id, ())
+    return tuple(_observation(memory, placed) for placed in notes if not placed.note.archived)
 
 
 def _within(view: View, entity: Entity) -> list[PlacedNote]:

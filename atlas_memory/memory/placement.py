@@ -9,6 +9,7 @@ from typing import NamedTuple
 from atlas_memory.errors import StorageError
 from atlas_memory.memory import legacy
 from atlas_memory.memory.code_matching import CodeMatcher, Match
+from atlas_memory.model.records import PROJECT
 from atlas_memory.storage.index import Index
 from atlas_memory.storage.memory import MemoryStore, Note, Sighting
 
@@ -48,7 +49,7 @@ class View:
             self.by_entity.setdefault(place.entity_id, []).append(placed)
             for former_id in place.former_ids:
                 self.by_former_id.setdefault(former_id, place)
-            if not note.archived:
+            if not note.archived and place.entity_id != PROJECT.id:
                 texts[place.entity_id].append(note.content)
         self.texts = {entity_id: "\n".join(contents) for entity_id, contents in texts.items()}
         self.orphans = [placed for placed in notes if placed.place.gone and not placed.note.archived]
@@ -114,6 +115,8 @@ class Placement:
 
     def _place(self, note: Note, trail: list[Sighting]) -> tuple[Place, Sighting | None]:
         """Where a note is, and a sighting if its entity has not been seen like this before."""
+        if note.entity_id == PROJECT.id:
+            return Place(PROJECT.id, "", frozenset()), None
         seen = {(sighting.entity_id, sighting.shape) for sighting in trail}
         trail = [sighting for sighting in trail if sighting.entity_id not in note.twins]
         if all(sighting.entity_id != note.entity_id for sighting in trail):

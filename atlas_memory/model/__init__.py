@@ -1,7 +1,7 @@
 """What Atlas talks about: entities, relations and notes, with their ids and their kinds."""
 
 from atlas_memory.model.kinds import Confidence, Direction, EntityType, NoteSource, RelationType, SearchMode
-from atlas_memory.model.records import Clock, Entity, Observation, Page, Progress, Relation, Row
+from atlas_memory.model.records import Clock, Entity, Match, Observation, Page, Progress, Relation, Row
 
 __all__ = [
     "Clock",
@@ -9,6 +9,7 @@ __all__ = [
     "Direction",
     "Entity",
     "EntityType",
+    "Match",
     "NoteSource",
     "Observation",
     "Page",

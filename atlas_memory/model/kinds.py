@@ -6,7 +6,10 @@ EntityType = Literal["function", "class", "file", "module", "variable", "setting
 RelationType = Literal["calls", "imports", "extends", "implements", "depends_on", "uses", "reads", "writes"]
 Confidence = Literal["resolved", "inferred", "observed"]
 Direction = Literal["in", "out", "both"]
-SearchMode = Literal["keyword", "semantic", "hybrid"]
+RankedMode = Literal["keyword", "semantic", "hybrid"]
+ExactMode = Literal["text", "regex"]
+SearchMode = Literal[RankedMode, ExactMode]
+Format = Literal["json", "text"]
 NoteSource = Literal["agent", "user", "analysis"]
 
 

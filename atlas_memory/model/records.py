@@ -1,7 +1,7 @@
 """The three nouns of Atlas: entities, the relations between them, and the notes kept on them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from atlas_memory.model import ids
@@ -27,6 +27,22 @@ class Entity:
     cell: int | None = None  # in a notebook: the cell, from 1, within which the lines count
     source: str | None = None  # only when asked for
     gone: bool = False  # its code no longer exists, but its notes do
+    notes: tuple["Observation", ...] = field(default=(), compare=False)  # the live ones, in a search's rows
+
+
+PROJECT = Entity(".", "project", None, "module")  # It is in no index, and only holds notes.
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A line that holds a text or fits a pattern. `id` is the definition around it, or else its file."""
+
+    path: str
+    line: int
+    text: str
+    id: str
+    cell: int | None = None
+    notes: tuple["Observation", ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from atlas_memory.config import Settings
-from atlas_memory.errors import EntityLookupError, SettingsError
+from atlas_memory.errors import EntityLookupError
 from atlas_memory.garbage import collection_paused
 from atlas_memory.indexing.discovery import file_stamp
 from atlas_memory.languages import language_of_file
@@ -19,20 +19,20 @@ from atlas_memory.model import (
     Clock,
     Direction,
     Entity,
-    EntityType,
-    Page,
     Relation,
     RelationType,
-    SearchMode,
 )
-from atlas_memory.model.arguments import check_choice, check_count, check_paging
+from atlas_memory.model.arguments import check_choice, check_count
 from atlas_memory.model.kinds import RELATION_KINDS
 from atlas_memory.queries import references
+from atlas_memory.queries.file_text import read_lines
 from atlas_memory.queries.graph import CodeGraph, build_graph
+from atlas_memory.storage import places
 from atlas_memory.storage.index import Index, RelationRow
 from atlas_memory.storage.index_writer import stored_files
 
 if TYPE_CHECKING:
+    from atlas_memory.queries.usage import Usage
     from atlas_memory.search.searcher import Searcher
 
 
@@ -41,7 +41,7 @@ class Queries:
         self.index = index
         self.memory = Memory(settings, index, self.source_of, clock)
         self.find: Callable[[str], Entity] = partial(lookup.find, self.memory)
-        self._settings = settings
+        self.settings = settings
         self._searcher: Searcher | None = None
         self._lock = threading.Lock()
         self._stamps: tuple[int | None, dict[str, str]] = (None, {})  # and their generation
@@ -52,34 +52,33 @@ class Queries:
             if self._searcher is None:
                 from atlas_memory.search.searcher import Searcher
 
-                self._searcher = Searcher(self.index, self._settings, self.memory)
+                self._searcher = Searcher(self.index, self.settings, self.memory)
             return self._searcher
-
-    def search(
-        self, query: str, entity_type: EntityType | None, mode: SearchMode, limit: int, offset: int
-    ) -> Page[Entity]:
-        if not isinstance(query, str):
-            raise SettingsError(f"query must be text, not {query!r:.80}.")
-        check_choice("entity_type", entity_type, EntityType, optional=True)
-        check_choice("mode", mode, SearchMode)
-        check_count("limit", limit)
-        check_paging(limit, offset)
-        found = self.searcher.search(query, entity_type=entity_type, mode=mode, limit=limit, offset=offset)
-        gone = {placed.place.entity_id for placed in self.memory.view().orphans}
-        found[:] = [replace(entity, gone=True) if entity.id in gone else entity for entity in found]
-        return found
 
     def source_of(self, entity: Entity) -> str | None:
         if entity.type == "module" or not (entity.path and entity.line_start and entity.line_end):
             return None
-        language = language_of_file(self._settings.source_root / entity.path)
+        language = language_of_file(self.settings.source_root / entity.path)
         if not language or self.has_changed(entity.path):  # its lines may now be another symbol's
             return None
         try:
-            source = language.read(self._settings.source_root / entity.path, self._settings.max_file_bytes)
+            source = language.read(self.settings.source_root / entity.path, self.settings.max_file_bytes)
         except UnreadableError:
             return None
         return source.excerpt(entity.cell, entity.line_start, entity.line_end)
+
+    def lines(self, path: str, *, mask: bool = True) -> dict[int | None, list[str]]:
+        """Of any file, by cell."""
+        return read_lines(self.settings.source_root, path, self.settings.max_file_bytes, mask=mask)
+
+    def in_file(self, path: str) -> list[Entity]:
+        with self.index.reading() as connection:
+            return places.entities_in(connection, path)
+
+    def usage(self) -> "Usage":
+        from atlas_memory.queries.usage import Usage
+
+        return Usage(self.index, self.memory.observed().relations, partial(self.lines, mask=False))
 
     def has_changed(self, path: str) -> bool:
         """Whether a file differs from what was indexed."""
@@ -87,7 +86,7 @@ class Queries:
             if (generation := self.index.generation) != self._stamps[0]:
                 self._stamps = generation, stored_files(connection)
         indexed = self._stamps[1].get(path, "").partition("/")[0]  # a notebook's has the size limit too
-        return indexed != file_stamp(self._settings.source_root / path)
+        return indexed != file_stamp(self.settings.source_root / path)
 
     def subject(self, id_or_name: str) -> Entity:
         """Like `find`, but it may also be what only relations lead to: an attribute, a library's function."""

@@ -2,10 +2,10 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from atlas_memory.model import Entity, Observation, Relation
+from atlas_memory.model import Entity, Match, Observation, Relation
 from atlas_memory.model.kinds import RELATION_KINDS
 
 Record = dict[str, Any]
@@ -13,25 +13,60 @@ Record = dict[str, Any]
 MAX_DOCSTRING_CHARACTERS = 200
 MAX_SIGNATURE_CHARACTERS = 400
 MAX_NEIGHBOURS = 20  # in each role
+MAX_BRIEF_NOTES, MAX_BRIEF_NOTE_CHARACTERS = 3, 200  # beside a row
 LAST_DAY = 32_503_680_000  # in the year 3000, soon after which Windows has no local time
 
 
 def entity_record(entity: Entity) -> Record:
     """With the first paragraph of its docstring: the rest is in its source."""
-    summary = " ".join((entity.docstring or "").strip().partition("\n\n")[0].split())
     return _present(
         id=entity.id,
         name=entity.name,
         path=entity.path,
         type=entity.type,
         signature=shorten(entity.signature or "", MAX_SIGNATURE_CHARACTERS) or None,
-        docstring=shorten(summary, MAX_DOCSTRING_CHARACTERS) or None,
+        docstring=shorten(summary(entity), MAX_DOCSTRING_CHARACTERS) or None,
         line_start=entity.line_start,
         line_end=entity.line_end,
         cell=entity.cell,
         source=entity.source,
         gone=entity.gone or None,
+        **brief_notes(entity.notes),
     )
+
+
+def match_record(match: Match) -> Record:
+    place = _present(path=match.path, cell=match.cell, line=match.line)
+    return place | {"text": match.text, "id": match.id} | brief_notes(match.notes)
+
+
+def brief_notes(notes: Sequence[Observation]) -> Record:
+    """The start of the newest notes, and how many more there are."""
+    brief = [
+        {"content": shorten(" ".join(note.content.split()), MAX_BRIEF_NOTE_CHARACTERS), "stale": note.stale}
+        for note in notes[:MAX_BRIEF_NOTES]
+    ]
+    return _present(notes=brief or None, more_notes=len(notes) - len(brief) or None)
+
+
+def summary(entity: Entity) -> str:
+    """The first paragraph of its docstring, on one line."""
+    return " ".join((entity.docstring or "").strip().partition("\n\n")[0].split())
+
+
+def heading(entity: Entity, name: str, signature_width: int, summary_width: int) -> str:
+    """`12-40 def Flask.run(self, host=None): Runs the application.` A width of 0 leaves that part out."""
+    before, found, after = (entity.signature or "").partition(entity.name)
+    if not found:
+        before, after = f"{entity.type} ", ""
+    if entity.type == "function":
+        after = shorten(after, signature_width) if signature_width else ""
+    else:  # its bases or its value
+        after = shorten(after, max(signature_width, 60))
+    about = f": {shorten(summary(entity), summary_width)}" if summary_width and summary(entity) else ""
+    span = "-".join(map(str, dict.fromkeys(filter(None, [entity.line_start, entity.line_end]))))
+    place = "gone" if entity.gone else f"cell {entity.cell}:{span}" if entity.cell else span
+    return f"{place} {shorten(before, 30) if before else ''}{name}{after}{about}".strip()
 
 
 def relation_record(relation: Relation) -> Record:

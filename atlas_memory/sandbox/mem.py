@@ -2,20 +2,34 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import asdict
 from itertools import count
 from typing import Any
 
 from atlas_memory.errors import EntityLookupError, SettingsError
 from atlas_memory.memory.notes import add_note, read_notes
-from atlas_memory.model import Entity, Page
+from atlas_memory.model import Entity, Match, Page
 from atlas_memory.model.arguments import MAX_COUNT
 from atlas_memory.model.ids import name_of
+from atlas_memory.queries import questions
+from atlas_memory.queries.finding import Finder
 from atlas_memory.queries.lookups import Queries
-from atlas_memory.queries.rows import Record, entity_record, note_record, relation_record
+from atlas_memory.queries.rows import Record, entity_record, match_record, note_record, relation_record
 from atlas_memory.sandbox.runner import Table, WithTable
 from atlas_memory.sandbox.tables import entities_table, relations_table
 
-QUERY_OPTIONS = ("type", "limit", "offset")
+FUNCTIONS = (
+    "query",
+    "get",
+    "relations",
+    "observations",
+    "observe",
+    "semantic",
+    "overview",
+    "impact",
+    "unused",
+)
+QUERY_OPTIONS = ("type", "limit", "offset", "mode", "path")
 DEFAULT_ENTITIES, DEFAULT_NOTES, DEFAULT_NEIGHBOURS = 20, 10, 10
 # A table is sent once the calls so far have cost about as much as the table will.
 CALLS_BEFORE_A_TABLE, CALLS_PER_ENTITY = 20, 0.02
@@ -27,16 +41,16 @@ class Mem:
     A script may walk the whole graph, which says nothing of what matters, so reading raises no weight.
     """
 
-    def __init__(self, queries: Queries) -> None:
+    def __init__(self, queries: Queries, finder: Finder) -> None:
         self.notices: list[str] = []
         self._queries = queries
+        self._finder = finder
         # A script may ask about each of many thousands of entities, so what it needs for that is kept.
         self._observed = queries.memory.observed()
         self._listed: set[str] = set()
 
     def functions(self) -> dict[str, Callable[..., Any]]:
-        methods = (self.query, self.get, self.relations, self.observations, self.observe, self.semantic)
-        functions = {method.__name__: _lenient(method) for method in methods}
+        functions = {name: _lenient(getattr(self, name)) for name in FUNCTIONS}
         index = self._queries.index
         due = CALLS_BEFORE_A_TABLE + int(CALLS_PER_ENTITY * index.count())
         return functions | {
@@ -52,14 +66,21 @@ class Mem:
             raise SettingsError(f"The options of mem.query are an object: {{{', '.join(QUERY_OPTIONS)}}}.")
         limit = _given(options.get("limit", DEFAULT_ENTITIES), MAX_COUNT)  # Infinity arrives as None
         offset = options.get("offset") or 0
-        found = self._queries.search(keyword or "", options.get("type"), "keyword", limit, offset)
+        found = self._finder.search(
+            keyword or "",
+            options.get("type"),
+            options.get("mode") or "keyword",
+            limit,
+            offset,
+            options.get("path"),
+        )
         if found.more and "limit" not in options:  # a count over them would be wrong in silence
             found.notices.append(f"mem.query stopped at {limit} entities. For all, pass {{limit: Infinity}}.")
         return self._records(found)
 
     def semantic(self, query: Any, top_k: Any = None) -> list[Record]:
         return self._records(
-            self._queries.search(query, None, "semantic", _given(top_k, DEFAULT_NEIGHBOURS), 0)
+            self._finder.search(query, None, "semantic", _given(top_k, DEFAULT_NEIGHBOURS), 0)
         )
 
     def get(self, entity_id: Any) -> Record | None:
@@ -85,10 +106,20 @@ class Mem:
     def observe(self, entity_id: Any, content: Any) -> Record:
         return note_record(add_note(self._queries.memory, self._queries.find(entity_id), content, "agent"))
 
-    def _records(self, found: Page[Entity]) -> list[Record]:
+    def overview(self) -> str:
+        return str(questions.overview_of(self._queries))
+
+    def impact(self, targets: Any = None) -> Record:
+        listed = targets if isinstance(targets, list) else [] if targets is None else [targets]
+        return asdict(questions.impact_of(self._queries, listed))
+
+    def unused(self, path: Any = None) -> list[Record]:
+        return self._records(Page(questions.unused_in(self._queries, path)))
+
+    def _records(self, found: Page[Entity] | Page[Match]) -> list[Record]:
         self.notices += found.notices
-        self._listed.update(entity.id for entity in found)
-        return [entity_record(entity) for entity in found]
+        self._listed.update(row.id for row in found if isinstance(row, Entity))
+        return [entity_record(row) if isinstance(row, Entity) else match_record(row) for row in found]
 
 
 def _given(value: Any, default: object) -> Any:

@@ -1,17 +1,17 @@
 """All that matches a query, in order: candidates are gathered from each source, and the best are ranked."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from atlas_memory.model import Entity, EntityType
+from atlas_memory.model import Entity, EntityType, ids
 from atlas_memory.search import ranking
 from atlas_memory.search.notes import NoteIndex, gone_candidate, gone_entity
 from atlas_memory.search.postings import Mask, Postings
 from atlas_memory.search.query import Query, parse
 from atlas_memory.search.semantic import Neighbours
-from atlas_memory.storage import keywords
+from atlas_memory.storage import keywords, places
 from atlas_memory.storage.keywords import OF_TYPE, SUPPORTING, Candidate
 
 
@@ -34,6 +34,7 @@ class Matcher:
         connection: sqlite3.Connection,
         text: str,
         type: EntityType | None,
+        paths: Collection[str] | None,
         notes: Mapping[str, str],
         use: Mapping[str, float],
         neighbours: Neighbours | None,
@@ -45,6 +46,8 @@ class Matcher:
         note_index = self._notes = self._notes.updated(notes)
         query = parse(code, text)
         allowed = code.having(f"{OF_TYPE}{type}") if type else code.lengths > 0
+        if paths is not None:
+            allowed &= np.isin(np.arange(len(allowed)), places.keys_in(connection, paths))
 
         sources = [(_namesakes(connection, code, query, allowed), self.NAMESAKE_POOL)]
         noted: list[str] = []
@@ -56,8 +59,14 @@ class Matcher:
                 (keys[supports].tolist(), self.SUPPORTING_POOL),
             ]
             noted = note_index.matching(query, self.NOTE_POOL)
+            noted = [id for id in noted if paths is None or ids.path_of(id) in paths]
         if neighbours is not None:
-            sources.append((neighbours.keys(connection), self.MEANING_POOL))
+            nearest = (
+                neighbours.keys(connection)
+                if paths is None
+                else _nearest(connection, code, neighbours, allowed)
+            )
+            sources.append((nearest, self.MEANING_POOL))
 
         pool = [key for found, size in sources for key in found[:size]]
         candidates = [each for each in _candidates(connection, pool, noted) if type in (None, each.type)]
@@ -82,11 +91,21 @@ def _candidates(connection: sqlite3.Connection, pool: list[int], noted: Sequence
     return keywords.candidates(connection, [*pool, *living.values()]) + gone
 
 
+def _nearest(
+    connection: sqlite3.Connection, code: Postings, neighbours: Neighbours, allowed: Mask
+) -> list[int]:
+    """Among a few files, whose entities the nearest of the whole project may all miss."""
+    digests = {key: int(code.digests[key]) for key in np.flatnonzero(allowed).tolist()}
+    similarities = neighbours.similarities(connection, list(digests.values()))
+    return sorted(digests, key=lambda key: -similarities.get(digests[key], -1))
+
+
 def _namesakes(connection: sqlite3.Connection, code: Postings, query: Query, allowed: Mask) -> list[int]:
     """Keys of what has the name that the query spells out, those with the right owner first."""
     if not query.name:
         return []
-    ids = keywords.ids_of(connection, np.flatnonzero(code.having(query.whole_name) & allowed).tolist())
+    named = keywords.ids_of(connection, np.flatnonzero(code.having(query.whole_name) & allowed).tolist())
     return sorted(
-        ids, key=lambda key: (-ranking.qualifier_fit(query.name, ids[key]), ids[key].count("."), ids[key])
+        named,
+        key=lambda key: (-ranking.qualifier_fit(query.name, named[key]), named[key].count("."), named[key]),
     )

@@ -1,15 +1,17 @@
 """One search, from its text to a page of entities: embed the query, find its matches, cut the page."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 from atlas_memory.config import Settings
 from atlas_memory.errors import EmbeddingError
-from atlas_memory.model import Entity, EntityType, Page, Progress, SearchMode
-from atlas_memory.model.arguments import MAX_QUERY_CHARACTERS
+from atlas_memory.model import Entity, EntityType, Page, Progress
+from atlas_memory.model.arguments import MAX_QUERY_CHARACTERS, page
+from atlas_memory.model.kinds import RankedMode
 from atlas_memory.search.providers import choose_provider
 from atlas_memory.search.semantic import SemanticIndex
+from atlas_memory.storage import places
 from atlas_memory.storage.index import Index
 
 if TYPE_CHECKING:
@@ -41,12 +43,18 @@ class Searcher:
         query: str,
         *,
         entity_type: EntityType | None = None,
-        mode: SearchMode = "keyword",
+        mode: RankedMode = "keyword",
         limit: int = 10,
         offset: int = 0,
+        paths: Collection[str] | None = None,
     ) -> Page[Entity]:
         """The best entities first. An empty query lists all. Without vectors, the answer is by keyword."""
         text = query.strip()
+        if not text and paths is not None:
+            with self._index.reading() as connection:
+                held = self._index.by_keys(places.keys_in(connection, paths)).values()
+            wanted = (each for each in held if entity_type in (None, each.type))
+            return page(sorted(wanted, key=lambda each: each.id), limit, offset)
         if not text:
             with self._index.reading():
                 rows = self._index.entities(entity_type, limit, offset)
@@ -69,11 +77,11 @@ class Searcher:
         with self._index.reading() as connection:
             notes, use = self._memory.notes_by_entity(), self._memory.weights()
             found = self._matcher.matches(
-                connection, text, entity_type, notes, use, neighbours, hybrid=mode == "hybrid"
+                connection, text, entity_type, paths, notes, use, neighbours, hybrid=mode == "hybrid"
             )
-            page = found[offset : offset + limit]
-            entities = self._index.by_keys(each for each in page if isinstance(each, int))
-        rows = [entities[each] if isinstance(each, int) else each for each in page]
+            shown = found[offset : offset + limit]
+            entities = self._index.by_keys(each for each in shown if isinstance(each, int))
+        rows = [entities[each] if isinstance(each, int) else each for each in shown]
         return Page(rows, max(0, len(found) - offset - limit), notices)
 
     def embed(self, on_progress: Progress | None = None) -> None:

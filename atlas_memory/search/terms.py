@@ -1,23 +1,15 @@
 """What is stored of an entity so that it can be found. This runs once for each entity of a cold index."""
 
-import re
 from functools import lru_cache
 
 from atlas_memory.languages import without_suffix
 from atlas_memory.model import Entity, ids
+from atlas_memory.model.places import is_supporting
 from atlas_memory.search.words import parts, terms, whole_name
 from atlas_memory.storage.keywords import SUPPORTING
 
 SUMMARY_CHARACTERS = 300
 PASSAGE_CHARACTERS = 400  # the time to embed a project grows with this
-
-# Code that supports a project. A nested `test` or `migrations` package may be a product, as in Django.
-_SUPPORTING = re.compile(
-    r"""(^|/)(tests|examples?|docs?|demos?|benchmarks?|_?vendor(ed)?|externals|third_party)(/|$)
-    | ^test/ | (^|/)(test_[^/]*|[^/]*_test|tests|conftest|_?compat)\.py$
-    | (^|/)(migrations/(\d|versions/)|alembic/versions/)""",
-    re.VERBOSE,
-)
 
 
 def document(entity: Entity, body: str) -> tuple[str, ...]:
@@ -55,5 +47,5 @@ def _name(name: str) -> tuple[str, str]:
 @lru_cache(256)
 def _scope(place: str, owner: str) -> tuple[str, str]:
     scope = f"{place.removesuffix('.py').removesuffix('__init__')} {owner}"
-    mark = f" {SUPPORTING}" if _SUPPORTING.search(place) else ""
+    mark = f" {SUPPORTING}" if is_supporting(place) else ""
     return terms(scope) + mark, " ".join(parts(scope))

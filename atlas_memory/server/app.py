@@ -13,6 +13,7 @@ from atlas_memory.atlas import Atlas
 from atlas_memory.errors import AtlasError
 from atlas_memory.queries.rows import shorten
 from atlas_memory.server import tools
+from atlas_memory.server.answers import MAX_REMARK_CHARACTERS
 from atlas_memory.server.definitions import INSTRUCTIONS, TOOLS
 
 HOLD_SECONDS = 10  # how long a call waits for indexing; well within the minute after which clients give up
@@ -42,7 +43,7 @@ def build_server(atlas: Atlas) -> Server[Any]:
                 tools.call, atlas, request.name, request.arguments or {}, abandon_on_cancel=True
             )
         except AtlasError as error:
-            return _result([shorten(str(error), tools.MAX_REMARK_CHARACTERS)], is_error=True)
+            return _result([shorten(str(error), MAX_REMARK_CHARACTERS)], is_error=True)
         return _result(blocks, is_error=False)
 
     return Server(

@@ -7,22 +7,20 @@ parameter, because small models and their hosts mishandle `anyOf` and `$ref`.
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from atlas_memory.errors import SettingsError
 from atlas_memory.model import Direction, EntityType, NoteSource, RelationType, SearchMode
+from atlas_memory.model.kinds import Format
 
 Schema = dict[str, Any]
 
-# A small model follows examples far better than it follows rules.
 INSTRUCTIONS = """\
-Atlas knows this project's Python code. Examples:
-Where is load_data defined? search_entities {"query": "load_data"}
-Which function reads the config file? search_entities {"query": "reads the config file"}
-Who calls or uses load_data? get_relations {"entity_id": "load_data", "direction": "in"}
-Where is load_data called? get_relations {"entity_id": "load_data", "direction": "in"}
-What does load_data call? get_relations {"entity_id": "load_data"}
-Base class of CsvReader? get_relations {"entity_id": "CsvReader", "relation_type": "extends"}"""
+Atlas knows this project's code, configs, docs and jobs. Use it before grep or reading files.
+A search takes a name, a topic or a whole bug report; file.py:10-40 with include_source gives those lines.
+In text answers, an id is file::name. Notes on the whole project go on the entity "."."""
+
+ToolMode = Literal[SearchMode, "overview", "impact", "unused"]
 
 
 class Definition(NamedTuple):
@@ -53,6 +51,7 @@ def _number(default: int) -> Schema:
 
 
 _FLAG = {"type": "boolean", "default": False}
+_FORMAT = {"format": _choice(Format)}
 _ENTITY = {"entity_id": _text("An id, or a name such as Class.method")}
 
 TOOLS = {
@@ -61,17 +60,25 @@ TOOLS = {
         {"query": _text("A name or a few words. Empty lists all")},
         {
             "entity_type": _choice(EntityType),
-            "mode": _choice(SearchMode, default="keyword"),
+            "mode": _choice(
+                ToolMode,
+                default="keyword",
+                description="text, regex: like grep. overview: of the project. unused: dead code. "
+                "impact: what changing the query (names, a git range, or empty for uncommitted edits) "
+                "reaches, and the tests to run",
+            ),
+            "path": _text("A file, folder or glob"),
             "limit": _number(10),
             "offset": _number(0),
             "include_source": _FLAG,
             "include_relations": _FLAG,
+            **_FORMAT,
         },
         read_only=True,
     ),
     "get_relations": Definition(
         "List who calls a function and what it calls. Also imports, bases and subclasses. "
-        "The type uses: who reads a variable.",
+        "The type uses: who reads or names it. writes: what makes a data file.",
         _ENTITY,
         {
             "direction": _choice(
@@ -81,13 +88,14 @@ TOOLS = {
             "limit": _number(20),
             "offset": _number(0),
             "depth": _number(1),
+            **_FORMAT,
         },
         read_only=True,
     ),
     "list_observations": Definition(
         "Read the notes saved on a function, class or file. stale means that its code has changed since.",
         _ENTITY,
-        {"limit": _number(10), "offset": _number(0)},
+        {"limit": _number(10), "offset": _number(0), **_FORMAT},
         read_only=True,
     ),
     "add_observation": Definition(
@@ -119,6 +127,10 @@ def read_arguments(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
         raise SettingsError(f"There is no tool {tool!r:.80}. The tools are {', '.join(TOOLS)}.")
     _, required, optional, _ = TOOLS[tool]
     parameters = required | optional
+    # Every tool takes a format, so that a client can add one to any call.
+    given = {name: value for name, value in given.items() if name != "format" or name in parameters}
+    if given.get("mode") in ("overview", "impact", "unused"):
+        given["query"] = given.get("query") or ""
     for name, value in given.items():
         if name not in parameters and value not in _NOTHING:
             raise SettingsError(f"{tool} has no parameter {name!r:.80}. It takes {', '.join(parameters)}.")

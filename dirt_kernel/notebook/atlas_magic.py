@@ -15,6 +15,7 @@ from atlas_memory.model import (
     Direction,
     Entity,
     EntityType,
+    Match,
     NoteSource,
     Observation,
     Relation,
@@ -40,14 +41,14 @@ Target = tuple[Path, str | None]  # a project, and the installed package that st
 
 
 class AtlasMagic(Magic):
-    """Index, search and explore Python code, and keep notes on it."""
+    """Index, search and explore a project, and keep notes on it."""
 
     name, default_verb = "atlas", "status"
     guesses: ClassVar[dict[str, str]] = {
         "callers": "%atlas relations ENTITY --direction in --type calls",
         "callees": "%atlas relations ENTITY --direction out --type calls",
-        "impact": "%atlas relations ENTITY --direction in --depth 3",
-        **dict.fromkeys(("find", "grep", "query", "list"), "%atlas search WORDS"),
+        "grep": "%atlas search TEXT --mode text",
+        **dict.fromkeys(("find", "query", "list"), "%atlas search WORDS"),
         **dict.fromkeys(("source", "view", "get", "info"), "%atlas show ENTITY"),
         **dict.fromkeys(("ask", "who", "what", "why", "how", "where"), "%mcp ask QUESTION"),
         **dict.fromkeys(("delete", "remove", "forget"), "%atlas archive-note ID"),
@@ -55,7 +56,6 @@ class AtlasMagic(Magic):
         "move": "%atlas move-note ID ENTITY",
         "restore": "%atlas restore-note ID",
         "import": "%atlas import-notes FILE",
-        "export": "!atlas export FILE",
     }
 
     def __init__(self, shell: InteractiveShell) -> None:
@@ -92,12 +92,31 @@ class AtlasMagic(Magic):
         limit: int = 10,
         offset: int = 0,
         source: bool = False,
-    ) -> Table[Entity]:
-        """Find code by name or by topic. With no query, list all."""
-        found = self._atlas().search(
-            " ".join(query), entity_type=type, mode=mode, limit=limit, offset=offset, include_source=source
+        path: str | None = None,
+    ) -> Table[Entity] | Table[Match]:
+        """Find code by name or by topic, or lines with --mode text or regex. With no query, list all."""
+        atlas, text = self._atlas(), " ".join(query)
+        if mode == "text" or mode == "regex":
+            return atlas_views.matches(
+                atlas.search(text, mode=mode, limit=limit, offset=offset, path=path), offset
+            )
+        found = atlas.search(
+            text, entity_type=type, mode=mode, limit=limit, offset=offset, include_source=source, path=path
         )
         return atlas_views.entities(found, offset, with_source=source)
+
+    def overview(self) -> Record:
+        """What this project is: its notes, parts, entry points and central code."""
+        return atlas_views.overview(self._atlas().overview())
+
+    def impact(self, *targets: Reference) -> Record:
+        """What a change to entities, or a git range, reaches. By default, the uncommitted changes."""
+        return atlas_views.impact(self._atlas().impact([self._subject(target) for target in targets]))
+
+    def unused(self, *, path: str | None = None, limit: int = 50, offset: int = 0) -> Table[Entity]:
+        """The functions and classes that nothing reaches."""
+        found = self._atlas().unused(path=path, limit=limit, offset=offset)
+        return atlas_views.entities(found, offset, with_source=False)
 
     def show(self, entity: Reference) -> Record:
         """An entity's source, with the notes on it and within it."""
@@ -117,13 +136,8 @@ class AtlasMagic(Magic):
         offset: int = 0,
     ) -> Table[Relation]:
         """What an entity calls, imports, extends or uses, and what does so to it."""
-        atlas = self._atlas()
-        try:
-            name = self._name(entity)
-        except EntityLookupError:  # It may be an attribute, or a library's function.
-            name = name_of(entity)
-        found = atlas.relations(
-            name,
+        found = self._atlas().relations(
+            self._subject(entity),
             direction=direction,
             relation_type=type,
             depth=depth,
@@ -135,7 +149,7 @@ class AtlasMagic(Magic):
     def note(
         self, entity: Reference, text: Prose | None = None, *, source: NoteSource = "user", body: str = ""
     ) -> Record:
-        """Save a note on an entity. With %%atlas, the cell's body is the note."""
+        """Save a note on an entity, or on `.` for the project. With %%atlas, the cell's body is the note."""
         atlas, found, content = self._atlas(), self._id(entity), self._text(text, body)
         # Cells are run again and again, which must not pile up copies or undo an archiving.
         for note in (*atlas.notes.search(entity=found), *atlas.notes.search(entity=found, archived=True)):
@@ -191,6 +205,11 @@ class AtlasMagic(Magic):
         count = self._atlas().notes.export(file, force=force)
         return Message(f"Wrote {atlas_views.counted_notes(count)} to {file}.")
 
+    def export(self, file: str, *, force: bool = False) -> Message:
+        """Write the graph as an HTML page, GraphML or JSON, by the file's suffix."""
+        self._atlas().export(file, force=force)
+        return Message(f"Wrote {file}.")
+
     def import_notes(self, file: str) -> Record:
         """Merge in the notes of an export."""
         return atlas_views.imported(self._atlas().notes.import_(file))
@@ -236,6 +255,13 @@ class AtlasMagic(Magic):
 
     def _id(self, entity: Reference) -> str:
         return self._open(self._current).entity(self._name(entity)).id
+
+    def _subject(self, entity: Reference) -> str:
+        """It may also be an attribute, a library's function, a data file or a git range."""
+        try:
+            return self._name(entity)
+        except EntityLookupError:
+            return name_of(entity)
 
     def _name(self, entity: Reference) -> str:
         """What the index calls so comes first, and then what the notebook does."""

@@ -2,14 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from operator import attrgetter, itemgetter
+from typing import TYPE_CHECKING, Any, cast
 
-from atlas_memory.model import Entity, Observation, Page, Relation
+from atlas_memory.model import Entity, Match, Observation, Page, Relation, Row
 from atlas_memory.queries.rows import note_day
+from atlas_memory.queries.text import note_lines
 from dirt_kernel.servers.results import ToolResult
 from dirt_kernel.views import Listing, Message, Record, Source, Stack, Table, brief
 
@@ -18,7 +20,10 @@ if TYPE_CHECKING:
     from atlas_memory.memory.sharing import ImportReport
     from atlas_memory.memory.traces import TraceReport
     from atlas_memory.queries.graph import CodeGraph
+    from atlas_memory.queries.impact import Impact
+    from atlas_memory.queries.overview import Overview
 
+MAX_LISTED = 20  # in each table of an impact
 _NOTE_STATES = ("stale", "pinned", "archived")
 _STALE = "A stale note's code has changed. `%atlas edit-note ID [TEXT]` confirms or rewrites it."
 
@@ -51,7 +56,52 @@ def entities(page: Page[Entity], offset: int, *, with_source: bool) -> Table[Ent
         columns["source"] = lambda entity: Listing(entity.source or "")
     else:
         columns["summary"] = lambda entity: brief(entity.docstring or entity.signature)
-    return Table(page, columns, empty="Nothing found.", notes=_remarks(page, offset))
+    return _found(page, columns, offset)
+
+
+def matches(page: Page[Match], offset: int) -> Table[Match]:
+    columns: dict[str, Callable[[Match], Any]] = {
+        "id": lambda match: match.id,
+        "line": lambda match: _place(match.line, match.cell),
+        "text": lambda match: Listing(match.text),
+    }
+    return _found(page, columns, offset)
+
+
+def overview(page: "Overview") -> Record:
+    from atlas_memory.queries.overview import TITLES
+
+    tables = [
+        Table(rows.values(), {TITLES[name]: str})
+        if name == "notes"
+        else Table(rows.items(), {TITLES[name]: itemgetter(0), "": itemgetter(1)})
+        for name, rows in page.sections.items()
+        if rows
+    ]
+    return Record({"about": page.about, **page.sections}, Stack(Message(page.about), *tables))
+
+
+def impact(found: "Impact") -> Record:
+    def table(
+        title: str, rows: Sequence[Any], first: Callable[[Any], Any] = str, **more: Any
+    ) -> Table[Any] | None:
+        rest = [f"{len(rows) - MAX_LISTED:,} more."] if rows[MAX_LISTED:] else []
+        return (
+            Table(rows[:MAX_LISTED], {f"{title} ({len(rows):,})": first, **more}, notes=rest)
+            if rows
+            else None
+        )
+
+    parts = [
+        found.remarks and Message("\n".join(found.remarks)),
+        table("Changed", found.changed, lambda id: id + " (removed)" * (id in found.removed)),
+        table("Reaches", found.code, attrgetter("id"), through=attrgetter("route")),
+        table("Notebooks", found.notebooks),
+        table("Results out of date", found.results),
+        table("Notes that turn stale", found.notes, attrgetter("entity_id"), note=attrgetter("content")),
+        table("Tests to run", found.pytest),
+    ]
+    return Record(vars(found), Stack(*filter(None, parts)))
 
 
 def relations(page: Page[Relation], offset: int) -> Table[Relation]:
@@ -158,6 +208,12 @@ def _graph_summary(graph: "CodeGraph", **_: object) -> dict[str, str]:
     edges = Counter(edge["type"] for *_, edge in graph.edges(data=True))
     text = Message(f"networkx.MultiDiGraph\n{_tally(nodes, 'nodes')}\n{_tally(edges, 'edges')}")
     return {"text/plain": str(text), "text/html": text._repr_html_()}
+
+
+def _found(page: Page[Row], columns: dict[str, Callable[[Any], Any]], offset: int) -> Table[Row]:
+    if any(row.notes for row in cast(list[Entity], page)):
+        columns["notes"] = lambda row: "\n".join(note_lines(row.notes))
+    return Table(page, columns, empty="Nothing found.", notes=_remarks(page, offset))
 
 
 def _tally(counts: Counter[Any], noun: str) -> str:

@@ -10,7 +10,7 @@ def ids(entities):
 
 
 def test_the_public_names():
-    names = ["Atlas", "AtlasError", "Entity", "Observation", "Page", "Relation"]
+    names = ["Atlas", "AtlasError", "Entity", "Match", "Observation", "Page", "Relation"]
     assert [getattr(atlas_memory, name).__name__ for name in atlas_memory.__all__] == names
 
 

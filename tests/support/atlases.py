@@ -132,3 +132,9 @@ def http_server(root, transport, **environment):
             yield greeting.split()[-1]
         finally:
             process.kill()
+
+
+def notebook(*cells):
+    """The text of a notebook with these code cells."""
+    code = [{"cell_type": "code", "source": text, "metadata": {}, "outputs": []} for text in cells]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": code})

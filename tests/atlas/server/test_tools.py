@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from atlas_memory import AtlasError
 from atlas_memory.indexing.indexer import Indexer
 from atlas_memory.queries.rows import MAX_NEIGHBOURS
+from atlas_memory.server.answers import MAX_ANSWER_CHARACTERS
 from atlas_memory.server.app import build_server
 from atlas_memory.server.definitions import TOOLS
-from atlas_memory.server.tools import MAX_ANSWER_CHARACTERS, call
+from atlas_memory.server.tools import call
 from tests.support import needs
 from tests.support.atlases import connected
 from tests.support.waiting import wait_until
@@ -31,21 +32,27 @@ def test_the_tools_have_the_stand_alone_servers_parameters_and_defaults(tools):
         for tool in listed
     }
     assert defaults == {
-        "search_entities": {"query": None, "entity_type": None, "mode": "keyword"}
+        "search_entities": {
+            "query": None,
+            "entity_type": None,
+            "mode": "keyword",
+            "path": None,
+            "format": None,
+        }
         | {"limit": 10, "offset": 0, "include_source": False, "include_relations": False},
         "get_relations": {"entity_id": None, "direction": "both", "relation_type": None}
-        | {"limit": 20, "offset": 0, "depth": 1},
-        "list_observations": {"entity_id": None, "limit": 10, "offset": 0},
+        | {"limit": 20, "offset": 0, "depth": 1, "format": None},
+        "list_observations": {"entity_id": None, "limit": 10, "offset": 0, "format": None},
         "add_observation": {"entity_id": None, "content": None, "source": "agent"},
         "exec_code": {"code": None},
     }
     assert [tool.name for tool in listed if tool.annotations.read_only_hint] == list(defaults)[:3]
 
 
-def test_the_definitions_and_instructions_fit_in_3500_characters(tools):
+def test_the_definitions_and_instructions_fit_in_4000_characters(tools):
     listed = tools.portal.call(tools.client.list_tools).tools
     definitions = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in listed])
-    assert len(definitions) + len(tools.client.instructions) <= 3500
+    assert len(definitions) + len(tools.client.instructions) < 4000
 
 
 def test_an_entity_comes_without_null_fields_and_with_its_source_on_request(tools):
@@ -172,7 +179,7 @@ def test_no_answer_passes_the_size_limit_and_a_cut_one_leads_to_the_rest(tools, 
         assert len(found) == 5 or blocks[1].endswith(f"offset={len(found)}.")
     assert len({entity["id"] for entity in found}) == 5
     *kept, advice = found[0]["source"].split("\n")
-    assert f"Read big.py from line {found[0]['line_start'] + len(kept)}" in advice
+    assert f"search for big.py:{found[0]['line_start'] + len(kept)}-" in advice
 
 
 def test_the_longest_note_still_fits_an_answer(tools):

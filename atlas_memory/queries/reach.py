@@ -1,0 +1,133 @@
+"""Following a change to everything that may behave differently for it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase as may_be_same
+from functools import cache
+
+from atlas_memory.languages.python import conventions
+from atlas_memory.model import Entity, ids
+from atlas_memory.model.kinds import ENTITY_KINDS
+from atlas_memory.queries.usage import Usage, Use
+from atlas_memory.storage import references
+
+Step = tuple[str, bool]  # what is reached, and whether that is a guess
+
+
+class Reach:
+    """What some entities reach, each by its shortest path, and by one without a guess if there is any."""
+
+    def __init__(self, usage: Usage, starts: Iterable[str]) -> None:
+        self._usage = usage
+        self.via: dict[str, str | None] = dict.fromkeys(starts)
+        self.guessed: set[str] = set()
+        self.results: dict[str, None] = {}  # the files that are written by what was reached
+        self._flows = [use for uses in usage.uses.values() for use in uses if use.type in ("reads", "writes")]
+        self._guard = cache(lambda path: conventions.main_guard(usage.lines(path).get(None, ())))
+        self._imported = set(self.via)  # the files whose import runs the change
+        self._run: set[str] = set()
+        self._spread()
+
+    def path(self, id: str) -> tuple[str, ...]:
+        """From a start to this entity."""
+        steps = [id]
+        while (before := self.via[steps[-1]]) is not None:
+            steps.append(before)
+        return tuple(reversed(steps))
+
+    def _spread(self) -> None:
+        waiting = deque(self.via)
+        guesses: deque[tuple[str, str]] = deque()
+        is_guessing = False
+        while waiting or guesses:
+            if not waiting:
+                is_guessing = True
+                steps = [guesses.popleft() for _ in range(len(guesses))]
+            else:
+                id, steps = waiting.popleft(), []
+                for other, is_guess in self._next(id):
+                    (guesses if is_guess and not is_guessing else steps).append((other, id))
+            for other, before in steps:
+                if other not in self.via:
+                    self.via[other] = before
+                    self.guessed.update([other] if is_guessing else [])
+                    waiting.append(other)
+
+    def _next(self, id: str) -> Iterator[Step]:
+        usage, entity = self._usage, self._usage.entities.get(id)
+        if entity and entity.type == "section":
+            return
+        for use in usage.users.get(id, ()):
+            if use.type == "imports" and id not in self._imported and conventions.is_python(ids.path_of(id)):
+                continue
+            if use.type != "writes" and not (
+                use.type == "implements" and entity and entity.type == "function"
+            ):
+                self._note_import(use)
+                yield use.user, use.is_guess
+        if entity is None or entity.type == "file":
+            readers = (use for use in self._flows if use.type == "reads" and may_be_same(use.used, id))
+            yield from ((use.user, use.is_guess) for use in readers)
+        if entity:
+            yield from self._by_kind(entity)
+            yield from self._written(entity)
+
+    def _note_import(self, use: Use) -> None:
+        """Code at the top of a file runs for whoever imports it, unless it is for the file as a script."""
+        if not (use.is_guess or ids.is_definition(use.user)) and use.type != "uses":
+            guard = self._guard(use.user) if use.type == "calls" else None
+            if guard is None or (use.line or 0) < guard:
+                self._imported.add(use.user)
+
+    def _by_kind(self, entity: Entity) -> Iterator[Step]:
+        usage, id, holder = self._usage, entity.id, self._usage.holder(entity.id)
+        if entity.type == "setting":
+            yield ids.path_of(id), False
+        elif entity.name == conventions.PACKAGE_FILE and id in self._imported:
+            package = id.removesuffix(conventions.PACKAGE_FILE)
+            for other in (package, *(path for path in usage.in_file if path.startswith(package))):
+                self._imported.add(other)
+                yield other, False
+        elif entity.type == "class":
+            for name in conventions.CONSTRUCTORS:
+                yield from ((use.user, use.is_guess) for use in usage.users.get(ids.member(id, name), ()))
+        if ENTITY_KINDS[entity.type].is_code:
+            with usage.index.reading() as connection:
+                yield from (
+                    (usage.at(*place), True) for place in references.unplaced(connection, entity.name)
+                )
+        if entity.type in ("function", "variable") and holder and holder.type != "file":
+            overridden = [use.used for use in usage.uses.get(id, ()) if use.type == "implements"]
+            for base in overridden:
+                yield from ((use.user, True) for use in usage.users.get(base, ()) if use.type != "implements")
+            # What nothing is seen to call is called by something that has its object.
+            if self._is_hidden(entity, holder):
+                yield holder.id, True
+
+    def _is_hidden(self, entity: Entity, holder: Entity) -> bool:
+        if conventions.is_test(entity, holder):
+            return False
+        if conventions.is_special(entity.name) or holder.type == "function":
+            return True
+        return not any(use.type != "implements" for use in self._usage.users.get(entity.id, ()))
+
+    def _written(self, entity: Entity) -> Iterator[Step]:
+        """The files that it writes, itself or by handing its values to a function that does."""
+        usage = self._usage
+        waiting = [] if not self._flows or conventions.is_test_code(entity.path or "") else [entity.id]
+        while waiting:
+            for use in usage.uses.get(waiting.pop(), ()):
+                if use.type == "writes":
+                    self.results[use.used] = None
+                    yield use.used, use.is_guess
+                elif (
+                    use.type == "calls"
+                    and use.used not in self._run
+                    and _takes_values(usage.entities.get(use.used))
+                ):
+                    self._run.add(use.used)
+                    waiting.append(use.used)
+
+
+def _takes_values(callee: Entity | None) -> bool:
+    return callee is not None and f"{callee.name}()" not in (callee.signature or "")

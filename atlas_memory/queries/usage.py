@@ -1,0 +1,101 @@
+"""The whole project in memory, as who uses what. Overview, impact and unused code are read from it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from atlas_memory.garbage import collection_paused
+from atlas_memory.languages.base import Site
+from atlas_memory.model import Entity, Relation, RelationType, ids
+from atlas_memory.model.places import Holders
+from atlas_memory.queries import mentions
+from atlas_memory.storage import references, relation_table
+from atlas_memory.storage.index import Index, relation_of
+
+Lines = Callable[[str], dict[int | None, list[str]]]  # of a file, by cell
+
+
+class Use(NamedTuple):
+    user: str
+    used: str
+    type: RelationType
+    is_guess: bool
+    line: int | None
+
+
+class Usage:
+    """Every relation, those given only on request too. `added` are those that the index does not hold."""
+
+    @collection_paused()
+    def __init__(self, index: Index, added: Iterable[Relation], lines: Lines) -> None:
+        self.index = index
+        self.lines = cache(lines)
+        self.in_file: defaultdict[str, list[Entity]] = defaultdict(list)
+        self.holders: dict[str, str] = {}
+        self.members: defaultdict[str, list[str]] = defaultdict(list)
+        self.users: defaultdict[str, list[Use]] = defaultdict(list)
+        self.uses: defaultdict[str, list[Use]] = defaultdict(list)
+        self._places = cache(lambda path: Holders(path, self.in_file[path]))
+        with index.reading() as connection:
+            self.entities = {entity.id: entity for entity in index.entities()}
+            stored = [relation_of(*row) for row in relation_table.rows(connection)]
+            on_request = mentions.resolved(index, references.to_any_starting(connection, ""))
+        for entity in self.entities.values():
+            self.in_file[entity.path or ""].append(entity)
+        for relation in (*stored, *on_request, *added):
+            self._add(relation)
+
+    def at(self, path: str, site: Site) -> str:
+        """The id of the innermost definition at a place, or of the file."""
+        return self._places(path).at(*site)
+
+    def holder(self, id: str) -> Entity | None:
+        return self.entities.get(self.holders.get(id, ""))
+
+    def within(self, id: str) -> Iterator[str]:
+        """An entity, and all that it holds."""
+        yield id
+        for member in self.members.get(id, ()):
+            yield from self.within(member)
+
+    def subclasses(self, id: str) -> list[str]:
+        """A class, and all that derive from it."""
+        found = [id]
+        for each in found:
+            uses = self.users.get(each, ())
+            found += sorted({use.user for use in uses if use.type in ("extends", "implements")} - {*found})
+        return found
+
+    def lineage(self, id: str) -> list[str]:
+        """A class, and its bases within the project."""
+        found = [id]
+        for each in found:
+            bases = {use.used for use in self.uses.get(each, ()) if use.type in ("extends", "implements")}
+            found += sorted(bases.difference(found) & self.entities.keys())
+        return found
+
+    def family(self, id: str) -> list[str]:
+        """A class, its subclasses, and the bases of them all."""
+        return list(
+            dict.fromkeys(each for subclass in self.subclasses(id) for each in self.lineage(subclass))
+        )
+
+    def source(self, entity: Entity) -> list[str]:
+        lines = self.lines(entity.path or "").get(entity.cell, [])
+        return lines[(entity.line_start or 1) - 1 : entity.line_end]
+
+    def _add(self, relation: Relation) -> None:
+        user, used, type = relation.from_id, relation.to_id, relation.type
+        if type == "depends_on":
+            self.holders[user] = used
+            self.members[used].append(user)
+            return
+        lines: dict[str, int | None] = {user: relation.line}
+        # What a table or a decorator's argument merely names is used by that variable or that function.
+        if type == "uses" and (entity := self.entities.get(user)) and entity.type in ("file", "class"):
+            lines = {self.at(ids.path_of(user), site): site[1] for site in relation.sites} or lines
+        for user, line in lines.items():
+            use = Use(user, used, type, relation.confidence == "inferred", line)
+            self.users[used].append(use)
+            self.uses[user].append(use)

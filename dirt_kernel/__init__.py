@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `dirt --help` and a server's watchdog pay for none of it.
-_HOMES = ("errors", "servers.results", "chat.events", "chat.conversation", "workbench", "client")
+_HOMES = ("errors", "servers.results", "chat.conversation.turns", "workbench", "client")
 
 
 def __getattr__(name: str) -> Any:

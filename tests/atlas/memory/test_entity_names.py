@@ -55,7 +55,7 @@ def test_an_entity_is_found_as_people_name_it(shapes, typed, meant):
     assert shapes.entity(typed).id == f"geo/shapes.py{meant}"
 
 
-@pytest.mark.parametrize("typed", ["Cart.roll", "Ball.nothing", "area", "nowhere.py:3", "``", "."])
+@pytest.mark.parametrize("typed", ["Cart.roll", "Ball.nothing", "area", "nowhere.py:3", "``", ".."])
 def test_nothing_is_guessed(shapes, typed):
     with pytest.raises(EntityLookupError):
         shapes.entity(typed)

@@ -57,7 +57,13 @@ def test_a_wrong_argument_throws_an_error_that_says_what_is_wanted(run):
         ];
         return attempts.map(attempt => { try { attempt() } catch (error) { return error.message } })
     """)
-    wanted = ["auth.py::login", "in, out, both", "{type, limit, offset, mode, path}", "content must", "entity_id must"]
+    wanted = [
+        "auth.py::login",
+        "in, out, both",
+        "{type, limit, offset, mode, path}",
+        "content must",
+        "entity_id must",
+    ]
     assert [text for text, error in zip(wanted, errors, strict=True) if text not in error] == []
 
 

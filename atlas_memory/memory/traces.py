@@ -1,11 +1,11 @@
-"""Traced calls. Each is a relation for as long as the code of its caller and callee is unchanged."""
+"""Traced calls and opened files. Each is a relation for as long as the code at its ends is unchanged."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from atlas_memory.model import Direction, Relation, ids
+from atlas_memory.model import Direction, Relation, RelationType, ids
 from atlas_memory.storage.index import Fingerprint, Index
 from atlas_memory.storage.memory import MemoryStore, Trace
 
@@ -35,7 +35,7 @@ class Observed:
             self._at[relation.to_id, "in"].append(relation)
 
     def merge(self, read: list[Relation], entity_id: str, direction: Direction) -> list[Relation]:
-        """An entity's relations from the index, with the traced calls that add to them or confirm them."""
+        """An entity's relations from the index, with the traced ones that add to them or confirm them."""
         merged = {relation.id: relation for relation in read}
         for side in ("out", "in") if direction == "both" else (direction,):
             for relation in self._at.get((entity_id, side), ()):
@@ -65,7 +65,7 @@ class Traces:
             return {file.id: self._index.fingerprint(file.id) for file in self._index.entities("file")}
 
     def add(self, calls: Iterable["ObservedCall"], before: Versions, now: int) -> TraceReport:
-        """Store the calls whose ends are both indexed.
+        """Store the calls whose ends are both indexed, and the files that indexed code has opened.
 
         `before` has the versions from the start of the run. Of a file that has changed since, nobody
         knows which version ran.
@@ -77,16 +77,21 @@ class Traces:
             for call in sorted(calls, key=lambda call: call.line):
                 from_id = self._identify(call.from_id, call.from_first_line)
                 to_id = self._identify(call.to_id, call.to_first_line)
-                caller, start, end = index.get(from_id), index.fingerprint(from_id), index.fingerprint(to_id)
+                caller, start, end = (
+                    index.get(from_id),
+                    index.fingerprint(from_id),
+                    self._end(to_id, call.type),
+                )
                 if caller and start and end and edited.isdisjoint([caller.path, ids.path_of(to_id)]):
                     offset = call.line - caller.line_start if caller.line_start else None
-                    trace = Trace(from_id, to_id, start.digest, end.digest, offset, now)
-                    traces.setdefault(ids.of_relation(from_id, to_id, "calls"), trace)
+                    trace = Trace(from_id, to_id, start.digest, end, offset, now)
+                    traces.setdefault(ids.of_relation(from_id, to_id, call.type), trace)
             for from_id in {trace.from_id for trace in traces.values()}:
                 known.update(relation.id for relation in index.relations(from_id, "out", "calls"))
         if traces:
             self._store.save_traces(traces.values())
-        return TraceReport(len(traces), len(traces.keys() - known))
+        ran = {id for id, trace in traces.items() if trace.type == "calls"}
+        return TraceReport(len(ran), len(ran - known))
 
     def outdated(self, before: float) -> list[Trace]:
         """Old traces of code that has changed. Younger ones may belong to another branch."""
@@ -111,12 +116,19 @@ class Traces:
                     break
         return id
 
+    def _end(self, to_id: str, type: RelationType) -> str | None:
+        """What a trace has as its `to_digest` while it holds."""
+        if type != "calls":
+            return type
+        fingerprint = self._index.fingerprint(to_id)
+        return fingerprint.digest if fingerprint else None
+
     def _relation(self, trace: Trace) -> Relation | None:
         from_id, to_id = trace[:2]
-        start, end = self._index.fingerprint(from_id), self._index.fingerprint(to_id)
-        if not (start and end and (start.digest, end.digest) == (trace.from_digest, trace.to_digest)):
+        start, end = self._index.fingerprint(from_id), self._end(to_id, trace.type)
+        if not (start and (start.digest, end) == (trace.from_digest, trace.to_digest)):
             return None
         caller, line = self._index.get(from_id), None
         if caller and caller.line_start and trace.line_offset is not None:
             line = caller.line_start + trace.line_offset
-        return Relation.at(from_id, to_id, "calls", "observed", [(None, line)] if line else [])
+        return Relation.at(from_id, to_id, trace.type, "observed", [(None, line)] if line else [])

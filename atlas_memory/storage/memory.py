@@ -1,11 +1,12 @@
-"""The rows of memory.db: notes, where their code has been seen, weights and traced calls."""
+"""The rows of memory.db: notes, where their code has been seen, weights and traces."""
 
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from atlas_memory.model import EntityType, NoteSource
+from atlas_memory.model import EntityType, NoteSource, RelationType
 from atlas_memory.storage.memory_revisions import RevisionedFile, Snapshot, marks
+from atlas_memory.storage.references import FLOWS
 
 SIGHTINGS_KEPT = 8  # for each id of a note's entity: enough for the versions on several branches
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -62,9 +63,13 @@ class Trace(NamedTuple):
     from_id: str
     to_id: str
     from_digest: str
-    to_digest: str
+    to_digest: str  # A file that was opened has "reads" or "writes" instead, as its contents do not matter.
     line_offset: int | None
     traced_at: int
+
+    @property
+    def type(self) -> RelationType:
+        return next((type for type in FLOWS if type == self.to_digest), "calls")
 
 
 class MemoryStore(RevisionedFile):

@@ -94,3 +94,43 @@ def test_forgetting_drops_only_old_traces_of_code_that_has_changed(atlas, projec
     replace(project / "plugins.py", "return 2", "return 1")
     assert atlas.status()["observed_relations"] == 1
     assert calls(atlas, "run") == [("step_one", "observed", 2)]
+
+
+OPENER = """
+import os, pathlib, sys, plugins
+def copy(source, target):
+    text = pathlib.Path(source).read_text()
+    with open("draft", "w") as file:
+        file.write(text)
+    os.replace("draft", target)
+    open(".cache", "w").close(), open(os.devnull).close(), open(plugins.__file__).close()
+    try:
+        open("missing.csv")
+    except OSError:
+        pass
+"""
+
+
+def traced_files(atlas):
+    found = atlas._memory.observed().relations
+    return {(each.from_id, each.type, each.to_id, each.line) for each in found if each.type != "calls"}
+
+
+@pytest.mark.parametrize("in_process", [False, True])
+def test_the_files_that_a_run_opened_are_kept(atlas, write, open_atlas, monkeypatch, in_process):
+    root = write({"opener.py": OPENER + "copy('data/a.csv', 'b.csv')", "data/a.csv": "1"})
+    monkeypatch.chdir(root)
+    if in_process:
+        monkeypatch.syspath_prepend(root)
+        monkeypatch.setitem(sys.modules, "plugins", runpy)
+        with atlas.trace():
+            runpy.run_path("opener.py")
+    else:
+        atlas.trace_command([sys.executable, "opener.py"])
+    assert traced_files(open_atlas()) == {
+        ("opener.py::copy", "reads", "data/a.csv", 3),
+        ("opener.py::copy", "writes", "b.csv", 6),
+    }
+    replace(root / "opener.py", "missing", "absent")
+    atlas.status()
+    assert traced_files(atlas) == set()

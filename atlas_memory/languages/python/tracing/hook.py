@@ -1,4 +1,4 @@
-"""Watch a running interpreter for calls between a project's definitions.
+"""Watch a running interpreter for calls between a project's definitions, and for the files that they open.
 
 This file is also copied into the processes of a traced command, as their `sitecustomize`. So it uses the
 standard library alone, imports little of it, and runs on Python 3.8 and newer.
@@ -11,7 +11,9 @@ import os
 import sys
 from _signal import NSIG, getsignal  # type: ignore[import-not-found]
 from _thread import get_ident
-from os import O_APPEND, O_CREAT, O_WRONLY, close, getpid, write  # bound before a test suite mocks them
+
+# Bound before a test suite mocks them.
+from os import O_APPEND, O_CREAT, O_RDWR, O_TRUNC, O_WRONLY, close, fsdecode, getpid, write
 from os import open as open_descriptor
 from os.path import abspath, isfile, normcase, realpath, splitext
 from types import CodeType, FrameType
@@ -19,15 +21,19 @@ from types import CodeType, FrameType
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     Place = tuple[str, str, int]  # of running code: path in the project, qualified name, first line
-    Report = Callable[[Place, Place, int, bool], None]
+    Report = Callable[[Place, Place, int, bool, str], None]
 
+MAX_FILES = 200  # for one line of code, which may be a data loader's
+_NO_DATA = (".py", ".pyc", ".pyi", ".so", ".pyd", ".nbi", ".nbc", ".lock", ".calls")
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED: not the body of a module or class
 _CAN_RESUME = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
 _START = b"\x97\x00"  # Python 3.11's RESUME 0, which opens a function
 _TOOL_IDS = (3, 4, 2)  # sys.monitoring's two unassigned ids, then that of profilers
 _INSTALLED = {"site-packages", "dist-packages"}
+_CACHES = (".", "__pycache__")  # how the names of their folders start
 # What these run, the code above them did not call: imports, and the callbacks of `weakref.finalize`.
 _NOT_CALLERS = ("importlib._bootstrap>", "importlib._bootstrap_external>", f"{os.sep}weakref.py")
 
@@ -35,7 +41,8 @@ _NOT_CALLERS = ("importlib._bootstrap>", "importlib._bootstrap_external>", f"{os
 class Hook:
     """Reports each distinct call once, between `start` and `stop`.
 
-    A report has the caller, the callee, the caller's line, and whether outside frames lay between them.
+    A report has the caller, the callee, the caller's line, whether outside frames lay between them, and
+    "calls". For a file, the callee is its path alone, and the last is "reads" or "writes".
     """
 
     def __init__(self, root: str, package: str | None, report: Report) -> None:
@@ -53,11 +60,36 @@ class Hook:
         self._paths: dict[str, str] = {}  # a code object's file name -> path in the project, or ""
         self._old_names: dict[str, dict[tuple[int, str], str]] = {}
         self._seen: set[tuple[str, int, str, int, bool]] = set()
+        self._files: dict[
+            tuple[CodeType, int], set[tuple[str, str]]
+        ] = {}  # by the code and line that opened them
         self._active = False
+
+    def start(self) -> None:
+        self._watch_calls()
+        if not _file_watchers:
+            sys.addaudithook(_on_audit)
+        _file_watchers[:] = [*filter(None, _file_watchers), self]
+
+    def stop(self) -> None:
+        _file_watchers[_file_watchers.index(self)] = None
+        self._unwatch_calls()
+
+    def record_file(self, name: str, type: str, frame: FrameType) -> None:
+        """A file that is about to be read or written, by the code of a frame or for that above it."""
+        if name.endswith(_NO_DATA) or not (caller := self._project_frame(frame)):
+            return
+        line = caller.f_lineno or caller.f_code.co_firstlineno
+        seen = self._files.setdefault((caller.f_code, line), set())
+        if len(seen) < MAX_FILES and (path := self._in_project(name)) and (path, type) not in seen:
+            is_cache = any(part.startswith(_CACHES) or part.endswith("-info") for part in path.split("/"))
+            if not is_cache and (type == "writes" or isfile(name)):
+                seen.add((path, type))
+                self._report(self._place(caller.f_code), (path, "", 0), line, caller is not frame, type)
 
     if sys.version_info >= (3, 12):
 
-        def start(self) -> None:
+        def _watch_calls(self) -> None:
             monitoring = sys.monitoring
             free = [tool for tool in _TOOL_IDS if monitoring.get_tool(tool) is None]
             if not free:
@@ -68,7 +100,7 @@ class Hook:
             monitoring.restart_events()  # an earlier hook silenced the code outside its own project
             monitoring.set_events(self._tool, monitoring.events.PY_START)
 
-        def stop(self) -> None:
+        def _unwatch_calls(self) -> None:
             sys.monitoring.set_events(self._tool, 0)
             sys.monitoring.register_callback(self._tool, sys.monitoring.events.PY_START, None)
             sys.monitoring.free_tool_id(self._tool)
@@ -81,7 +113,7 @@ class Hook:
 
     else:
 
-        def start(self) -> None:
+        def _watch_calls(self) -> None:
             import threading
 
             self._previous = sys.getprofile(), vars(threading)["_profile_hook"]
@@ -89,7 +121,7 @@ class Hook:
             threading.setprofile(self._on_event)
             sys.setprofile(self._on_event)
 
-        def stop(self) -> None:
+        def _unwatch_calls(self) -> None:
             import threading
 
             self._active = False
@@ -112,7 +144,7 @@ class Hook:
         return bool(self._path(code) and code.co_flags & _IS_FUNCTION and code.co_name[0] != "<")
 
     def _record(self, frame: FrameType) -> None:
-        caller = self._caller(frame)
+        caller = self._project_frame(frame.f_back)
         if caller is None:
             return
         callee, line = frame.f_code, caller.f_lineno or caller.f_code.co_firstlineno
@@ -121,11 +153,10 @@ class Hook:
         if key not in self._seen:
             self._seen.add(key)
             if not (through and _interrupts(callee)):
-                self._report(self._place(caller.f_code), self._place(callee), line, through)
+                self._report(self._place(caller.f_code), self._place(callee), line, through, "calls")
 
-    def _caller(self, frame: FrameType) -> FrameType | None:
-        """The nearest frame of the project above this one, unless an import or a finalizer lies between."""
-        above = frame.f_back
+    def _project_frame(self, above: FrameType | None) -> FrameType | None:
+        """The nearest frame of the project from this one up, unless an import or a finalizer lies between."""
         while above is not None:
             code = above.f_code
             if self._path(code):
@@ -144,15 +175,17 @@ class Hook:
     def _locate(self, filename: str) -> str:
         try:
             is_source = filename.endswith(".py") or (not splitext(filename)[1] and isfile(filename))
-            spellings = (abspath(filename), realpath(filename)) if is_source else ()
+            return self._in_project(filename, self._within) if is_source else ""
         except (OSError, ValueError):  # whatever the name, the traced program must not notice
             return ""
-        for file in spellings:
+
+    def _in_project(self, filename: str, within: tuple[str, ...] = ("",)) -> str:
+        for file in (abspath(filename), realpath(filename)):
             for root in self._roots:
                 path = file[len(root) :].replace(os.sep, "/")
                 if (
                     normcase(file).startswith(normcase(root))
-                    and path.startswith(self._within)
+                    and path.startswith(within)
                     and _INSTALLED.isdisjoint(path.split("/"))
                     and not normcase(file).startswith(self._environments)
                 ):
@@ -179,6 +212,25 @@ class Hook:
                 names[outer.co_firstlineno, outer.co_name] = name
                 pending += [(c, f"{name}.{c.co_name}") for c in outer.co_consts if isinstance(c, CodeType)]
         return self._old_names[code.co_filename].get((code.co_firstlineno, code.co_name), code.co_name)
+
+
+# An audit hook cannot be removed, so one serves every Hook. A Hook that has stopped leaves None.
+_file_watchers: list[Hook | None] = []
+
+
+def _on_audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in ("open", "os.rename") or not any(_file_watchers):
+        return
+    name, flags = (arguments[0], arguments[2]) if event == "open" else (arguments[1], O_WRONLY)
+    types = ["writes"] if flags & (O_WRONLY | O_RDWR) else ["reads"]
+    if flags & O_RDWR and not flags & (O_TRUNC | O_CREAT):
+        types.append("reads")
+    try:
+        for hook in filter(None, _file_watchers):
+            for type in types:
+                hook.record_file(fsdecode(name), type, sys._getframe(1))
+    except (OSError, TypeError, ValueError):  # such as a descriptor in place of a name
+        pass
 
 
 def _spellings_of_folder(folder: str) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from atlas_memory.languages.base import DamagedError
+from atlas_memory.languages.python.paths import Term
 from atlas_memory.languages.python.steps import TypeExpr
 
 
@@ -41,6 +42,7 @@ class Binding(NamedTuple):
 
 UNBOUND = Binding()
 AUTOUSE = "<autouse>"  # the name by which every test asks for the fixtures that are used unasked
+RESULT = "->"
 DISPATCHERS = ("singledispatch", "singledispatchmethod")  # how those decorators end
 
 
@@ -75,11 +77,12 @@ class Definition(NamedTuple):
     lines: tuple[int, ...]  # where each step first stands
     repeats: dict[int, list[int]]  # the other lines of a step, by its position
     variables: tuple[str, ...]  # the ids of those that are entities
+    paths: dict[str, Term]  # what its variables, and its RESULT, hold if that may be a path
     cells: tuple[tuple[int, int], ...] = ()  # of a notebook, as in its Source
 
 
 Facts = dict[str, Definition]  # by id
-ABSENT = Definition(Outline("file", None), {}, marshal.dumps([]), (), {}, ())
+ABSENT = Definition(Outline("file", None), {}, marshal.dumps([]), (), {}, (), {})
 
 
 def fixture_alias(name: str) -> str:

@@ -35,8 +35,8 @@ def plain_python(cell: str) -> str:
     """The cell without magics, shell lines and help lines, but with the Python that its magics run."""
     lines = cell.split("\n")
     if _AUTOMAGIC.fullmatch(cell):
-        script = cell.startswith("run ") and _SCRIPT.match(cell.removeprefix("run"))
-        return (_run(script) if script else "") + "\n" * (len(lines) - 1)
+        magic, _, rest = cell.lstrip().partition(" ")
+        return _with_path(magic, f" {rest}") + "\n" * (len(lines) - 1)
     for number, line in enumerate(lines):  # cell magics can be stacked
         if header := _CELL_MAGIC.match(line):
             if header["name"] not in _RUNS_PYTHON and not header["name"].endswith(" trace"):
@@ -57,9 +57,11 @@ def plain_python(cell: str) -> str:
     return "\n".join(lines)
 
 
-def _run(script: re.Match[str]) -> str:
-    """`%run` as IPython spells it in Python."""
-    return f'get_ipython().run_line_magic("run", "{(script[2] or script[3]).replace(chr(92), "/")}")'
+def _with_path(magic: str, rest: str) -> str:
+    """`%run` or `%cd` as IPython spells it in Python, and nothing for another magic."""
+    if magic not in ("run", "cd") or not (path := _SCRIPT.match(rest)):
+        return ""
+    return f'get_ipython().run_line_magic("{magic}", "{(path[2] or path[3]).replace(chr(92), "/")}")'
 
 
 def _is_code(line: str) -> bool:
@@ -72,9 +74,7 @@ def _without_escape(line: str) -> str:
     escape = _ESCAPE.fullmatch(line)
     if not escape or _Statement().read(escape["target"] or "").is_open:  # as in `f(style="a=%s")`
         return line
-    code = ""
-    if escape["magic"] == "run" and (script := _SCRIPT.match(escape["rest"])):
-        code = _run(script)
+    code = _with_path(escape["magic"], escape["rest"])
     if (valued := _RUNS_PYTHON.get(escape["magic"])) is not None:
         option = rf"-[{valued}] *\S+|--?[a-zA-Z][-\w]*" if valued else r"--[-\w]+"
         code = re.sub(rf"^(?:\s+(?:{option}))*\s*", "", escape["rest"])

@@ -16,6 +16,8 @@ from functools import lru_cache
 from types import EllipsisType
 from typing import Any, NamedTuple, get_args
 
+from atlas_memory.languages.python.paths import Term
+
 Position = typing.Annotated[int, "of the step that gives an input"]
 Positions = tuple[Position, ...]
 # A type as written: a dotted name and its arguments. Unions are named "|", and `[A, B]` is named "".
@@ -23,6 +25,7 @@ Positions = tuple[Position, ...]
 TypeExpr = tuple[str, tuple["TypeExpr", ...]]
 
 RUN = "%"  # starts the name of a module that is given by its path, as to `%run`
+OWNER = "."  # the key of the object whose method is called
 UNKNOWN = 0  # The position of every body's first step, which stands for literals and the unknowable.
 
 
@@ -142,6 +145,22 @@ class Call(NamedTuple):
     is_decorator: bool = False
 
 
+class Access(NamedTuple):
+    """A call that may read or write a file, with what it is given as paths."""
+
+    callee: Position
+    dotted: str  # the callee as written, or only a dot and the name of a method
+    keys: tuple[str, ...]  # of the arguments: a keyword, a place as a numeral, or OWNER
+    arguments: tuple[Term, ...]
+    folder: Term = ""  # in which the code runs, from that of its project
+
+
+class Names(NamedTuple):
+    """The mention of what another language holds."""
+
+    target: str
+
+
 class Operator(NamedTuple):
     operand: Position
     method: str
@@ -216,7 +235,8 @@ Action = (
 )  # fmt: skip
 Step = (
     Action | Nothing | Global | Defined | Import | Parameter | Receiver | Super | Annotated | Load
-    | Attribute | Either | Tuple | Entry | Narrow | Mention | Dispatch | RecordType | Extension
+    | Attribute | Either | Tuple | Entry | Narrow | Mention | Dispatch | RecordType
+    | Extension | Access | Names
 )  # fmt: skip
 
 _KINDS: tuple[Any, ...] = get_args(Step)

@@ -24,6 +24,10 @@ from atlas_memory.model import ids
 
 IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test|conftest)\.py$")
+DATA_FILE = re.compile(
+    rb"\.(?:[ct]sv|jsonl?|parquet|feather|np[yz]|pkl|pickle|joblib|pth?|ckpt|h5(?:ad)?|hdf5?|nc|zarr|mat|xlsx"
+    rb"|png|pdf|svg|jpg|tiff?|ya?ml|dat|gz)['\"]"
+)
 DEFINED = Binding(is_defined=True)
 
 
@@ -58,7 +62,7 @@ class FileReader(StatementReader):
             self.statements[kind] = self._definition
         # A function is read after the code around it, when the names that it can capture are known.
         self._waiting: list[Function] = []
-        self.changes_path = b"sys.path" in (root.text or b"")
+        self.names_data = bool(DATA_FILE.search(root.text or b""))
         self._labels: Counter[tuple[str, str]] = Counter()
         self._is_test_file = bool(TEST_FILE.search(path))
         self.block(root)
@@ -124,7 +128,7 @@ class FileReader(StatementReader):
         self.scope = outer
 
     def _function(self, scope: Scope, node: Node, decorators: list[Node], is_first: bool) -> None:
-        parameters = list(_parameters(node.child_by_field_name("parameters")))
+        parameters = list(parameters_of(node.child_by_field_name("parameters")))
         for name, _, default in parameters:
             self.scope.store(steps.parameter_slot(scope.id, name), self.read(default))
         for names, cases in parametrized(decorators):
@@ -189,7 +193,7 @@ def _receiver(scope: Scope, name: str, decorators: tuple[str, ...]) -> steps.Rec
     return steps.Receiver(scope.parent.id, is_class)
 
 
-def _parameters(listed: Node | None) -> Iterator[Parameter]:
+def parameters_of(listed: Node | None) -> Iterator[Parameter]:
     for node in listed.named_children if listed else ():
         kind = node.type
         if kind in ("default_parameter", "typed_parameter", "typed_default_parameter"):

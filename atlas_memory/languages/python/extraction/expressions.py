@@ -7,9 +7,10 @@ from tree_sitter import Node
 from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.annotations import ANY, annotation
 from atlas_memory.languages.python.extraction.imports import IMPORTING_METHODS, read_importing_call
-from atlas_memory.languages.python.extraction.reader import STARRED, Reader
+from atlas_memory.languages.python.extraction.reader import STARRED, FileCall, Reader
 from atlas_memory.languages.python.extraction.scope import Scope
 from atlas_memory.languages.python.extraction.syntax import literal, operator_of, parts, text_of, truth_of
+from atlas_memory.languages.python.libraries import may_take_path
 from atlas_memory.languages.python.steps import UNKNOWN
 from atlas_memory.model import ids
 
@@ -84,7 +85,9 @@ class ExpressionReader(Reader):
         step = self.scope.steps[callee]
         method = step.name if isinstance(step, steps.Attribute) else ""
         if method in IMPORTING_METHODS:
-            read_importing_call(self.scope, function, arguments, self.assigned)
+            read_importing_call(self, function, arguments)
+        if (may_take_path(name or method) or (self.names_data and arguments)) and not self.scope.is_dead:
+            self.file_calls.append(FileCall(self.scope, node, callee, name or method))
         if "namedtuple" in (name, method) and len(arguments) > 1:
             return self.scope.emit(steps.RecordType(" ".join(re.findall(r"\w+", text_of(arguments[1])))))
         call = self._with_arguments(callee, arguments)
@@ -214,6 +217,7 @@ class ExpressionReader(Reader):
         parameters = node.child_by_field_name("parameters")
         for parameter in parts(parameters) if parameters else ():
             name = text_of(parameter.child_by_field_name("name") or parameter)
+            self.scope.brief_names.add(name)
             self.scope.set(name.lstrip("*"), self.field(parameter, "value") or self._opaque())
         result = self.field(node, "body")
         self.scope.end_branch()
@@ -274,6 +278,7 @@ class ExpressionReader(Reader):
         return value
 
     def _bind_briefly(self, name: Node, value: int) -> None:
+        self.scope.brief_names.add(text_of(name))
         self.scope.set(text_of(name), value or self._opaque())
 
     def _yield(self, node: Node) -> int:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from atlas_memory.languages.base import Described, Source
 from atlas_memory.languages.python.extraction.definitions import FileReader
 from atlas_memory.languages.python.extraction.entities import describe
+from atlas_memory.languages.python.extraction.files import read_files
 from atlas_memory.languages.python.extraction.syntax import parse
 from atlas_memory.languages.python.facts import Facts
 
@@ -30,6 +31,7 @@ def extract(path: str, source: Source) -> PythonFile:
     """Raises TooDeepError for nesting past the limit."""
     root, error_line = parse(_imports_only(source.text) if path.endswith(".pyi") else source.text)
     reader = FileReader(path, root)
+    read_files(reader)
     facts = {id: scope.finish(reader.variables_of(scope)) for id, scope in reader.scopes.items()}
     facts[path] = facts[path]._replace(cells=source.cells)
     problem = None

@@ -3,7 +3,7 @@
 from tree_sitter import Node
 
 from atlas_memory.languages.python import steps
-from atlas_memory.languages.python.extraction.paths import Paths
+from atlas_memory.languages.python.extraction.reader import Reader
 from atlas_memory.languages.python.extraction.scope import Scope
 from atlas_memory.languages.python.extraction.syntax import literal, parts, text_of
 from atlas_memory.languages.python.facts import Binding
@@ -30,15 +30,14 @@ def read_import_from(scope: Scope, node: Node) -> None:
         _bind_import(scope, alias or name, module, name, node, True)
 
 
-def read_importing_call(
-    scope: Scope, function: Node, arguments: list[Node], assigned: dict[str, Node]
-) -> None:
+def read_importing_call(reader: Reader, function: Node, arguments: list[Node]) -> None:
     """Note what `sys.path.append(...)` and its kin, `%run` and `lazy_loader.attach` do to imports."""
+    scope = reader.scope
     if not arguments or scope.is_dead or function.end_byte - function.start_byte > _LONGEST_CALLEE:
         return
     called, file = text_of(function), scope.file
     if called.endswith(_PATH_CHANGES):
-        add_search_paths(scope, arguments[-1], assigned)
+        reader.search_paths.append((scope, arguments[-1]))
     elif called == "get_ipython().run_line_magic" and literal(arguments[0]) == "run":
         if isinstance(script := literal(arguments[-1]), str) and scope is file:
             _import_all(scope, steps.RUN + script, function)
@@ -48,18 +47,6 @@ def read_importing_call(
             module, *_, names = pair.named_children
             for name in filter(None, map(literal, parts(names))):
                 _bind_import(file, str(name), f".{literal(module)}", str(name), pair, True)
-
-
-def add_search_paths(scope: Scope, added: Node, assigned: dict[str, Node]) -> None:
-    """`added` is a folder, or a list or sum of lists of them."""
-    paths = Paths(scope.file.id, lambda name: text_of(assigned.get(name)))
-    pending = [added]
-    for node in pending:
-        if node.type in ("list", "tuple") or (node.type == "binary_operator" and "sys.path" in text_of(node)):
-            pending += parts(node)
-        else:
-            found = paths.candidates(text_of(node))
-            scope.file.extend("search_paths", *("" if each == "." else f"{each}/" for each in found))
 
 
 def export(scope: Scope, node: Node) -> None:

@@ -1,6 +1,7 @@
 """The ground that expressions and statements share: reading a node, assigning to one, narrowing one."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -25,11 +26,22 @@ ADDS_CONTENTS = frozenset({"extend", "update"})
 ON_SELF = Binding(is_on_self=True)
 
 
+class FileCall(NamedTuple):
+    """A call that may be given a path."""
+
+    scope: Scope
+    node: Node
+    callee: int
+    name: str
+
+
 class Reader:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.depth = 0
-        self.assigned: dict[str, Node] = {}  # what each variable was last set to, for working out paths
+        self.file_calls: list[FileCall] = []
+        self.search_paths: list[tuple[Scope, Node]] = []  # what is added to `sys.path`
+        self.names_data = False  # whether the file has the name of a data file in a string
         self._readers: dict[str, Callable[[Node], int]] = {}  # by type of node
 
     def read(self, node: Node | None) -> int:
@@ -88,6 +100,7 @@ class Reader:
         scope.forget_narrowing(owner, name)
         if isinstance(scope.steps[owner], steps.Receiver) and (holder := self.scope.enclosing_class()):
             holder.declare(name, ON_SELF)
+            holder.attribute_targets.setdefault(name, []).append((scope, node))
 
     def _unpack(self, pattern: Node, value: int) -> list[tuple[Node, int]]:
         scope, targets, position = self.scope, parts(pattern), 0

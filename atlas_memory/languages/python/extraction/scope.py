@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.facts import Binding, Definition, Outline
+from atlas_memory.languages.python.paths import Term
 from atlas_memory.languages.python.steps import UNKNOWN, Action, Step
 from atlas_memory.model import ids
 
@@ -25,6 +26,12 @@ class Scope:
         self.steps: list[Step] = [steps.Nothing()]
         self.lines = [0]
         self.repeats: dict[int, list[int]] = {}
+        # For working out paths, once the whole file has been read.
+        self.targets: dict[str, list[Node]] = {}  # by name, in the order of the source
+        self.attribute_targets: dict[str, list[tuple[Scope, Node]]] = {}  # of a class, each with its method
+        self.brief_names: set[str] = set()  # those that a comprehension or lambda binds
+        self.results: list[Node] = []
+        self.paths: dict[str, Term] = {}
         self.is_dead = False  # while a branch is read that never runs
         self._positions: dict[
             tuple[type, tuple[Any, ...]], int
@@ -166,9 +173,8 @@ class Scope:
             for name, ways in self.names.items()
         }
         outline = Outline(self.kind, self.parent.id if self.parent else None, **self.outline)
-        return Definition(
-            outline, names, steps.dump_steps(self.steps), tuple(self.lines), self.repeats, tuple(variables)
-        )
+        body = steps.dump_steps(self.steps)
+        return Definition(outline, names, body, tuple(self.lines), self.repeats, tuple(variables), self.paths)
 
     def _closure_of(self, name: str) -> "Scope | None":
         scope = None if self.shared.get(name) == "global" else self.parent

@@ -8,7 +8,6 @@ from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.extraction.annotations import annotation
 from atlas_memory.languages.python.extraction.expressions import OPERATORS, ExpressionReader
 from atlas_memory.languages.python.extraction.imports import (
-    add_search_paths,
     export,
     read_import,
     read_import_from,
@@ -34,7 +33,6 @@ class StatementReader(ExpressionReader):
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
         self.variables: dict[Scope, dict[str, Node]] = {}  # each with the statement that first assigns it
-        self.changes_path = False  # whether the file mentions `sys.path`
         self.statements: dict[str, Callable[[Node], object]] = {
             "expression_statement": self._expression_statement,
             "return_statement": self._return,
@@ -74,6 +72,8 @@ class StatementReader(ExpressionReader):
     def bind(self, name: Node, value: int) -> None:
         scope, text = self.scope, text_of(name)
         scope.assign(text, value)
+        if not scope.is_dead:
+            scope.targets.setdefault(text, []).append(name)
         if scope.shared.get(text) == "global":
             scope.emit(steps.Mention(scope.file.id, text), name)
         if scope.kind != "function":
@@ -122,16 +122,12 @@ class StatementReader(ExpressionReader):
             self.assign(target, value, self.bind if scope.kind == "function" else bind_variable)
         if scope.kind == "file" and right:
             self._note_global(text_of(targets[0]), right)
-        elif right and self.changes_path:
-            self.assigned.setdefault(text_of(targets[0]), right)
 
     def _note_global(self, target: str, value: Node) -> None:
         if target == "__all__":
             export(self.scope, value)
         elif target.startswith("sys.path"):
-            add_search_paths(self.scope, value, self.assigned)
-        else:
-            self.assigned[target] = value
+            self.search_paths.append((self.scope, value))
 
     def _declare_type(self, target: Node | None, declared: steps.TypeExpr) -> None:
         if target and target.type == "attribute":
@@ -162,6 +158,7 @@ class StatementReader(ExpressionReader):
 
     def _return(self, node: Node) -> None:
         scope, value = self.scope, self._inner(node)
+        scope.results.append(node)
         step = scope.steps[value]
         kept = []
         for each in step.values if isinstance(step, steps.Either) else (value,):

@@ -4,14 +4,25 @@ A project adds to them in its pyproject.toml, under `[tool.atlas.libraries.NAME]
 by the last part of their dotted names, since most can be imported from several places.
 """
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from atlas_memory.languages.python.libraries import file_rules
+from atlas_memory.languages.python.libraries.file_rules import FileRule
+from atlas_memory.languages.python.steps import OWNER
+
 Names = frozenset[str]
 Patterns = tuple[str, ...]  # names of methods, in which `*` stands for anything
+
+_NONE: Names = frozenset()
+# Helpers, and the functions in a project's own rules, mostly have such a word in their names.
+_ABOUT_FILES = re.compile(
+    r"read|writ|load|save|open|dump|export|_file$|^(?:chdir|add_argument|run_line_magic)$"
+)
 
 
 class Library(NamedTuple):
@@ -30,6 +41,11 @@ class Library(NamedTuple):
     ignoring_methods: Names = frozenset()
     methods_returning_arguments: Names = frozenset()
     task_methods: Names = frozenset()  # They run the function that they are read from.
+
+    # The calls that it has for files, as in `file_rules`.
+    reads: Names = frozenset()
+    writes: Names = frozenset()
+    opens: Names = frozenset()
 
     # The project's subclasses of its classes.
     call: Patterns = ()  # what runs when an instance is called
@@ -55,7 +71,9 @@ def parse(name: str, table: object) -> Library:
             fields[key] = {method: _names(f"{name}.{key}.{method}", runs) for method, runs in value.items()}
         else:
             raise ValueError(f"{name}.{key} must be a table of lists of names")
-    return Library(**fields)
+    library = Library(**fields)
+    _file_rules(library)
+    return library
 
 
 def merged(libraries: Iterable[Library]) -> Library:
@@ -73,6 +91,12 @@ class Libraries:
             self._by_name[name] = merged([self._by_name.get(name, Library()), library])
             self._names |= dict.fromkeys(library.packages, name)
         self.all = merged(self._by_name.values())
+        self.file_rules: dict[str, list[tuple[str, FileRule]]] = {}  # by last name, each with its library
+        for name, library in list(self._by_name.items()):
+            for rule in _file_rules(library):
+                self.file_rules.setdefault(rule.word, []).append((name, rule))
+            if not any(library._replace(packages=_NONE, reads=_NONE, writes=_NONE, opens=_NONE)):
+                del self._by_name[name]  # To the call graph it is still unknown.
 
     def name_of(self, dotted_name: str) -> str:
         """The name of the library that something belongs to, known or not."""
@@ -85,6 +109,25 @@ class Libraries:
     def short_name(self, dotted_name: str) -> str:
         """`torch.nn.Module` and `torch.nn.modules.module.Module` both give `torch.Module`."""
         return f"{self.name_of(dotted_name)}.{dotted_name.rpartition('.')[2]}"
+
+
+@lru_cache(1 << 14)
+def may_take_path(name: str) -> bool:
+    """Whether a call is worth a look for its name alone. A file is read with no project's rules at hand."""
+    return bool(_ABOUT_FILES.search(name)) or name in _shipped_file_rules()
+
+
+def may_be_on_path(method: str) -> bool:
+    return any(rule.path == (OWNER,) for _, rule in _shipped_file_rules().get(method, ()))
+
+
+@cache
+def _shipped_file_rules() -> dict[str, list[tuple[str, FileRule]]]:
+    return Libraries({}).file_rules
+
+
+def _file_rules(library: Library) -> list[FileRule]:
+    return [file_rules.parse(key, text) for key in file_rules.KEYS for text in sorted(getattr(library, key))]
 
 
 @cache

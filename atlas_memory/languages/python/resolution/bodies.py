@@ -3,7 +3,14 @@
 from collections.abc import Iterable
 
 from atlas_memory.languages.python import steps
-from atlas_memory.languages.python.resolution import classes, library, members, returned_arguments, uses
+from atlas_memory.languages.python.resolution import (
+    classes,
+    files,
+    library,
+    members,
+    returned_arguments,
+    uses,
+)
 from atlas_memory.languages.python.resolution.annotations import UNDECLARED, declared
 from atlas_memory.languages.python.resolution.arguments import Keywords, held_by, unpacked
 from atlas_memory.languages.python.resolution.calls import elements_of
@@ -72,6 +79,9 @@ class Body(ContainerSteps):
             elif type(step) in uses.NAMING_STEPS:
                 for id, likely in self._used(position, step):
                     links.add((position, id, "uses", likely))
+            elif type(step) is steps.Access:
+                found = files.accessed(self.program, self.id, step, self.values[step.callee])
+                links.update((position, *each) for each in found)
         return links, unresolved
 
     def _is_on_container(self, callee: steps.Step) -> bool:
@@ -103,8 +113,11 @@ class Body(ContainerSteps):
         elif (folder := folder_of(self.path)) and is_package(self.program, folder):
             self.link(folder, type="depends_on")
 
-    def _mention(self, step: steps.Mention) -> None:
+    def _mention(self, step: steps.Mention | steps.Access) -> None:
         """It gives no value. `result` makes its link."""
+
+    def _names(self, step: steps.Names) -> None:
+        self.link(step.target, type="uses")
 
     def _global(self, step: steps.Global) -> Values:
         found = members.global_name(self.program, self.path, step.name)
@@ -297,6 +310,8 @@ Body.handlers = {
     steps.Nothing: Body._nothing,
     steps.Global: Body._global,
     steps.Mention: Body._mention,
+    steps.Access: Body._mention,
+    steps.Names: Body._names,
     steps.Dispatch: Body._dispatch,
     steps.Extension: Body._extension,
     steps.RecordType: Body._record_type,

@@ -91,6 +91,9 @@ class Edit:
                 self._classes.add(id)
         if self._is_first:
             return
+        if id in self.bodies:
+            self._suspects.append(("accesses", id))
+        self._suspects += [("path", id, name) for name, _ in old.paths.items() ^ new.paths.items()]
         if old.outline != new.outline:
             self._suspects.append(("outline", id))
         if list(old.names.items()) != list(new.names.items()):

@@ -1,8 +1,10 @@
 """The questions that all others rest on: what the facts say. `edits` knows which an edit touches."""
 
 from atlas_memory.languages.python.facts import UNBOUND, Binding, Outline
+from atlas_memory.languages.python.paths import ANY, Term
 from atlas_memory.languages.python.resolution.project import Project
 from atlas_memory.languages.python.resolution.queries import Memos, query
+from atlas_memory.languages.python.steps import Access, load_steps
 
 
 class Program(Memos):
@@ -22,6 +24,15 @@ class Program(Memos):
     def bindings(self, scope: str) -> list[tuple[str, Binding]]:
         """In the order of the source."""
         return list(self.project.definition(scope).names.items())
+
+    @query
+    def path(self, scope: str, name: str) -> Term:
+        """What a variable, or a function's RESULT, holds if it is a path."""
+        return self.project.definition(scope).paths.get(name, ANY)
+
+    @query
+    def accesses(self, id: str) -> tuple[Access, ...]:
+        return tuple(step for step in load_steps(self.project.definition(id).body) if type(step) is Access)
 
     @query
     def exists(self, path: str) -> bool:

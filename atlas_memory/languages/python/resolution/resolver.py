@@ -16,6 +16,7 @@ from atlas_memory.languages.python.resolution.rounds import Rounds
 from atlas_memory.languages.python.resolution.run import LinkType
 from atlas_memory.languages.python.resolution.shelves import Shelf, Table
 from atlas_memory.model import ids
+from atlas_memory.model.kinds import RELATION_KINDS
 
 TABLE_PARTS = 64  # Their entries are small.
 
@@ -111,8 +112,10 @@ def _links(path: str, project: Project, results: Shelf) -> Links:
         evidence: Evidence = ("resolved" if link in certain else "inferred", sites)
         if type == "unplaced":
             found.unplaced[target] = sites
-        elif type == "uses" or type == "calls outside":
-            found.references[start, target, "uses" if type == "uses" else "calls"] = evidence
+        elif type == "calls outside":
+            found.references[start, target, "calls"] = evidence
+        elif RELATION_KINDS[type].on_request:
+            found.references[start, target, type] = evidence
         else:
             edges[start, target, type] = evidence
             if type == "imports" and target not in project.paths:

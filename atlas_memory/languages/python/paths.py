@@ -32,11 +32,13 @@ _SUFFIXES = re.compile(r"(?:\.\w+)+$")
 
 
 def evaluate(term: Term, lookup: Lookup = lambda term: []) -> list[str]:
-    """The texts that a term may stand for."""
+    """The texts that a term may stand for. `lookup` fills its open ends, and may choose among alternatives."""
     if isinstance(term, str):
         return [term]
     if term[0] in OPEN_ENDS:
         return lookup(term) or [ANY]
+    if term[0] == "|" and (chosen := lookup(term)):
+        return chosen
     if term[0] == "{}":  # a dict's keys and values, of use only to a subscript
         return [ANY]
     operands = [evaluate(each, lookup) for each in term[1:]]
@@ -88,7 +90,7 @@ def data_path(written: str, folder: str, project_name: str) -> str | None:
         if marker not in path:
             return None
         path = "./" + path.partition(marker)[2]
-    is_placed, path = not path.startswith(ANY), posixpath.normpath(path)
+    is_placed, path = not path.startswith(ANY), posixpath.normpath(path).removeprefix(f"../{project_name}/")
     if not (is_placed or path.startswith(ANY)):  # `..` has taken the unknown folder away
         path = f"{ANY}/" + re.sub(r"^(?:\.\.?(?:/|$))+", "", path)
     path = re.sub(f"{ANY}+", "*", re.sub(f"^(?:{ANY}+/)+", "*/", path)).replace("***", "**")

@@ -32,7 +32,7 @@ _SUFFIXES = re.compile(r"(?:\.\w+)+$")
 
 
 def evaluate(term: Term, lookup: Lookup = lambda term: []) -> list[str]:
-    """The texts that a term may stand for. `lookup` fills its open ends, and may choose among alternatives."""
+    """The texts that a term may stand for. `lookup` fills open ends, and may pick among alternatives."""
     if isinstance(term, str):
         return [term]
     if term[0] in OPEN_ENDS:

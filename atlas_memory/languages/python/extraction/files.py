@@ -23,6 +23,7 @@ from atlas_memory.model.mentions import Name, mention
 MAX_RESULTS = 8
 MAX_FOLDER_CHANGES = 16
 LONGEST_CONSTANT = 2000  # bytes
+HYDRA = "hydra.main"
 _MAY_BE_PATH = re.compile(rf"{PATH_WORD.pattern}|/", re.IGNORECASE)
 _SETTING_UP = ("add_argument", "chdir", "run_line_magic")
 
@@ -39,7 +40,7 @@ def read_files(reader: FileReader) -> None:
             _offer_constants(reader, paths, scope)
         elif scope.results and PATH_WORD.search(ids.name_of(scope.id)):
             _offer(scope, RESULT, either(paths.term(scope, each) for each in scope.results[:MAX_RESULTS]))
-        if any(each.endswith("hydra.main") for each in scope.outline.get("decorators", ())):
+        if HYDRA in scope.outline.get("decorators", ()):
             _mention_config(reader, paths, scope)
 
     found = [(call, step) for call in reader.file_calls if (step := _access(paths, call))]
@@ -132,7 +133,7 @@ def _mention_config(reader: FileReader, paths: Paths, scope: Scope) -> None:
     outer, whole = scope.parent or scope, reader.occurrences[scope.id][-1].whole
     decorators = [each.named_children[0] for each in whole.named_children if each.type == "decorator"]
     for decorator in decorators:
-        if text_of(decorator.child_by_field_name("function")).endswith("hydra.main"):
+        if text_of(decorator.child_by_field_name("function")) == HYDRA:
             given = {key: paths.term(outer, each) for key, each in arguments_of(decorator).items()}
             folder = given.get("config_path", given.get("0", ANY))
             name = given.get("config_name", given.get("1", ANY))

@@ -4,6 +4,7 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterable
+from functools import cache
 from itertools import chain
 
 from tree_sitter import Node
@@ -64,6 +65,7 @@ class Paths:
         self.options: dict[str, Term] = {}
         self._reader = reader
         self._nodes_left = 0
+        self._defaults = cache(_defaults)
 
     def term(self, scope: Scope, node: Node) -> Term:
         self._nodes_left = MAX_NODES
@@ -153,11 +155,9 @@ class Paths:
             if function:  # Functions of one name share a scope.
                 own = [each for each in found if holds(function, each)]
                 found, is_certain = own, is_certain and own == found
-                parameters = () if is_certain else parameters_of(function.child_by_field_name("parameters"))
-                for each in parameters:
-                    if each.name == name:
-                        default = self._term(scope.parent or scope, each.default)
-                        return either((self._values(scope, found), ("parameter", scope.id, name, default)))
+                if not is_certain and name in (defaults := self._defaults(function)):
+                    default = self._term(scope.parent or scope, defaults[name])
+                    return either((self._values(scope, found), ("parameter", scope.id, name, default)))
             if targets:
                 return self._values(scope, found or ([] if scope is start else targets[:1]))
             scope = scope.parent
@@ -273,6 +273,10 @@ class Paths:
         return _operation(
             "+", *[x for each in self._terms(scope, parts(pieces)) for x in (between, each)][1:]
         )
+
+
+def _defaults(function: Node) -> dict[str, Node | None]:
+    return {each.name: each.default for each in parameters_of(function.child_by_field_name("parameters"))}
 
 
 def _is(term: Term, *operations: str) -> bool:

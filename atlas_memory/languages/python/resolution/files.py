@@ -86,8 +86,8 @@ class _Search:
 
     def _look_up(self, scope: str, given: Given, depth: int, term: tuple[Any, ...]) -> list[str]:
         if term[0] == "|":  # What a function is passed goes before what it may put in its place.
-            passed = (given.get(each[1:3], ()) for each in term[1:] if each[0:1] == ("parameter",))
-            return [text for texts in passed for text in texts if text != ANY]
+            chosen = (given.get(each[1:3], ()) for each in term[1:] if each[0:1] == ("parameter",))
+            return [text for texts in chosen for text in texts if text != ANY]
         self._lookups_left -= 1
         if self._lookups_left < 0 or depth > MAX_DEPTH:
             return []

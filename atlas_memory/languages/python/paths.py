@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count, product
+from os.path import commonprefix
 from typing import Any
 
 Term = str | tuple[Any, ...]
@@ -93,9 +94,20 @@ def data_path(written: str, folder: str, project_name: str) -> str | None:
     is_placed, path = not path.startswith(ANY), posixpath.normpath(path).removeprefix(f"../{project_name}/")
     if not (is_placed or path.startswith(ANY)):  # `..` has taken the unknown folder away
         path = f"{ANY}/" + re.sub(r"^(?:\.\.?(?:/|$))+", "", path)
-    path = re.sub(f"{ANY}+", "*", re.sub(f"^(?:{ANY}+/)+", "*/", path)).replace("***", "**")
+    path = re.sub(f"{ANY}+", "*", re.sub(f"^(?:{ANY}+/)+", "*/", path))
+    path = re.sub(r"\*{3,}", "**", path)
     is_telling = any(map(str.isalnum, _SUFFIXES.sub("", path) if "*" in path else path))
     return path if is_telling and path.partition("/")[0] != ".." else None
+
+
+def generalised(texts: list[str]) -> list[str]:
+    """One pattern for several that start in the same folder. Paths that are known in full stay apart."""
+    start = commonprefix(texts)  # noqa: RUF071
+    if len(texts) < 2 or "/" not in start or not all(ANY in each for each in texts):
+        return texts
+    end = commonprefix([each[len(start) :][::-1] for each in texts])[::-1]  # noqa: RUF071
+    has_folders = any("/" in each[len(start) : len(each) - len(end)] for each in texts)
+    return [f"{start}{'**' if has_folders else ANY}{end}"]
 
 
 def joined(*pieces: str) -> str:

@@ -7,7 +7,16 @@ from typing import Any, Literal
 from atlas_memory.languages.python import steps
 from atlas_memory.languages.python.facts import RESULT
 from atlas_memory.languages.python.libraries.file_rules import FileRule
-from atlas_memory.languages.python.paths import ANY, ROOT, Term, data_path, evaluate, joined, suffix_of
+from atlas_memory.languages.python.paths import (
+    ANY,
+    ROOT,
+    Term,
+    data_path,
+    evaluate,
+    generalised,
+    joined,
+    suffix_of,
+)
 from atlas_memory.languages.python.resolution.members import member
 from atlas_memory.languages.python.resolution.names import Variable, dotted
 from atlas_memory.languages.python.resolution.program import Program
@@ -85,9 +94,10 @@ class _Search:
         return evaluate(term, partial(self._look_up, scope, given, depth + 1))
 
     def _look_up(self, scope: str, given: Given, depth: int, term: tuple[Any, ...]) -> list[str]:
-        if term[0] == "|":  # What a function is passed goes before what it may put in its place.
-            chosen = (given.get(each[1:3], ()) for each in term[1:] if each[0:1] == ("parameter",))
-            return [text for texts in chosen for text in texts if text != ANY]
+        if term[0] == "|":  # At one call, a parameter goes before what the function may put in its place.
+            parameters = [each for each in term[1:] if given and each[:1] == ("parameter",)]
+            known = [each for each in parameters if each[1:3] in given or each[3] != ANY]
+            return self.texts(scope, given, depth, known[0]) if known else []
         self._lookups_left -= 1
         if self._lookups_left < 0 or depth > MAX_DEPTH:
             return []
@@ -104,7 +114,10 @@ class _Search:
             arguments = dict(zip(term[2].split(), map(texts, term[3:]), strict=True))
             for function in self._functions(self._named(scope, term[1])):
                 passed = self._passed(function, arguments)
-                found += self.texts(function.ref, passed, depth, program.path(function.ref, RESULT))
+                # Which of its branches this call takes is not known.
+                found += generalised(
+                    self.texts(function.ref, passed, depth, program.path(function.ref, RESULT))
+                )
         return evaluate(("|", *found))
 
     def _named(self, scope: str, name: str) -> Values:

@@ -118,6 +118,8 @@ FLOWS = {
     "io.Scans(DATA / 'a.csv').dump('b.csv')": "r data/a.csv, w b.csv",
     "def plot(name): plt.savefig(f'out/{name}.png')\nplot('a')": "w out/*.png, w out/a.png",
     "def save(p):\n if not p: p = 'b'\n open('o/' + p)\nsave('a')": "r o/a, r o/b",
+    "def out_dir(n, d='a'):\n if x: d = 'b'\n return d + n\nopen(out_dir('/c'))": "r a/c",
+    "def out_dir(n): return f'o/{n}' if x else f'o/a/{n}'\nopen(out_dir(x()) + '/b')": "r o/**/b",
     "def load(p): load(p + 'x'); open(p)\nA = B\nB = A\nopen(A)": "",
     "open('../a.csv'); open('b.csv')": "r a.csv, r scripts/b.csv",
     "open('a')\nos.chdir('out')\nopen('b')": "r a, r out/b",

@@ -94,6 +94,22 @@ class Notebook:
         self.page.evaluate(f"{_PANEL}.context.save()")
         return nbformat.read(self.path, as_version=4)
 
+    def restart(self):
+        self.page.evaluate(f"{_PANEL}.sessionContext.restartKernel()")
+
+    @contextmanager
+    def leaving_for(self, name):
+        """The block opens the file of this name in another tab, which is then closed."""
+        home = self.page.evaluate(f"{_PANEL}.id")
+        yield
+        self.page.wait_for_function(f"name => {_PANEL}.title.label === name", arg=name)
+        self.page.evaluate(
+            f"async (id) => {{ await {_PANEL}.sessionContext?.shutdown(); {_PANEL}.dispose(); "
+            "jupyterapp.shell.activateById(id); }",
+            home,
+        )
+        self.page.wait_for_function(f"id => {_PANEL}?.id === id", arg=home)
+
     def set_theme(self, theme):
         name = f"JupyterLab {theme.title()}"
         if self.page.locator("body").get_attribute("data-jp-theme-name") != name:

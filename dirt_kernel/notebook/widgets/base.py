@@ -1,18 +1,17 @@
 """What every widget shares: its scripts and styles, messages from the browser, and a static copy."""
 
-import re
 import uuid
 from pathlib import Path
 from typing import Any, ClassVar
 
 import anywidget
 import traitlets
+from IPython.core.getipython import get_ipython
 from IPython.display import display, update_display
 
 from dirt_kernel import markup
+from dirt_kernel.notebook.widgets import assets
 
-_THEME = Path(__file__).with_name("theme.css")
-_LOCAL_IMPORT = re.compile(r'^(?:import \{[^}]*\} from|@import) "(\.[^"]+)";$', re.MULTILINE)
 _STATIC_NOTE = (
     "This is a static copy. Run the cell for the live widget. If that shows none, JupyterLab runs in "
     "another environment than the kernel: run `pip install {packages}` there and restart it."
@@ -24,8 +23,8 @@ class _WithFiles(traitlets.MetaHasTraits):
 
     def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any], **files: Path) -> Any:
         if files:  # anywidget subclasses once more for each instance, with none
-            members["_esm"] = _with_imports(files["script"], set())
-            members["_css"] = _THEME.read_text(encoding="utf-8") + _with_imports(files["styles"], set())
+            members["_esm"] = assets.script(files["script"])
+            members["_css"] = assets.styles(files["styles"])
         return super().__new__(cls, name, bases, members)
 
     def __init__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any], **_: Path) -> None:
@@ -42,9 +41,10 @@ class DirtWidget(anywidget.AnyWidget, metaclass=_WithFiles):
     # What JupyterLab's own environment needs in order to draw the widget.
     _front_end: ClassVar[str] = "anywidget"
     _static_id = traitlets.Unicode().tag(sync=True)
+    _origin = traitlets.Unicode().tag(sync=True)  # the cell to run again when the kernel is gone
 
     def __init__(self, **state: Any) -> None:
-        super().__init__(_static_id=f"dirt-static-{uuid.uuid4().hex}", **state)
+        super().__init__(_static_id=f"dirt-static-{uuid.uuid4().hex}", _origin=_running_cell(), **state)
         self._displayed = False
         self.on_msg(self._dispatch)
 
@@ -76,11 +76,11 @@ class DirtWidget(anywidget.AnyWidget, metaclass=_WithFiles):
         return f"<{type(self).__name__}>"
 
 
-def _with_imports(file: Path, seen: set[Path]) -> str:
-    """A script or style sheet with each file that it imports pasted in once, as anywidget takes only one."""
-    file = file.resolve()
-    if file in seen:
-        return ""
-    seen.add(file)
-    source = file.read_text(encoding="utf-8")
-    return _LOCAL_IMPORT.sub(lambda found: _with_imports(file.parent / found[1], seen), source)
+def _running_cell() -> str:
+    """The cell by its number, and by its last magic or else its first line."""
+    shell = get_ipython()
+    cells = shell.history_manager.input_hist_raw if shell and shell.history_manager else []
+    if not cells or not (lines := cells[-1].strip().splitlines()):
+        return "its cell"
+    line = next((line for line in reversed(lines) if "%mcp " in line or "%atlas " in line), lines[0])
+    return f"cell [{len(cells) - 1}], `{line.strip():.80}`,"

@@ -1,5 +1,4 @@
-// What every widget's script shares. base.py pastes imported files into one module, so top-level
-// names must differ between a widget's files, and an import cannot rename.
+// What every widget's script shares. assets.py sends it along with each script that imports it.
 
 /**
  * A widget's default export. `render({ model, root, send, signal })` fills `root`; `send(action, values)`
@@ -17,18 +16,72 @@ export function widget(render) {
       const removal = new AbortController(); // anywidget 0.9 gives no signal of its own
       const { signal } = removal;
       const root = h("div", { class: "dirt tex2jax_ignore mathjax_ignore", onkeydown: keepFromNotebook });
-      el.append(root);
+      const controls = h("fieldset", { class: "dirt-controls" }, root);
+      el.append(controls);
+      function die() {
+        if (controls.disabled || signal.aborted) return;
+        controls.disabled = true; // the text can still be read and copied
+        const advice = `Run ${model.get("_origin")} again, after \`%load_ext dirt_kernel\`.`;
+        const text = `This widget no longer works, because its kernel was restarted or shut down. ${advice}`;
+        root.prepend(h("div", { class: "dirt-dead" }, banner("warning", text)));
+      }
       function send(action, values = {}) {
         try {
-          model.send({ action, values });
-        } catch (error) {
-          if (!signal.aborted) throw error; // a view that is being removed may have outlived its kernel
+          if (!controls.disabled) model.send({ action, values });
+        } catch {
+          die();
         }
       }
+      ignoreRepeats(root);
+      followCodeLinks(root, model.widget_manager?.rendermime);
       render({ model, root, send, signal });
+      onKernelLost(model, el, signal, die);
       return () => removal.abort();
     },
   };
+}
+
+// ipywidgets marks a view that was restored from a saved notebook, and tells of a restart. It misses a shutdown.
+function onKernelLost(model, el, signal, lost) {
+  if (el.classList.contains("jupyter-widgets-disconnected")) lost();
+  model.on("comm_live_update", lost);
+  const disposed = model.widget_manager?.kernel?.disposed;
+  disposed?.connect(lost);
+  signal.addEventListener("abort", () => disposed?.disconnect(lost));
+}
+
+// The second half of a double click would send again, or press the button that has taken the first one's place.
+function ignoreRepeats(root) {
+  function ignore(event) {
+    const repeated = event.detail > 1 || (event.repeat && event.key === "Enter");
+    if (!repeated || !event.target.closest("button:not([data-repeats]), .dirt-code-link")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  for (const type of ["click", "keydown"]) root.addEventListener(type, ignore, { capture: true });
+}
+
+// Gives each link to code to the handler that JupyterLab uses for the links in a cell's output.
+function followCodeLinks(root, rendermime) {
+  const { resolver, linkHandler } = rendermime ?? {};
+  root.classList.toggle("dirt-opens-code", Boolean(resolver && linkHandler));
+  root.addEventListener("click", async (event) => {
+    const link = event.target.closest(".dirt-code-link");
+    if (!link) return;
+    event.preventDefault();
+    if (!resolver || !linkHandler) return;
+    const [path, fragment] = link.getAttribute("href").split(/(?=#)/);
+    const target = decodeURIComponent(await resolver.resolveUrl(path));
+    const proxy = root.appendChild(h("a", { hidden: true }));
+    linkHandler.handleLink(proxy, target, fragment);
+    proxy.click();
+    proxy.remove();
+  });
+}
+
+/** A link that opens code in JupyterLab. `href` comes from `code_links.code_href`; with none, this is text. */
+export function codeLink(href, ...children) {
+  return href ? h("a", { class: "dirt-code-link", href }, ...children) : h("span", {}, ...children);
 }
 
 // The notebook would run the cell on Shift+Enter and delete it on "d d". Saving still works.
@@ -57,7 +110,7 @@ export function fill(element, ...children) {
 export function markup(tag, attributes, html) {
   const element = h(tag, attributes);
   element.innerHTML = html;
-  for (const link of element.querySelectorAll("a")) {
+  for (const link of element.querySelectorAll("a:not(.dirt-code-link)")) {
     // Followed in place, a link would close the notebook.
     Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href });
   }
@@ -79,6 +132,7 @@ const ICON_PATHS = {
   chevron: "M6 3.5 10.5 8 6 12.5",
   close: "M4 4l8 8M12 4l-8 8",
   copy: "M5.5 5.5h8v8h-8zM10.5 3v-.5h-8v8H3",
+  download: "M8 2.5v8M4.5 7 8 10.5 11.5 7M3 13.5h10",
   forward: "M3 8h10M8.5 3.5 13 8l-4.5 4.5",
   info: "M14 8A6 6 0 1 1 2 8a6 6 0 0 1 12 0zM8 7.5V11M8 5.2v.1",
   play: "M4.5 3v10L13 8z",
@@ -102,11 +156,11 @@ export function icon(name) {
   return svg;
 }
 
-/** `kind` is "primary" or "quiet". With `bare`, only the icon shows and the label is its tooltip. */
-export function button(label, onclick, { kind = "", symbol, bare = false } = {}) {
+/** `kind` is "primary" or "quiet". With `bare`, only the icon shows. With `repeats`, a double click counts twice. */
+export function button(label, onclick, { kind = "", symbol, bare = false, repeats = false } = {}) {
   const named = bare ? { "aria-label": label, title: label } : {};
   const classes = ["dirt-button", kind && `dirt-${kind}`, bare && "dirt-bare"].filter(Boolean).join(" ");
-  return h("button", { type: "button", class: classes, onclick, ...named }, symbol && icon(symbol), !bare && label);
+  return h("button", { type: "button", class: classes, "data-repeats": repeats, onclick, ...named }, symbol && icon(symbol), !bare && label);
 }
 
 /** A message that stands out. `kind` is "error", "warning" or "info". */
@@ -132,7 +186,7 @@ export function sendsOnEnter(textarea, submit) {
     // While Chinese or Japanese is being composed, Enter only picks a word.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    submit();
+    if (!event.repeat) submit();
   });
   textarea.addEventListener("input", () => {
     textarea.style.height = "auto";

@@ -14,7 +14,7 @@ WINDOW_LINES = 100
 WINDOW_CHARACTERS = 6_000
 MAX_RANGE_CHARACTERS = 20_000
 OUTLINE_PAST_CHARACTERS = 1_500  # a shorter file or class is given whole
-FOLD_PAST_LINES = 8  # of a docstring
+FOLD_PAST_LINES = 3  # of a docstring
 
 _RANGE = re.compile(
     r"`?(?P<path>\S(?:[^\n:]|:(?=[\\/]))*?)"
@@ -96,14 +96,14 @@ def outline(entity: Entity, in_file: Sequence[Entity]) -> str | None:
     functions = {each.id for each in held if each.type == "function"}
     held = [each for each in held if ids.is_definition(each.id) and ids.holder_of(each.id) not in functions]
     top = [each for each in held if ids.holder_of(each.id) == entity.id] or held
-    for members, width in ((held, 70), (held, 0), (top, 0)):
+    for members, width in ((held, 50), (held, 0), (top, 0)):
         lines = [_outline_line(each, entity, width) for each in members]
         if len(text := "\n".join(lines)) <= WINDOW_CHARACTERS:
             break
     else:
         text = text[:WINDOW_CHARACTERS].rpartition("\n")[0]
         text += f"\n[{len(lines) - len(text.splitlines())} more.]"
-    return f"[An outline. To read a part, search for its name, or for {entity.path}:FIRST-LAST]\n{text}"
+    return f"[Outline. Search for a part to read it.]\n{text}"
 
 
 def _outline_line(member: Entity, holder: Entity, width: int) -> str:

@@ -1,5 +1,6 @@
 """Entities, relations and notes as the JSON objects that the tools and scripts are given."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,8 @@ MAX_DOCSTRING_CHARACTERS = 200
 MAX_SIGNATURE_CHARACTERS = 400
 MAX_NEIGHBOURS = 20  # in each role
 MAX_BRIEF_NOTES, MAX_BRIEF_NOTE_CHARACTERS = 3, 200  # beside a row
+SHORT_SIGNATURE = 100  # characters, up to which a heading keeps the types
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""")
 LAST_DAY = 32_503_680_000  # in the year 3000, soon after which Windows has no local time
 
 
@@ -60,7 +63,7 @@ def heading(entity: Entity, name: str, signature_width: int, summary_width: int)
     if not found:
         before, after = f"{entity.type} ", ""
     if entity.type == "function":
-        after = shorten(after, signature_width) if signature_width else ""
+        after = _parameters(after, signature_width) if signature_width else ""
     else:  # its bases or its value
         after = shorten(after, max(signature_width, 60))
     about = f": {shorten(summary(entity), summary_width)}" if summary_width and summary(entity) else ""
@@ -131,6 +134,26 @@ def note_day(note: Observation) -> str:
 
 def shorten(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def _parameters(signature: str, width: int) -> str:
+    """A long `(a: int, b: str = "x") -> str` loses its types, and then its defaults."""
+    if len(signature) <= min(width, SHORT_SIGNATURE):
+        return signature
+    depth, field, parameters = 0, 0, [["", "", ""]]  # the name, type and default of each
+    for token in _TOKEN.findall(signature.partition("(")[2]):
+        if (depth := depth + (token in "([{") - (token in ")]}")) < 0:
+            break
+        if token == "," and not depth:
+            parameters.append(["", "", ""])
+            field = 0
+        elif not depth and field < (next_field := {":": 1, "=": 2}.get(token, 0)):
+            field = next_field
+        else:
+            parameters[-1][field] += token
+    named = [(name.strip(), default.strip()) for name, _, default in parameters]
+    whole = ", ".join(f"{name}={default}" if default else name for name, default in named)
+    return shorten(f"({whole if len(whole) < width else ', '.join(name for name, _ in named)})", width)
 
 
 def _present(**fields: object) -> Record:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from textwrap import dedent, indent
+from typing import NamedTuple
 
 from atlas_memory.model import Entity, Match, Observation, Relation, ids
+from atlas_memory.model.kinds import RELATION_KINDS
 from atlas_memory.queries.rows import (
-    MAX_DOCSTRING_CHARACTERS,
     MAX_SIGNATURE_CHARACTERS,
     Record,
     brief_notes,
@@ -16,25 +17,38 @@ from atlas_memory.queries.rows import (
     summary,
 )
 
-Block = tuple[str, str]  # the file under which a row goes, and its lines
 LineAt = Callable[[str, int | None, int], str]  # the text at a path, cell and line
 
-WIDTH = 80  # of a summary, a signature or a call site, in a list
+WIDTH = 72  # of a summary, a signature or a call site, in a list
 MAX_SITES = 3  # that are quoted, of one relation
-_VERBS = {"depends_on": "is in"}
+_MARKS = {"inferred": " (probably)", "observed": " (traced)"}
+_SELF_EVIDENT = ("extends", "implements")  # whose lines would only repeat the names
+
+
+class Block(NamedTuple):
+    """One row."""
+
+    path: str
+    lines: str
+    role: str = ""  # a heading above the files
+    source: str = ""
 
 
 def grouped(blocks: Iterable[Block]) -> str:
-    """Each file once, in the order of their first rows."""
-    files: dict[str, list[str]] = {}
-    for path, lines in blocks:
-        files.setdefault(path, []).append(indent(lines, " "))
-    return "\n".join(line for path, rows in files.items() for line in (path, *rows) if line)
+    """Each role once, and under it each file once, in the order of their first rows."""
+    roles: dict[str, dict[str, list[str]]] = {}
+    for path, lines, role, source in blocks:
+        roles.setdefault(role, {}).setdefault(path, []).extend([indent(lines, " "), source])
+    shown = []
+    for role, files in roles.items():
+        shown.append(role and f"{role.replace('_', ' ')}:")
+        shown += (line for path, rows in files.items() for line in (path, *rows))
+    return "\n".join(filter(None, shown))
 
 
 def entity_block(entity: Entity, *, in_full: bool = False, neighbours: Record | None = None) -> Block:
     """`in_full` gives the whole signature and summary, where there is no source to show them."""
-    about = shorten(summary(entity), MAX_DOCSTRING_CHARACTERS if in_full else WIDTH)
+    about = shorten(summary(entity), WIDTH * (1 + in_full))
     if not ids.is_definition(entity.id):
         kind = "gone" if entity.gone else "outside module" if not entity.path else entity.type
         first = f"{entity.line_start}-{entity.line_end} " if entity.source else ""
@@ -46,7 +60,7 @@ def entity_block(entity: Entity, *, in_full: bool = False, neighbours: Record | 
         signature = MAX_SIGNATURE_CHARACTERS if in_full else 0 if about else WIDTH
         head = heading(entity, ids.qualified_name_of(entity.id), signature, len(about))
     lines = [head, *note_lines(entity.notes), *_neighbour_lines(neighbours or {})]
-    return ids.path_of(entity.id), "\n".join([*lines, *filter(None, [dedent(entity.source or "")])])
+    return Block(ids.path_of(entity.id), "\n".join(lines), source=dedent(entity.source or ""))
 
 
 def match_blocks(matches: Sequence[Match]) -> list[Block]:
@@ -60,32 +74,44 @@ def match_blocks(matches: Sequence[Match]) -> list[Block]:
             where = "" if is_evident else f" {name}" if number == 0 else ""
             notes = note_lines(match.notes) if number == 0 else []
             line = f"{' ' * bool(number and name)}{_site(match.cell, match.line)}{where}: {match.text}"
-            blocks.append((match.path, "\n".join([line, *notes])))
+            blocks.append(Block(match.path, "\n".join([line, *notes])))
     return blocks
 
 
 def relation_block(relation: Relation, subject: str, line_at: LineAt) -> Block:
-    """`41 fit calls load: data = load(path)`, under the file in which that line is."""
-    path, name = ids.split(relation.from_id)
-    is_near = relation.to_id == subject or ids.path_of(relation.to_id) == path
-    target = (is_near and ids.qualified_name_of(relation.to_id)) or relation.to_id
-    verb = ("probably " if relation.confidence == "inferred" else "") + _VERBS.get(
-        relation.type, relation.type
-    )
-    said = f"{name} {verb} {target}".strip() + (" (traced)" if relation.confidence == "observed" else "")
-    lines: list[str] = []
-    for cell, line in relation.sites[:MAX_SITES]:
-        text = shorten(line_at(path, cell, line).strip(), WIDTH + 20)
-        lines.append(f"{_site(cell, line)}{'' if lines else f' {said}'}{f': {text}' if text else ''}")
-    if rest := relation.sites[MAX_SITES:]:
-        lines.append(shorten(f"also {', '.join(_site(*site) for site in rest)}", WIDTH))
-    return path, "\n".join(lines) or said
+    """Under the subject's role and the other end's file: `41 fit: data = load(path)` for a caller.
+
+    A callee is `load at 41: data = load(path)`, since that line is in the subject's file.
+    """
+    kind, (path, name) = RELATION_KINDS[relation.type], ids.split(relation.from_id)
+    mark = _MARKS.get(relation.confidence, "")
+    sites = relation.sites
+    quoted = sites[:MAX_SITES] if relation.type not in _SELF_EVIDENT else []
+    texts = [shorten(line_at(path, *site).strip(), WIDTH) for site in quoted]
+    if relation.from_id == subject and relation.type == "depends_on":
+        return Block("", "")  # Its id says that.
+    if relation.from_id == subject:
+        file, target = ids.split(relation.to_id)
+        places = f" at {shorten(','.join(_site(*site) for site in sites), WIDTH // 2)}" if quoted else ""
+        return Block(file, _said(f"{target}{mark}{places}".strip(), *texts[:1]), kind.leaving)
+    if relation.to_id == subject:
+        role = kind.arriving
+    else:
+        role, name = (
+            "further",
+            f"{name} {kind.leaving} {ids.qualified_name_of(relation.to_id) or relation.to_id}",
+        )
+    lines = [_said(f"{_site(*sites[0]) if sites else ''} {name}{mark}".strip(), *texts[:1])]
+    lines += [_said(f" {_site(*site)}", text) for site, text in zip(quoted[1:], texts[1:], strict=True)]
+    if quoted and (rest := sites[MAX_SITES:]):
+        lines.append(shorten(f" also {','.join(_site(*site) for site in rest)}", WIDTH))
+    return Block(path, "\n".join(lines), role)
 
 
 def note_block(note: Observation) -> Block:
     path, name = ids.split(note.entity_id)
     marks = ", ".join(filter(None, [note.author or note.source, note_day(note), "stale" * note.stale]))
-    return path, f"{name} ({marks}): {note.content}".lstrip()
+    return Block(path, f"{name} ({marks}): {note.content}".lstrip())
 
 
 def note_lines(notes: Sequence[Observation], subject: str = "") -> list[str]:
@@ -105,6 +131,10 @@ def _neighbour_lines(record: Record) -> list[str]:
         if role != "part_of":
             lines.append(f"{role.replace('_', ' ')}: {', '.join(names)}{f' and {more} more' if more else ''}")
     return lines + ([record["unplaced"]] if "unplaced" in record else [])
+
+
+def _said(head: str, text: str = "") -> str:
+    return f"{head}: {text}" if head and text else head or text
 
 
 def _site(cell: int | None, line: int) -> str:

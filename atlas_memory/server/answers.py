@@ -104,8 +104,7 @@ class TextAnswers(Answers):
         self, page: Page[Entity], query: str = "", *, with_source: bool = False, with_relations: bool = False
     ) -> list[str]:
         """Where the query is the very name of the first rows, only those are given."""
-        name = query.strip().strip("`").removesuffix("()")
-        named = [] if self._offset else list(takewhile(lambda entity: _is_called(entity, name), page))
+        named = [] if self._offset else _named(page, query.strip().strip("`").removesuffix("()"))
 
         def blocks() -> Iterator[text.Block]:
             spent = 0
@@ -128,15 +127,12 @@ class TextAnswers(Answers):
         def line_at(path: str, cell: int | None, line: int) -> str:
             return "".join(lines_of(path).get(cell, [])[line - 1 : line])
 
-        place = excerpts.range_name(subject.id, subject.cell)
-        head = (
-            f"{place}, line {subject.line_start}"
-            if ids.is_definition(subject.id) and subject.line_start
-            else place
+        head = subject.id + (
+            f", line {subject.line_start}" if ids.is_definition(subject.id) and subject.line_start else ""
         )
         blocks = (text.relation_block(relation, subject.id, line_at) for relation in page)
         [answer] = self._rows(page, blocks, "No such relation is known.")
-        return ["\n".join([f"Relations of {head}:", *self._notes_on(subject), answer])]
+        return ["\n".join([head, *self._notes_on(subject), answer])]
 
     def notes(self, page: Page[Observation]) -> list[str]:
         return self._rows(page, (text.note_block(_cut_note(note)) for note in page), "No notes.")
@@ -165,14 +161,17 @@ def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _is_called(entity: Entity, name: str) -> bool:
-    """By its id, its name, or a dotted name that ends in that."""
-    is_dotted = all(part.isidentifier() for part in name.split("."))
-    return name == entity.id or entity.name in (
-        name,
-        is_dotted and name.rpartition(".")[2],
-        ids.name_of(name),
+def _named(page: Page[Entity], name: str) -> list[Entity]:
+    """The first rows, as far as this is their id, their name, or a dotted name of theirs."""
+    parts = ids.qualified_name_of(name).split(".") if ids.is_definition(name) else name.split(".")
+    last = parts[-1] if all(map(str.isidentifier, parts)) else None
+    namesakes = list(
+        takewhile(lambda entity: entity.name in (last, ids.name_of(name)) or entity.id == name, page)
     )
+    fitting = [
+        each for each in namesakes if each.id == name or each.id.endswith((*ids.endings(name), f"/{name}"))
+    ]
+    return fitting or namesakes[:1]
 
 
 def _fitting(records: Iterable[str]) -> Iterator[str]:

@@ -75,7 +75,8 @@ def main_guard(lines: Sequence[str]) -> int | None:
 
 
 def is_special(name: str) -> bool:
-    return name.startswith("__") and name.endswith("__")
+    """As `__len__` is to Python, and `_repr_html_` to a library."""
+    return name.startswith("_") and name.endswith("_")
 
 
 def is_public(name: str) -> bool:

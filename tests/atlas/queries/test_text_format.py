@@ -13,10 +13,22 @@ def test_a_name_gives_its_definition_alone(ask):
 
 def test_a_relation_shows_its_call_site(ask):
     assert ask("get_relations", entity_id="decay", direction="in").splitlines() == [
-        "Relations of lab/model.py::decay, line 16:",
+        "lab/model.py::decay, line 16",
+        "called by:",
         "lab/model.py",
-        " 11 Model.__call__ calls decay: return self.scale * decay(t)",
+        " 11 Model.__call__: return self.scale * decay(t)",
     ]
+    assert " Model.__call__ at 6: return [model(t) for t in points]" in ask(
+        "get_relations", entity_id="fit.fit"
+    )
+    assert "further:\nlab/fit.py\n 6 fit calls Model.__call__:" in ask(
+        "get_relations", entity_id="decay", direction="in", depth=2
+    )
+
+
+def test_a_long_signature_keeps_its_defaults_and_loses_its_types(ask, write):
+    write({"a.py": f"def long(a: dict[str, {'X' * 100}], b: str = 'x, (', *, c=lambda y: y) -> int: ..."})
+    assert " 1 def long(a, b='x, (', *, c=lambda y: y)" in ask(query="long")
 
 
 def test_matches_are_grouped_by_file(ask):
@@ -73,6 +85,6 @@ def test_a_long_function_is_read_to_its_end_in_windows(ask, write):
 def test_a_long_class_or_file_is_an_outline(ask, write):
     methods = "".join(f"    def m{n}(self):\n        return {'1 + ' * 40}1\n" for n in range(10))
     write({"big.py": f"class Big:\n{methods}"})
-    assert " 4-5 def m1(self)" in ask(query="Big", include_source=True)
-    assert "   4-5 def m1(self)" in ask(query="big.py", include_source=True)
+    assert "\n4-5 def m1(self)" in ask(query="Big", include_source=True)
+    assert "\n  4-5 def m1(self)" in ask(query="big.py", include_source=True)
     assert "1 + 1" not in ask(query="big.py", include_source=True)

@@ -269,7 +269,7 @@ class Atlas:
         with self._answering():
             if entity is None:
                 return self._queries.graph()
-            return self._queries.neighbourhood(self._queries.find(entity), depth)
+            return self._queries.neighbourhood(self._queries.subject(entity), depth)
 
     @property
     def generation(self) -> object:

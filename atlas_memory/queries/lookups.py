@@ -10,9 +10,10 @@ from atlas_memory.config import Settings
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.garbage import collection_paused
 from atlas_memory.indexing.discovery import file_stamp
-from atlas_memory.languages import language_of_file
+from atlas_memory.languages import language_of, language_of_file
 from atlas_memory.languages.base import UnreadableError
-from atlas_memory.memory import lookup
+from atlas_memory.languages.python.conventions import is_python
+from atlas_memory.memory import entity_names, lookup
 from atlas_memory.memory.memory import Memory
 from atlas_memory.memory.traces import Observed
 from atlas_memory.model import (
@@ -21,15 +22,17 @@ from atlas_memory.model import (
     Entity,
     Relation,
     RelationType,
+    ids,
 )
 from atlas_memory.model.arguments import check_choice, check_count
 from atlas_memory.model.kinds import RELATION_KINDS
-from atlas_memory.queries import references
+from atlas_memory.queries import lineage, mentions, references
 from atlas_memory.queries.file_text import read_lines
 from atlas_memory.queries.graph import CodeGraph, build_graph
 from atlas_memory.storage import places
 from atlas_memory.storage.index import Index, RelationRow
 from atlas_memory.storage.index_writer import stored_files
+from atlas_memory.storage.references import FLOWS
 
 if TYPE_CHECKING:
     from atlas_memory.queries.usage import Usage
@@ -78,7 +81,7 @@ class Queries:
     def usage(self) -> "Usage":
         from atlas_memory.queries.usage import Usage
 
-        return Usage(self.index, self.memory.observed().relations, partial(self.lines, mask=False))
+        return Usage(self.index, self.added().relations, partial(self.lines, mask=False))
 
     def has_changed(self, path: str) -> bool:
         """Whether a file differs from what was indexed."""
@@ -93,7 +96,8 @@ class Queries:
         try:
             return self.find(id_or_name)
         except EntityLookupError:
-            if found := references.target(self.index, id_or_name):
+            name = entity_names.normalized(id_or_name.strip(), self.settings.source_root)
+            if found := references.target(self.index, name, self.memory.observed().relations):
                 return found
             raise
 
@@ -108,12 +112,17 @@ class Queries:
         depth: int = 1,
         *,
         observed: Observed | None = None,
+        across: bool = False,
     ) -> list[Relation]:
-        """The relations within `depth` steps of an entity, the nearest first."""
+        """The relations within `depth` steps of an entity, the nearest first.
+
+        `across` adds those on request that lead out of Python, to data or another language. They are all
+        that a setting, a section or a job has, so such an entity always gets them.
+        """
         check_choice("direction", direction, Direction)
         check_choice("relation_type", type, RelationType, optional=True)
         check_count("depth", depth, 1)
-        observed = observed or self.memory.observed()
+        observed = observed or self.added()
         on_request = type is not None and RELATION_KINDS[type].on_request
         found: dict[str, Relation] = {}
         reached, frontier = {entity_id}, [entity_id]
@@ -122,36 +131,61 @@ class Queries:
                 step: list[Relation] = []
                 for id in frontier:
                     read = self.index.relations(id, direction, type)
-                    if on_request or (id == entity_id and not read and not self.index.get(id)):
-                        read += references.relations(self.index, id, direction, type)
-                    step += observed.merge(read, id, direction) if type in (None, "calls") else read
+                    wants_all = on_request or (id == entity_id and not read and not self.index.get(id))
+                    wants_across = across or (id == entity_id and _is_foreign(id))
+                    if wants_all or wants_across:
+                        more = references.relations(self.index, id, direction, type)
+                        read += more if wants_all else filter(_leads_across, more)
+                    step += [
+                        each
+                        for each in observed.merge(read, id, direction)
+                        if type in (None, each.type)
+                        and (wants_all or wants_across or not RELATION_KINDS[each.type].on_request)
+                    ]
                 found |= {relation.id: relation for relation in step}
                 ends = dict.fromkeys(end for relation in step for end in (relation.from_id, relation.to_id))
                 frontier, depth = [id for id in ends if id not in reached], depth - 1
                 reached.update(frontier)
         return list(found.values())
 
+    def added(self) -> Observed:
+        """The relations that the index does not hold: those that were traced, and calls into native code."""
+        return self.memory.observed()
+
     @collection_paused()
     def graph(self) -> CodeGraph:
-        observed = self.memory.observed().relations
         with self.index.reading():
             entities, rows = self.index.entities(), self.index.all_relations()
-        certain = {row[:3] for row in rows if row[3] == "resolved"} if observed else set()
-        rows += [row for row in map(_row, observed) if row[:3] not in certain]
-        return build_graph(entities, rows)
+            joined = [*mentions.everything(self.index), *lineage.flows(self.index), *self.added().relations]
+        certain = {row[:3] for row in rows if row[3] == "resolved"} if joined else set()
+        rows += [row for row in map(_row, joined) if row[:3] not in certain]
+        known = {entity.id for entity in entities}
+        data = dict.fromkeys(each.to_id for each in joined if each.type in FLOWS and each.to_id not in known)
+        return build_graph([*entities, *map(lineage.entity, data)], rows)
 
     def neighbourhood(self, entity: Entity, depth: int) -> CodeGraph:
         """The entities within `depth` steps, with every relation among them."""
         check_count("depth", depth)
-        near = self.relations(entity.id, "both", depth=depth) if depth else []
-        ids = dict.fromkeys([entity.id, *(end for each in near for end in (each.from_id, each.to_id))])
-        entities = [self.index.get(id) or entity for id in ids]
-        return build_graph(entities, [_row(relation) for id in ids for relation in self.relations(id, "out")])
+        near = self.relations(entity.id, "both", depth=depth, across=True) if depth else []
+        ends = dict.fromkeys([entity.id, *(end for each in near for end in (each.from_id, each.to_id))])
+        entities = [self.index.get(id) or (entity if id == entity.id else lineage.entity(id)) for id in ends]
+        among = (relation for id in ends for relation in self.relations(id, "out", across=True))
+        return build_graph(entities, map(_row, among))
 
     def close(self) -> None:
         if self._searcher:
             self._searcher.close()
         self.memory.close()
+
+
+def _is_foreign(id: str) -> bool:
+    """Whether it is in a file of another language than Python."""
+    return language_of(path := ids.path_of(id)) is not None and not is_python(path)
+
+
+def _leads_across(relation: Relation) -> bool:
+    ends = relation.from_id, relation.to_id
+    return relation.type in FLOWS or (relation.type == "uses" and any(map(_is_foreign, ends)))
 
 
 def _row(relation: Relation) -> RelationRow:

@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase as may_be_same
 from functools import cache
 
 from atlas_memory.languages.python import conventions
 from atlas_memory.model import Entity, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
+from atlas_memory.queries.lineage import may_be_same
 from atlas_memory.queries.usage import Usage, Use
 from atlas_memory.storage import references
 

@@ -46,7 +46,7 @@ class Mem:
         self._queries = queries
         self._finder = finder
         # A script may ask about each of many thousands of entities, so what it needs for that is kept.
-        self._observed = queries.memory.observed()
+        self._observed = queries.added()
         self._listed: set[str] = set()
 
     def functions(self) -> dict[str, Callable[..., Any]]:

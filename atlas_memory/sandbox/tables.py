@@ -30,7 +30,7 @@ def relations_table(index: Index, observed: Observed) -> Table:
         places = {id: place for place, id in enumerate(relation_table.entity_ids(connection))}
         rows = {ids.of_relation(*row[:3]): row for row in relation_table.rows(connection)}
     stored = len(rows)
-    for each in observed.relations:
+    for each in (each for each in observed.relations if each.type == "calls"):
         for id in (each.from_id, each.to_id):  # it may have left the index since the script began
             places.setdefault(id, len(places))
         row = rows.setdefault(

@@ -112,8 +112,10 @@ def copy(source, target):
 
 
 def traced_files(atlas):
-    found = atlas._memory.observed().relations
-    return {(each.from_id, each.type, each.to_id, each.line) for each in found if each.type != "calls"}
+    found = [each for type in ("reads", "writes") for each in atlas.relations("copy", relation_type=type)]
+    return {
+        (each.from_id, each.type, each.to_id, each.line) for each in found if each.confidence == "observed"
+    }
 
 
 @pytest.mark.parametrize("in_process", [False, True])
@@ -131,6 +133,8 @@ def test_the_files_that_a_run_opened_are_kept(atlas, write, open_atlas, monkeypa
         ("opener.py::copy", "reads", "data/a.csv", 3),
         ("opener.py::copy", "writes", "b.csv", 6),
     }
+    assert {each.type for each in atlas.relations("copy")} == {"calls", "depends_on"}
+    assert atlas.graph().nodes["b.csv"]["type"] == atlas.graph("copy").nodes["b.csv"]["type"] == "data"
+    assert "opener.py::copy" in {each.from_id for each in atlas.relations(str(root / "b.csv"))}
     replace(root / "opener.py", "missing", "absent")
-    atlas.status()
     assert traced_files(atlas) == set()

@@ -83,3 +83,16 @@ def test_pytest_takes_the_arguments_and_finds_inherited_tests(lab, project, writ
 
 def test_a_model_gets_it_in_one_call(ask):
     assert f"Tests to run (1):\n {FIT}" in ask(mode="impact", query="decay, RATE")
+
+
+def test_results_and_the_notebooks_that_read_them_go_out_of_date(lab, write):
+    save = "def save(table):\n    table.to_csv('results/fit.csv')\ndef other():\n    open('log.txt', 'w')\n"
+    write({"run.py": f"from lab import fit\n{save}def main():\n    save(fit([1]))\n    other()\n"})
+    plot = "import pandas as pd, matplotlib.pyplot as plt\npd.read_csv('../results/fit.csv')"
+    write({"notebooks/plot.ipynb": notebook(plot, "plt.savefig(f'../figures/{n}.png')")})
+    impact = lab.impact("decay")
+    assert (impact.results, impact.notebooks) == (
+        ["results/fit.csv", "figures/*.png"],
+        ["notebooks/plot.ipynb"],
+    )
+    assert lab.impact("results/fit.csv").results == ["figures/*.png"]

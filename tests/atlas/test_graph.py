@@ -8,7 +8,7 @@ A, B = entity("m.py::a", signature="def a()", docstring="First.", line_start=1, 
 
 def test_a_node_has_the_fields_of_its_entity():
     fields = asdict(A)
-    del fields["source"], fields["gone"]
+    del fields["source"], fields["gone"], fields["notes"]
     assert dict(build_graph([A], []).nodes(data=True)) == {A.id: fields}
 
 

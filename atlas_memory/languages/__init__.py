@@ -4,11 +4,25 @@ import re
 from pathlib import Path
 
 from atlas_memory.languages.base import Language
+from atlas_memory.languages.documents import Markdown, ReStructuredText
+from atlas_memory.languages.jobs import Make, Shell, Snakemake
 from atlas_memory.languages.python import Python
+from atlas_memory.languages.settings import Ini, Json, Toml, Yaml
 from atlas_memory.model import ids
 
 PYTHON: Language = Python()
-LANGUAGES: tuple[Language, ...] = (PYTHON,)
+LANGUAGES: tuple[Language, ...] = (
+    PYTHON,
+    Yaml(),
+    Toml(),
+    Json(),
+    Ini(),
+    Markdown(),
+    ReStructuredText(),
+    Shell(),
+    Make(),
+    Snakemake(),
+)
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 _BY_INTERPRETER = {name.encode(): language for language in LANGUAGES for name in language.interpreters}

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -29,6 +30,14 @@ class Source:
     text: str
     cells: tuple[tuple[int, int], ...] = ()  # (place among all cells, first line in text), both from 1
     written: str | None = field(default=None, repr=False)  # a notebook's text with its magics left in
+    prose: tuple[tuple[int, str], ...] = field(
+        default=(), repr=False
+    )  # its Markdown cells, with their places
+
+    @classmethod
+    def of_cells(cls, texts: Mapping[int, str]) -> "Source":
+        starts = accumulate((text.count("\n") + 1 for text in texts.values()), initial=1)
+        return cls("".join(f"{text}\n" for text in texts.values()), tuple(zip(texts, starts, strict=False)))
 
     def locate(self, line: int) -> tuple[int | None, int]:
         """The cell that holds a line of `text`, and the line within that cell."""
@@ -39,6 +48,8 @@ class Source:
 
     def excerpt(self, cell: int | None, line_start: int, line_end: int) -> str:
         """Those lines, both ends included, as the user wrote them."""
+        if prose := next((text for place, text in self.prose if place == cell), None):
+            return "\n".join(prose.split("\n")[line_start - 1 : line_end])
         lines = (self.written or self.text).removesuffix("\n").split("\n")
         if cell is not None:
             first = dict(self.cells).get(cell, len(lines) + 1)
@@ -115,7 +126,7 @@ class Language(Protocol):
     """One kind of file. Its module is imported by every command, so it loads its grammar on first use."""
 
     name: str
-    suffixes: tuple[str, ...]  # how its files' names end
+    suffixes: tuple[str, ...]  # how its files' names end, or whole names
     interpreters: tuple[str, ...]  # what the `#!` line of a script with no suffix may name
     settings_files: tuple[str, ...]
 

@@ -29,7 +29,7 @@ _PRIVATE = re.compile(
 )
 _CODE = re.compile(r"\.(pyi?|pyx|ipynb|[cm]?[jt]sx?|rs|jl|r|go|java|[ch](pp|xx)?|cc|cuh?|f\d*)$")
 _SETTINGS = re.compile(r"\.(ya?ml|jsonc?|json5|toml|ini|cfg|conf|properties)$")
-_ALL_SECRET = re.compile(r"(^|/|[._-])(secrets?|api[_-]?keys|passwords)(\.\w+)?\.\w+$|(^|/)secrets/")
+_ALL_SECRET = re.compile(r"(^|/|[._-])(secrets?|api[_-]?keys|passwords)(\.\w+)?\.\w+$|(^|/)secrets/[^/]*$")
 _BRACKETED = (".json", ".jsonc", ".json5", ".toml")
 
 _SURE_NAME = re.compile(
@@ -45,7 +45,7 @@ _PLAIN_NAME = re.compile(
 )
 _HASH_NAME = re.compile(r"(sha\d*|md5|hash|commit|rev|revision|ref|tag|version|checksum|digest|id)s?$")
 _NO_SECRET = re.compile(
-    r"|true|false|yes|no|none|null|~|\?\?\?|<[^<>]*>|\[[A-Z]+\]|\*\w+|%\(\w+\)s|\{\{?[^{}]*\}\}?"
+    r"|true|false|yes|no|none|null|~|\?\?\?|<[^<>]*>|\[[A-Z]+\]|\*[\w-]+|%\(\w+\)s|\{\{?[^{}]*\}\}?"
     r"|(bearer |token )?(\$[A-Z_]+(?-i:(?<![a-z]))\d?|\$\d|\$\{\{[^{}]*\}\}|\$\{(?![^{}]*(,|:-[^}]))[^{}]*\})"
     r"|\$\(.*|`.*|(~|\.\.?)/\S*|[\w/.-]+\.(json|pem|txt)",
     re.IGNORECASE,
@@ -57,7 +57,8 @@ _RANDOM = re.compile(r"(?=.{24,200}\Z)(?=.*\d[a-zA-Z]+\d)(?=.*[a-zA-Z0-9]{20})[\
 # `name: `, `"name" = `, `--name `, and Kubernetes' `name: NAME` with its `value: ` on the next line.
 _NAMED = re.compile(
     r"""(?<![\w.-])(?:(?P<name>[\w.-]++)(?:["']?,?\s++["']?value)?(?P<closed>\\?["']\]?)?(?::\ str)?"""
-    r"""[ \t]*+(?P<sign>[:?]?=(?!=)|:(?![:/]))|(?P<flag>--[\w-]++|login)(?=[ \t]++[^\s=-]))[ \t]*+"""
+    r"""[ \t]*+(?P<sign>[:?]?=(?!=)|:(?![:/]))|(?P<flag>--[\w-]++|login)"""
+    r"""(?:(?P<listed>["']?(?:,\s*+|\s++-\ ))|[ \t]++)(?=[^\s=-]))[ \t]*+"""
     r"(?:(?:&[\w-]++|!!\w++)(?:[ \t]++|$))?",
     re.MULTILINE,
 )
@@ -70,11 +71,14 @@ _QUOTED = re.compile(_STRING)
 _WORD = re.compile(r"""(?:(?:Bearer|Basic|Token) +)?((?:\$\{[^{}\n]*+\}+|[^\s"'&;,)\]}\\`])*+)""")
 _SHELL_WORD = re.compile(r"""(?:(?:Bearer|Basic|Token) +)?((?:\$\{[^{}\n]*+\}+|\\.|[^\s"'`])*+)""")
 _REST_OF_LINE = re.compile(r"""["']?((?:[ \t]*+(?!(?<=\s)#)\S++)*+)""")
+_LONG_QUOTE = re.compile(r""""([^"]{1,5000}+)"|'([^']{1,5000}+)'""")
 _LEAD = re.compile(r"[ \t]*(?:[#;]+[ \t]*)?(?:- +)*(?:[\w ]+ )?[\"']?")
 _ITEM = re.compile(rf"""(?:{_STRING}|([^\s,:=\[\]{{}}"']++))(?P<key>[ \t]*+[:=])?|(?P<bracket>[\[\]{{}}])""")
 _ENTRY = re.compile(
     r"""[ \t]*+(?:- +)*+(?P<key>["']?[\w. -]++["']?(?::(?!\S)|[ \t]*+=(?!=|$)))?[ \t]*+""", re.M
 )
+_ALIAS = re.compile(r"\*([\w-]++)")
+_ANCHOR = re.compile(r"&([\w-]++) +")
 _LINE = re.compile(r"\n([ \t]*+)([^\n]*+)")
 _TABLE = re.compile(r"^\[+([\w. -]++)\]+((?:\n(?!\[)|[^\n])*+)", re.MULTILINE)
 # The forms that give a secret away in any text. In each, the group is the secret.
@@ -147,11 +151,18 @@ class _Masker:
         for table in _TABLE.finditer(text) if self._is_settings else ():
             if _suspicion(table[1].rpartition(".")[2]) == "sure":
                 yield from self._entries(*table.span(2))
-        self._done = 0
+        self._done, aliases = 0, set()
         for named in _NAMED.finditer(text):
             suspicion = _suspicion(named["name"] or named["flag"])
+            if suspicion in ("sure", "likely") and (alias := _ALIAS.match(text, named.end())):
+                aliases.add(alias[1])
             if suspicion != "none" and named.end() >= self._done:
                 yield from self._value(named, suspicion)
+        for anchor in _ANCHOR.finditer(text) if aliases else ():
+            if anchor[1] in aliases:
+                yield from self._scalar(
+                    _QUOTED.match(text, anchor.end()) or _WORD.match(text, anchor.end()), "sure"
+                )
 
     def _value(self, named: re.Match[str], suspicion: str) -> Iterator[Span]:
         text, start = self._text, named.end()
@@ -160,7 +171,11 @@ class _Masker:
             return
         before = text[max(named.start() - LOOK_BACK, 0) : named.start()].rpartition("\n")[2]
         first = text[start : start + 1]
-        if first in "\"'" and not named["closed"] and before.count(first) % 2:
+        if (
+            first in "\"'"
+            and not (named["closed"] or named["listed"])
+            and before.replace('\\"', "").count(first) % 2
+        ):
             return  # The name ends a string, as in "Password: ".
         quoted = _QUOTED.match(text, start)
         if quoted or self._is_code:
@@ -187,11 +202,11 @@ class _Masker:
     def _block(self, start: int, column: int, suspicion: str) -> Iterator[Span]:
         """The rest of a line, and the lines that are indented below it."""
         text = self._text
-        rest = _REST_OF_LINE.match(text, start)
+        rest = _LONG_QUOTE.match(text, start) or _REST_OF_LINE.match(text, start)
         assert rest
         is_text = bool(re.fullmatch(r"[|>][-+\d]*", rest[0]))
         yield from () if is_text else self._scalar(rest, suspicion)
-        first = end = text.find("\n", start) % (len(text) + 1)
+        first = end = text.find("\n", rest.end()) % (len(text) + 1)
         for line in _LINE.finditer(text, first):
             is_item = not rest[0] and len(line[1]) == column and line[2].startswith("- ")
             if line[2].strip() and len(line[1]) <= column and not is_item:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from atlas_memory.languages import generated
 from atlas_memory.languages.base import (
     Changes,
     Configuration,
@@ -18,6 +19,7 @@ from atlas_memory.languages.base import (
     over_limit,
 )
 from atlas_memory.languages.outline import Outline
+from atlas_memory.languages.secrets import is_private, masked
 
 
 class Standalone(ABC):
@@ -36,16 +38,22 @@ class Standalone(ABC):
         return Configuration(None, {})
 
     def size_problem(self, path: str, size: int, max_bytes: int) -> str | None:
-        return f"the file is {over_limit(max_bytes)}" if size > max_bytes else None
+        return generated.by_name(path) or (
+            f"the file is {over_limit(max_bytes)}" if size > max_bytes else None
+        )
 
     def read(self, file: Path, max_bytes: int) -> Source:
+        if file.is_symlink() and is_private(file.resolve().name):
+            raise UnreadableError("a link to a file of secrets, which is never read")
         try:
             text = file.read_text(encoding="utf-8-sig", errors="replace")
         except OSError as error:
             raise UnreadableError(f"the file cannot be read: {error.strerror}") from error
         if "\0" in text:
             raise UnreadableError("the file is binary or UTF-16; save it as UTF-8")
-        return Source(text)
+        if problem := generated.by_text(text):
+            raise UnreadableError(problem)
+        return Source(masked(f"{file.parent.name}/{file.name}", text))
 
     def extract(self, path: str, source: Source) -> Extraction:
         found = Outline(path, source)

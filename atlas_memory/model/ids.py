@@ -5,6 +5,7 @@ A definition's adds its qualified name: `flask/app.py::Flask.wsgi_app`. An outsi
 """
 
 import hashlib
+import re
 
 SEPARATOR = "::"
 
@@ -23,6 +24,11 @@ def split(id: str) -> tuple[str, str]:
 def member(holder: str, name: str) -> str:
     """The id of what a file, class or function defines."""
     return f"{holder}.{name}" if SEPARATOR in holder else f"{holder}{SEPARATOR}{name}"
+
+
+def undotted(name: str) -> str:
+    """A heading or a target as one part of a qualified name, in which a dot would start the next."""
+    return re.sub(r"\.+|::+", "_", re.sub(r"[.:]+(?= |$)", "", name)).strip()
 
 
 def path_of(id: str) -> str:

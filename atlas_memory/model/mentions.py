@@ -13,11 +13,14 @@ MENTION = "\x01"  # what a target starts with. No path does
 OFFER = "\x02"
 _STAND_FOR_FOLDERS = ("__init__", "__main__")
 
-NameKind = Literal["file", "import", "unique"]
+NameKind = Literal["file", "import", "unique", "word"]
 
 
 class Name(NamedTuple):
-    """A path from the root, a dotted name that can be imported, or a name that only one entity fits."""
+    """A path from the root, a dotted name that can be imported, or a name that only one entity fits.
+
+    A `word` may be no name at all, so it means only what is defined at the top of a file.
+    """
 
     kind: NameKind
     text: str

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from functools import cache, partial
 
 from atlas_memory.languages.base import Site
-from atlas_memory.model import Relation, RelationType, mentions
+from atlas_memory.model import Entity, Relation, RelationType, ids, mentions
+from atlas_memory.model.places import is_supporting
 from atlas_memory.storage import references
-from atlas_memory.storage.index import Index
-
-NOT_MEANT_BY_A_NAME = ("setting", "section", "rule")  # `lr` in prose is a word before it is one file's key
+from atlas_memory.storage.index import NO_CODE, Index
 
 
 def resolved(index: Index, relations: Iterable[Relation]) -> list[Relation]:
@@ -40,13 +39,41 @@ def everything(index: Index) -> list[Relation]:
 
 def _meaning(index: Index, target: str) -> str | None:
     for kind, text in mentions.names_in(target):
-        if kind == "file":
-            with index.reading() as connection:
-                found = [text] if index.get(text) or references.exists(connection, text) else []
-        else:
-            fitting = index.exported_as(text) if kind == "import" else index.fitting(text)
-            found = [each.id for each in fitting if each.path and each.type not in NOT_MEANT_BY_A_NAME]
+        found = _fitting(index, kind, text)
         # `of` could not find a name that an import has changed, and both directions must agree.
         if len(found) == 1 and target.startswith(mentions.start(mentions.word_of(found[0]))):
             return found[0]
     return None
+
+
+def _fitting(index: Index, kind: mentions.NameKind, text: str) -> list[str]:
+    if kind == "file":
+        if entity := index.get(text):
+            return [text] if _can_be_meant(entity) else []
+        with index.reading() as connection:
+            return [text] if references.exists(connection, text) else []
+    last = text.rpartition(".")[2]
+    if kind == "import":
+        # Most names are a library's, and it is cheaper to see that than to follow imports.
+        fitting = index.exported_as(text) if index.named(last) or index.named(f"{last}.py") else []
+    elif "." in text:
+        fitting = index.fitting(text)
+    else:
+        fitting = [each for each in index.named(text) if _can_be_meant(each)]
+        if len(fitting) == 1 and not _is_known_by_name(fitting[0], is_word=kind == "word"):
+            return []
+    return [each.id for each in fitting if _can_be_meant(each)]
+
+
+def _can_be_meant(entity: Entity) -> bool:
+    """`lr` in prose is a word before it is one file's key."""
+    return bool(entity.path) and entity.type not in NO_CODE
+
+
+def _is_known_by_name(entity: Entity, *, is_word: bool) -> bool:
+    """Whether its name alone would bring it to a reader's mind. A variable's is as likely a parameter's."""
+    if is_word and entity.name.islower() and is_supporting(entity.path or ""):
+        return False
+    if entity.type == "variable":
+        return entity.name.isupper() and "." not in ids.qualified_name_of(entity.id)
+    return not is_word or (ids.is_definition(entity.id) and "." not in ids.qualified_name_of(entity.id))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from atlas_memory.errors import EntityLookupError
-from atlas_memory.languages import LANGUAGES, SUFFIXES, dotted_parts, language_of
+from atlas_memory.languages import LANGUAGES, PYTHON, SUFFIXES, dotted_parts, language_of
 from atlas_memory.languages.base import Changes, Configuration
 from atlas_memory.model import Confidence, Direction, Entity, EntityType, Relation, RelationType, ids
 from atlas_memory.storage import link_state
@@ -14,6 +14,8 @@ from atlas_memory.storage.index_file import IndexFile
 from atlas_memory.storage.index_writer import stored_configuration
 
 MAX_CANDIDATES = 8
+NO_CODE = ("setting", "section", "rule")
+_PYTHON = 2  # the highest standing
 ENTITY_COLUMNS = "id, name, path, type, signature, docstring, line_start, line_end, cell"
 RELATION_COLUMNS = "source.id, target.id, relations.type, confidence, line"
 RELATIONS = (
@@ -73,15 +75,28 @@ class Index(IndexFile):
         raise EntityLookupError(f"No entity is called {text!r}. Search for it to get its id.")
 
     def fitting(self, name: str) -> list[Entity]:
-        """The entities that a plain or dotted name fits best."""
+        """The entities that a plain or dotted name fits best. Code wins, and Python above all."""
+        path, qualified_name = ids.split(name)
+        files: list[Entity] = []
         wanted = dotted_parts(name)
+        if not qualified_name and (language := language_of(name)):
+            files = [each for each in self.named(ids.name_of(name)) if f"/{each.id}".endswith(f"/{name}")]
+            if (language is PYTHON and " " not in name) or "/" in name:
+                return files
+            wanted = name.split(".")  # `Response.json` may be no file
         namesakes = self._namesakes(wanted[-1]) if wanted else []
-        fits = [(_fit(name, wanted, entity), entity) for entity in namesakes]
-        best = max((fit for fit, _ in fits), default=0)
-        matches = [entity for fit, entity in fits if fit == best > 0]
-        if (len(matches) != 1 or best == 1) and wanted[1:] and "/" not in name:
-            return self.exported_as(name) or matches
-        return matches
+        fits = [((_standing(each), fit), each) for each in namesakes if (fit := _fit(name, wanted, each))]
+        standing, fit = best = max((fit for fit, _ in fits), default=(0, 0))
+        matches = [entity for each, entity in fits if each == best]
+        if files and standing < _PYTHON:
+            return files
+        if (len(matches) != 1 or fit == 1 or standing < _PYTHON) and wanted[1:] and "/" not in name:
+            matches = self.exported_as(name) or matches
+        if matches or "." not in (qualified_name or name):
+            return matches
+        return self._select(
+            "id = ? OR name = ? ORDER BY id", ids.join(path, ids.undotted(qualified_name)), name
+        )
 
     def entities(
         self, type: EntityType | None = None, limit: int | None = None, offset: int = 0
@@ -182,11 +197,21 @@ def relation_of(
     return Relation.at(from_id, to_id, type, confidence, sites)
 
 
+def _standing(entity: Entity) -> int:
+    if entity.type in NO_CODE:
+        return 0
+    if (
+        not entity.path
+        or language_of(entity.path) is PYTHON
+        or not (language_of(entity.path) or entity.type == "file")
+    ):
+        return _PYTHON  # Of the files with no suffix, only Python's have definitions.
+    return int(entity.type != "file")
+
+
 def _fit(text: str, wanted: list[str], entity: Entity) -> int:
     """How well a name fits an entity of the same last name. Zero is not at all."""
     path, dotted_name = ids.split(entity.id)
-    if language_of(text) and not ids.is_definition(text):
-        return int(f"/{entity.id}".endswith(f"/{text}"))
     if text == dotted_name:
         return 4
     parts = dotted_parts(entity.id)

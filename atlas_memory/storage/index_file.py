@@ -14,7 +14,7 @@ from atlas_memory.languages.base import DamagedError
 from atlas_memory.storage import keywords, link_state, references, vector_cache
 
 # Raise it with any change to the facts or to how they resolve. A change of schema is noticed by itself.
-FORMAT_VERSION = 9
+FORMAT_VERSION = 10
 BUSY_SECONDS = 60
 DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 

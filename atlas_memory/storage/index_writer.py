@@ -87,7 +87,12 @@ class IndexWriter:
         self._insert([(EntityRow(name, "module", name), document) for name, document in modules])
 
     def outside_modules(self) -> set[str]:
-        return {id for (id,) in self._connection.execute("SELECT id FROM entities WHERE path IS NULL")}
+        """The ids that they have, and those that they cannot have: a script's with no suffix."""
+        query = """
+            SELECT id FROM entities WHERE path IS NULL
+            UNION SELECT path FROM facts WHERE path NOT GLOB '*[./]*'
+        """
+        return {id for (id,) in self._connection.execute(query)}
 
     def finish(self, configuration: str) -> None:
         """Drop the outside modules that nothing imports any more, and mark the graph as whole."""

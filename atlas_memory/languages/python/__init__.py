@@ -27,16 +27,19 @@ class Python:
     def extract(self, path: str, source: Source) -> Extraction:
         from atlas_memory.languages.python.extraction.extract import extract
         from atlas_memory.languages.python.facts import dump_facts
+        from atlas_memory.languages.python.sections import with_sections
 
         found = extract(path, source)
-        return Extraction(found.entities, dump_facts(found.facts), found.problem)
+        return with_sections(path, source, Extraction(found.entities, dump_facts(found.facts), found.problem))
 
     def link(self, changes: Changes, stored: Stored) -> Iterator[Links | State]:
         from atlas_memory.languages.python.resolution.resolver import resolve
+        from atlas_memory.languages.python.sections import code_only, with_links
 
-        return resolve(changes, stored)
+        return with_links(resolve(*code_only(changes, stored)), changes, stored)
 
     def find(self, name: str, project: Changes, stored: Stored) -> list[str]:
         from atlas_memory.languages.python.resolution.resolver import find
+        from atlas_memory.languages.python.sections import code_only
 
-        return find(name, project, stored)
+        return find(name, *code_only(project, stored))

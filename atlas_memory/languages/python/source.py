@@ -3,14 +3,17 @@
 import json
 import re
 from importlib.util import decode_source
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from atlas_memory.languages.base import Source, UnreadableError, over_limit
 from atlas_memory.languages.python.ipython import plain_python
+from atlas_memory.languages.secrets import masked
 
 MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024  # the whole file, outputs included
 
+_INLINE_IMAGE = re.compile(r"(?<=;base64,)[\w+/=]+")
 _PYTHON = re.compile("python|pyspark", re.IGNORECASE)
 _OTHER_KERNELS = re.compile(
     r"(?:(?P<R>ir|xr|ark|sparkr)|(?P<Julia>julia)|(?P<Scala>scala|spark|almond)|(?P<Bash>bash)|(?P<Cpp>xcpp)"
@@ -49,34 +52,39 @@ def _read_module(content: bytes) -> Source:
 
 def _read_notebook(content: bytes, max_bytes: int) -> Source:
     try:
-        code = _code_cells(content)
+        code, markdown = _cells(content)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"the notebook is not valid JSON: {error}") from error
     except (AttributeError, KeyError, TypeError) as error:
         raise UnreadableError("the notebook does not have the structure of nbformat 4") from error
 
-    written = "".join(f"{text}\n" for text in code.values())
-    if len(written.encode()) > max_bytes:
+    written = Source.of_cells(code)
+    if len(written.text.encode()) > max_bytes:
         raise UnreadableError(f"the notebook's code is {over_limit(max_bytes)}")
-    cells, line = [], 1
-    for number, text in code.items():
-        cells.append((number, line))
-        line += text.count("\n") + 1
-    return Source("".join(f"{plain_python(text)}\n" for text in code.values()), tuple(cells), written)
+    texts = {number: _INLINE_IMAGE.sub("", text) for number, text in markdown.items() if text.strip()}
+    sizes = accumulate(map(len, texts.values()))
+    kept = (number for number, size in zip(texts, sizes, strict=True) if size <= max_bytes)
+    prose = tuple((number, masked("cell.md", texts[number])) for number in kept)
+    return Source(
+        "".join(f"{plain_python(text)}\n" for text in code.values()), written.cells, written.text, prose
+    )
 
 
-def _code_cells(content: bytes) -> dict[int, str]:
+def _cells(content: bytes) -> tuple[dict[int, str], dict[int, str]]:
+    """The texts of the code cells and of the Markdown cells, by their places."""
     notebook = json.loads(content)
     if notebook["nbformat"] != 4:
         raise UnreadableError("the notebook is not in nbformat 4; open it in Jupyter and save it")
     language = _language(notebook.get("metadata") or {})
     if not _PYTHON.search(language):
         raise UnreadableError(f"the notebook is in {_clean(language)}, not Python")
-    return {
-        number: _clean("".join(cell["source"]))
-        for number, cell in enumerate(notebook["cells"], 1)
-        if cell["cell_type"] == "code"
-    }
+    code, markdown = {}, {}
+    for number, cell in enumerate(notebook["cells"], 1):
+        if cell["cell_type"] == "code":
+            code[number] = _clean("".join(cell["source"]))
+        elif cell["cell_type"] == "markdown":
+            markdown[number] = _clean("".join(cell.get("source") or ""))
+    return code, markdown
 
 
 def _language(metadata: dict[str, Any]) -> str:

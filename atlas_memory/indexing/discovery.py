@@ -308,6 +308,8 @@ class Discovery:
                 skipped[path] = f"the file cannot be read: {os.strerror(stamp)}"
             elif not stat.S_ISREG(stamp[3]):
                 skipped[path] = "not a regular file"
+            elif not stamp[2] and language is not PYTHON and path.rpartition("/")[2] in SETTINGS_FILES:
+                wait = max(wait, unsettled_seconds(stamp))  # It only marks a project.
             elif _printable(path) != path:
                 skipped[path] = "the path is not valid UTF-8"
             elif problem := language.size_problem(path, stamp[2], self._max_bytes):

@@ -28,7 +28,7 @@ _ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 _MARKS = SETTINGS_FILES | _ENVIRONMENT_MARKS | {".git", *_IGNORE_FILES}
 _NEVER_SOURCE = frozenset(
     {".atlas", ".git", ".hg", ".svn", ".ipynb_checkpoints", ".virtual_documents"}
-    | {"__pycache__", "__pypackages__", "node_modules", "site-packages"}
+    | {"__pycache__", "__pypackages__", "node_modules", "site-packages", "pyvenv.cfg"}
 )
 MAX_SCRIPTS = 200  # A folder with more files that lack a suffix holds data, and none of them is opened.
 MAX_WATCHED_OUTPUTS = 500  # folders below one

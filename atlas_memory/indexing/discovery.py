@@ -8,29 +8,26 @@ files lie beside them. Of a great many folders of outputs with no Python, it loo
 import errno
 import os
 import stat
-import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from atlas_memory import platforms
 from atlas_memory.indexing.checkouts import exclude_file, is_linked_worktree
-from atlas_memory.indexing.ignore import Rule, is_ignored, parse_rules
-from atlas_memory.indexing.outputs import REASON, RUN_MARKS, Folder, Outputs, find_outputs
-from atlas_memory.indexing.stamps import Stamp, Watchlist, spelled, stamp_of, unsettled_seconds
-from atlas_memory.languages import PYTHON, SETTINGS_FILES, language_of, language_of_file
-from atlas_memory.languages.secrets import is_private
-
-_SIDE_FILES = (".~", "._", ".#")  # Jupyter's copy during a save, macOS metadata, an Emacs lock
-_IGNORE_FILES = (".gitignore", ".atlasignore")  # the later one has the last word
-_ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
-_MARKS = SETTINGS_FILES | _ENVIRONMENT_MARKS | {".git", *_IGNORE_FILES}
-_NEVER_SOURCE = frozenset(
-    {".atlas", ".git", ".hg", ".svn", ".ipynb_checkpoints", ".virtual_documents"}
-    | {"__pycache__", "__pypackages__", "node_modules", "site-packages", "pyvenv.cfg"}
+from atlas_memory.indexing.ignore import Rule, parse_rules
+from atlas_memory.indexing.listings import (
+    ENVIRONMENT_MARKS,
+    IGNORE_FILES,
+    Listing,
+    join,
+    printable,
+    read_folder,
 )
-MAX_SCRIPTS = 200  # A folder with more files that lack a suffix holds data, and none of them is opened.
+from atlas_memory.indexing.outputs import REASON, Folder, Outputs, find_outputs
+from atlas_memory.indexing.stamps import Watchlist, spelled, stamp_of, unsettled_seconds
+from atlas_memory.languages import PYTHON, SETTINGS_FILES, language_of, language_of_file
+
 MAX_WATCHED_OUTPUTS = 500  # folders below one
 
 
@@ -41,54 +38,6 @@ class Scan:
     files: dict[str, str]  # path -> a stamp that changes with the file
     skipped: dict[str, str]  # path -> why
     settings: dict[str, bytes]  # the content of each file that configures a language
-
-
-@dataclass(slots=True)
-class _Entries:
-    """The entries of one folder that matter to us, as paths from the root."""
-
-    python: list[str] = field(default_factory=list)
-    scripts: list[str] = field(default_factory=list)  # with no suffix
-    folders: list[str] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)  # to folders
-    others: dict[str, list[str]] = field(default_factory=dict)  # the files of other languages, by suffix
-
-    def without_ignored(self, rules: tuple[Rule, ...]) -> "_Entries":
-        """Of `others`, which may be a great many, a suffix stays whole if any of its files does."""
-        return _Entries(
-            [path for path in self.python if not is_ignored(rules, path, folder=False)],
-            [path for path in self.scripts if _is_wanted(rules, path)],
-            [path for path in self.folders if not is_ignored(rules, path, folder=True)],
-            [path for path in self.links if not is_ignored(rules, path, folder=True)],
-            {
-                end: paths
-                for end, paths in self.others.items()
-                if any(_is_wanted(rules, each) for each in paths)
-            },
-        )
-
-
-@dataclass(slots=True)
-class _Listing:
-    stamp: Stamp | None  # None: listed within a tick of a change, so not to be trusted again
-    entries: _Entries
-    marks: set[str]
-    has_run_mark: bool
-    rules: tuple[Rule, ...] | None = None  # those by which all that follows was chosen
-    kept: _Entries = field(default_factory=_Entries)
-    wanted: dict[str, list[str]] = field(default_factory=dict)  # `kept.others` file by file, once needed
-    everything: tuple[set[str], list[str]] | None = None  # its files, and first the suffixes that are not
-    unwatched: dict[str, bool] = field(default_factory=dict)  # output folders below: whether each has Python
-
-    def obey(self, rules: tuple[Rule, ...]) -> None:
-        if rules != self.rules:
-            self.rules, self.kept = rules, self.entries.without_ignored(rules)
-            self.wanted, self.everything, self.unwatched = {}, None, {}
-
-    def others(self, suffix: str) -> list[str]:
-        if suffix not in self.wanted:
-            self.wanted[suffix] = [path for path in self.kept.others[suffix] if _is_wanted(self.rules, path)]
-        return self.wanted[suffix]
 
 
 class Discovery:
@@ -102,7 +51,7 @@ class Discovery:
         self._dates_folders = platforms.dates_folders(root.absolute())
         self._max_bytes = max_bytes
         self._package = package
-        self._listings: dict[str, _Listing] = {}
+        self._listings: dict[str, Listing] = {}
         self._rules: dict[str, tuple[bytes, tuple[Rule, ...]]] = {}
         self._watched = Watchlist()  # all that `_last` depends on
         self._last: Scan | None = None
@@ -121,11 +70,7 @@ class Discovery:
         found = set(self.scan().files)
         for folder, listing in self._listings.items():
             if folder not in self._outputs.folders:
-                left_out = self._outputs.suffixes.get(folder, set())
-                if not listing.everything or listing.everything[0] != left_out:
-                    paths = self._files_in(folder, tuple(left_out))
-                    listing.everything = left_out, [path for path in paths if _is_wanted(listing.rules, path)]
-                found.update(listing.everything[1])
+                found.update(listing.all_files(self._outputs.suffixes.get(folder, set())))
         return sorted(found)
 
     def close(self) -> None:
@@ -140,7 +85,7 @@ class Discovery:
         if top and not isinstance(self._watched.add(self._absolute(f"{top}.py")), int):
             return Scan(self._stamp_sources([f"{top}.py"], skipped), skipped, settings)
 
-        listings: dict[str, _Listing] = {}
+        listings: dict[str, Listing] = {}
         known: dict[str, bool] = {}
         tree = Folder("", {}, False, False)
         pending: list[tuple[Folder, str, tuple[Rule, ...]]] = [(tree, top, ())]
@@ -152,8 +97,8 @@ class Discovery:
                 listings[folder] = listing
                 if listing.marks and not self._package:
                     rules += self._read_rules(folder, listing.marks, skipped)
-                for path in (_join(folder, name) for name in listing.marks & SETTINGS_FILES):
-                    settings[_printable(path)] = self._read_settings(path)
+                for path in (join(folder, name) for name in listing.marks & SETTINGS_FILES):
+                    settings[printable(path)] = self._read_settings(path)
                 listing.obey(rules)
                 known |= listing.unwatched
                 node = Folder(folder, listing.kept.others, bool(listing.kept.python), listing.has_run_mark)
@@ -163,15 +108,15 @@ class Discovery:
         self._listings = listings
         self._outputs = find_outputs(tree.children[0], set(known)) if tree.children else Outputs()
         files = self._stamp_sources(sorted(self._sources(skipped)), skipped)
-        return Scan(files, {_printable(path): why for path, why in sorted(skipped.items())}, settings)
+        return Scan(files, {printable(path): why for path, why in sorted(skipped.items())}, settings)
 
-    def _enter(self, folder: str, skipped: dict[str, str]) -> _Listing | None:
+    def _enter(self, folder: str, skipped: dict[str, str]) -> Listing | None:
         try:
             listing = self._list(folder)
         except OSError as error:
             skipped[folder or "."] = f"the folder cannot be read: {error.strerror}"
             return None
-        if folder and listing.marks & _ENVIRONMENT_MARKS:
+        if folder and listing.marks & ENVIRONMENT_MARKS:
             return None
         if folder and ".git" in listing.marks and self._is_twin(folder):
             skipped[folder] = "another git worktree, which is a project of its own"
@@ -210,48 +155,15 @@ class Discovery:
             for path in (path for run, paths in below.items() if not unwatched[run] for path in paths):
                 self._watched.discard(self._absolute(path))
 
-    def _files_in(self, folder: str, left_out: tuple[str, ...]) -> list[str]:
-        with suppress(OSError), os.scandir(self._absolute(folder)) as found:
-            names = [each.name for each in found if not each.name.endswith(left_out) and _is_file(each)]
-            paths = (
-                _join(folder, name) for name in names if name != ".git" and not name.startswith(_SIDE_FILES)
-            )
-            return [path for path in paths if _printable(path) == path]
-        return []
-
     def _absolute(self, path: str) -> str:
         return f"{self._root}{os.sep}{path}" if path else self._root
 
-    def _list(self, folder: str) -> _Listing:
+    def _list(self, folder: str) -> Listing:
         stamp = self._watched.add_settled(self._absolute(folder), reliable=self._dates_folders)
         known = self._listings.get(folder)
         if known and stamp is not None and known.stamp == stamp:
             return known
-        entries, marks, has_run_mark = _Entries(), set(), False
-        with os.scandir(self._absolute(folder)) as found:
-            for entry in found:
-                name = entry.name
-                if name in _MARKS:
-                    marks.add(name)
-                has_run_mark = has_run_mark or name.startswith(RUN_MARKS)
-                if name in _NEVER_SOURCE:
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    kind = entries.links if platforms.is_junction(entry) else entries.folders
-                    kind.append(_join(folder, name))
-                elif (language := language_of(name)) and not name.startswith(_SIDE_FILES):
-                    suffix = name[max(name.rfind("."), 0) :]
-                    kind = entries.python if language is PYTHON else entries.others.setdefault(suffix, [])
-                    kind.append(_join(folder, name))
-                elif entry.is_symlink() and _leads_to_folder_or_loops(entry):
-                    entries.links.append(_join(folder, name))
-                elif "." not in name and entry.is_file():
-                    entries.scripts.append(_join(folder, name))
-        if len(entries.scripts) > MAX_SCRIPTS:
-            entries.scripts = []
-        for paths in entries.others.values():
-            paths.sort()
-        return _Listing(stamp, entries, marks, has_run_mark)
+        return read_folder(self._absolute(folder), folder, stamp)
 
     def _is_twin(self, folder: str) -> bool:
         with suppress(OSError):  # reading its rules will report it
@@ -262,8 +174,8 @@ class Discovery:
         """The rules that start at this folder, the weakest first."""
         rules: tuple[Rule, ...] = ()
         place = Path(self._absolute(folder))
-        for name in filter(marks.__contains__, (".git", *_IGNORE_FILES)):
-            path = _join(folder, name)
+        for name in filter(marks.__contains__, (".git", *IGNORE_FILES)):
+            path = join(folder, name)
             try:
                 content = self._read(exclude_file(place, self._read) if name == ".git" else place / name)
             except OSError as error:
@@ -310,7 +222,7 @@ class Discovery:
                 skipped[path] = "not a regular file"
             elif not stamp[2] and language is not PYTHON and path.rpartition("/")[2] in SETTINGS_FILES:
                 wait = max(wait, unsettled_seconds(stamp))  # It only marks a project.
-            elif _printable(path) != path:
+            elif printable(path) != path:
                 skipped[path] = "the path is not valid UTF-8"
             elif problem := language.size_problem(path, stamp[2], self._max_bytes):
                 skipped[path] = problem
@@ -327,31 +239,3 @@ def file_stamp(file: Path) -> str | None:
     """What a scan would now hold for this file, or None if it cannot be reached."""
     stamp = stamp_of(str(file))
     return None if isinstance(stamp, int) else spelled(stamp)
-
-
-def _is_wanted(rules: tuple[Rule, ...] | None, path: str) -> bool:
-    return not (is_ignored(rules or (), path, folder=False) or is_private(path))
-
-
-def _is_file(entry: os.DirEntry[str]) -> bool:
-    """A link counts as what it leads to, which may be private."""
-    try:
-        return entry.is_file() and not (entry.is_symlink() and is_private(Path(entry).resolve().name))
-    except OSError:
-        return False
-
-
-def _leads_to_folder_or_loops(link: os.DirEntry[str]) -> bool:
-    try:
-        return link.is_dir()
-    except OSError as error:
-        return error.errno == errno.ELOOP
-
-
-def _join(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name
-
-
-def _printable(path: str) -> str:
-    """The path with any undecodable bytes spelt out, since neither SQLite nor JSON can hold them."""
-    return path.encode(errors=sys.getfilesystemencodeerrors()).decode(errors="backslashreplace")

@@ -112,9 +112,9 @@ class IndexWriter:
         return self._keys[id]
 
     def _replace_entities(self, record: FileRecord) -> None:
-        # A script with no suffix takes its id from an outside module of that name.
-        query = "SELECT * FROM entities WHERE path = ?1 OR id = ?1"
-        rows = self._connection.execute(query, (record.path,))
+        # A script with no suffix takes its id from an outside module. A skipped folder does not.
+        query = "SELECT * FROM entities WHERE path = ?1 OR (id = ?1 AND ?2)"
+        rows = self._connection.execute(query, (record.path, bool(record.entities)))
         stored = {row[1]: (row[0], EntityRow._make(row[1:])) for row in rows}
         added, reworded = [], []
         for row, document in zip(record.entities, record.documents, strict=True):

@@ -17,7 +17,7 @@ from atlas_memory.model.mentions import Name
 MAX_TITLE_LENGTH = 100
 MAX_SUMMARY_LENGTH = 400
 CODE_ROLES = re.compile(r"(py:)?(func|meth|class|obj|attr|data|exc|mod|const|any|deco)")
-_CALL = re.compile(rf"@?({naming.DOTTED})(\(.*\))?")
+_CALL = re.compile(rf"[@~]?({naming.DOTTED})(\(.*\))?")
 _DIRECTIVE = re.compile(
     r"\s*(?:\.\. +|[`:]{3,}\{)(?:(?P<file>(?:literal)?include)"
     r"|auto(?:function|class|module|method|data|exception))"

@@ -8,7 +8,7 @@ from atlas_memory.languages.outline import Outline
 from atlas_memory.model.mentions import Name
 
 _RUNNER = re.compile(
-    r"(.*/)?(i?python[\d.]*|pypy3?|torchrun|deepspeed|accelerate|horovodrun|mpirun|mpiexec|uvx?"
+    r"(.*[/}])?(i?python[\d.]*|pypy3?|torchrun|deepspeed|accelerate|horovodrun|mpirun|mpiexec|uvx?"
     r"|pytest|coverage|streamlit|papermill|jupyter|snakemake|uvicorn|gunicorn"
     r"|srun|sbatch|qsub|bsub|bash|sh|zsh|source|julia)"
     r"|\$[({]?\w*(PY|python)\w*[)}]?|\{sys\.executable\}|\{envpython\}"
@@ -56,7 +56,9 @@ class Commands:
 
     def expanded(self, text: str) -> str:
         def value(use: re.Match[str]) -> str:
-            return self.variables.get(use[1] or use[2] or use[3]) or use[4] or use[0]
+            known = self.variables.get(use[1] or use[2] or use[3]) or use[4]
+            # An absolute folder is most often the project's, on the machine that runs the job.
+            return known if known and not (known.startswith(("/", "~")) and use.end() < len(text)) else use[0]
 
         return _VARIABLE.sub(value, text[: naming.LONGEST_NAME]) if "$" in text else text
 

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from atlas_memory.indexing import discovery, stamps
+from atlas_memory.indexing import listings, stamps
 from atlas_memory.indexing.discovery import Discovery, file_stamp
 from tests.support import needs
 
@@ -149,7 +149,7 @@ def test_data_files_cost_a_repeat_scan_nothing_even_after_an_edit(write, monkeyp
     spy = SimpleNamespace(**vars(os))
     spy.stat = lambda path: touched.append(path) or os.stat(path)  # noqa: PTH116
     spy.scandir = lambda path: pytest.fail(f"{path} was listed again")
-    monkeypatch.setattr(discovery, "os", spy)
+    monkeypatch.setattr(listings, "os", spy)
     monkeypatch.setattr(stamps, "os", spy)
     before = finder.scan()
     write({"a.py": "x = 1"})

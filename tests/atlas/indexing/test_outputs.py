@@ -82,3 +82,11 @@ def test_all_files_has_every_suffix_but_nothing_ignored_or_private(tmp_path):
     assert finder.all_files() == [".gitignore", "LICENSE", "a.py", "paper/a.tex"]
     (tmp_path / "paper/a.tex").rename(tmp_path / "paper/b.tex")
     assert finder.all_files()[-1] == "paper/b.tex"
+
+
+def test_a_folder_of_runs_leaves_the_library_of_its_name_alone(write, open_atlas):
+    atlas = open_atlas(write({"train.py": "import wandb"}))
+    atlas.index()
+    write({"wandb/run-1-a/files/config.yaml": "a: 1"})
+    assert list(atlas.status()["problems"]) == ["wandb"]
+    assert [each.to_id for each in atlas.relations("train.py")] == ["wandb"]

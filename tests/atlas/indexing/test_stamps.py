@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from atlas_memory import platforms
-from atlas_memory.indexing import discovery, stamps
+from atlas_memory.indexing import listings, stamps
 from atlas_memory.indexing.discovery import Discovery
 from tests.atlas.indexing.test_discovery import LIMIT, scan, settle
 from tests.support import needs
@@ -189,7 +189,7 @@ def windows(monkeypatch):
 
     pretend(monkeypatch, "win32")
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: [drive])
-    monkeypatch.setattr(discovery, "os", SimpleNamespace(**vars(os) | {"scandir": listing}))
+    monkeypatch.setattr(listings, "os", SimpleNamespace(**vars(os) | {"scandir": listing}))
     return drive
 
 

@@ -16,6 +16,7 @@ def test_scripts_use_the_python_that_they_run(lab, uses):
         'python "$(dirname "$0")/../train.py"': {"train.py"},
         'python "$ROOT"/tools/plot.py': {"tools/plot.py"},
         'SCRIPT="tools/plot.py"\n$PYTHON "${SCRIPT}"': {"tools/plot.py"},
+        "ROOT=/scratch/me/lab\n${BIN}python $ROOT/train.py": {"train.py"},
         "./train.py; bash jobs/0.sh": {"train.py", "jobs/0.sh"},
         "python train.py -m lab.cli": {"train.py"},  # Hydra's flag
         "# python train.py\necho python train.py\nrm train.py\ngit commit -m lab": set(),

@@ -120,6 +120,7 @@ def test_no_secret_is_in_the_index_an_export_or_a_source(lab, project, tmp_path)
         "num_pass: 2",
         "rev: 0123456789abcdef0123456789abcdef01234567",
         "model: meta-llama/Meta-Llama-3-8B-Instruct",
+        "config: Wav2Vec2ClassificationConfig",
         "call: hf_hub_download_to_cache",
         "url: https://host:8080/a@b",
     ],

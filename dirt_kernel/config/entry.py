@@ -1,134 +1,26 @@
 """One server's entry, as this and other MCP clients write it, to a ServerConfig."""
 
-import json
 import os
 import re
-import sys
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
+from io import StringIO
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from dirt_kernel import platforms
+from dirt_kernel.config.document import read_text
 from dirt_kernel.config.expansion import Expander
 from dirt_kernel.config.server import ServerConfig
+from dirt_kernel.config.spellings import IGNORED, respelt
+from dirt_kernel.config.values import CHECKS, EntryError
+from dirt_kernel.errors import ConfigError
 
-_ALIASES = {"serverUrl": "url", "httpUrl": "url", "transport": "type", "transportType": "type"}
-_TRANSPORTS = {"stdio": "stdio", "local": "stdio", "sse": "sse"} | dict.fromkeys(
-    ("http", "streamablehttp", "httpstream", "streamable", "remote"), "http"
-)
-# Ignoring these in silence would run a server differently from how its entry reads.
-_NOT_SUPPORTED = {
-    "envFile": 'is not read. Name each variable under "env"',
-    "enabled": 'is not read. Use "disabled"',
-    "disabledTools": 'is not read. List the tools to offer under "tools"',
-    "excludeTools": 'is not read. List the tools to offer under "tools"',
-    "includeTools": 'is not read. List the tools to offer under "tools"',
-}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_EATEN_BACKSLASH = re.compile(r"(?<![^\s=])(?:[A-Za-z]:|\.\.?|~)[\b\f\n\r\t]\w")  # as in "C:\temp"
-
-
-class EntryError(ValueError):
-    """A fault under `keys`. Its text never quotes a value, which may be a secret."""
-
-    def __init__(self, text: str, *keys: str) -> None:
-        super().__init__(text)
-        self.keys = keys
-
-
-def _string(value: Any) -> str:
-    if not isinstance(value, str):
-        raise ValueError("must be a string")
-    if re.search(r"[\0\ud800-\udfff]", value):
-        raise ValueError("holds a character that cannot be passed to a program")
-    if platforms.WINDOWS and _EATEN_BACKSLASH.search(value):
-        raise ValueError("has a backslash that JSON reads as an escape. Write it twice, or use /")
-    return value
-
-
-def _scalar(value: Any) -> str:
-    """People write `"PORT": 3000` and `"DEBUG": true`."""
-    if isinstance(value, int | float):
-        return json.dumps(value)
-    return _string(value)
-
-
-def _strings(value: Any) -> list[str]:
-    if not isinstance(value, list) or not all(isinstance(item, str | int | float) for item in value):
-        raise ValueError('must be a list of strings, like ["a", "b"]')
-    return [_scalar(item) for item in value]
-
-
-def _mapping(value: Any, check: Callable[[Any], Any] = _scalar) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError('must be an object, like {"NAME": "value"}')
-    checked = {}
-    for name, item in value.items():
-        try:
-            if not name or "=" in _string(name):
-                raise ValueError("is not a valid name")
-            if item is not None:
-                checked[name] = check(item)
-        except ValueError as error:
-            raise EntryError(str(error), name) from None
-    return checked
-
-
-def _switch(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("must be true or false, without quotes")
-    return value
-
-
-def _seconds(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < sys.float_info.max:
-        raise ValueError("must be a number of seconds above 0, without quotes")
-    return value
-
-
-def _approval(value: Any) -> Any:
-    if value not in ("always", "ask", "never"):
-        raise ValueError('must be "always", "ask" or "never"')
-    return value
-
-
-def _transport(value: Any) -> str:
-    if transport := _TRANSPORTS.get(re.sub(r"[-_ ]", "", _string(value).lower())):
-        return transport
-    raise ValueError('must be "stdio", "http" or "sse"')
-
-
-def _folders(value: Any) -> list[str]:
-    return _strings([value] if isinstance(value, str) else value)
-
-
-def _tool_names(value: Any) -> list[str] | None:
-    names = _strings(value)
-    return None if not names or "*" in names else names
-
-
-_CHECKS: dict[str, Callable[[Any], Any]] = {
-    "command": lambda value: _string(value).strip() or None,
-    "args": _strings,
-    "env": _mapping,
-    "cwd": lambda value: _string(value) or None,
-    "url": lambda value: _string(value).strip() or None,
-    "type": _transport,
-    "headers": _mapping,
-    "node_modules_path": lambda value: _string(value) or None,
-    "roots": _folders,
-    "tools": _tool_names,
-    "approve": lambda value: _mapping(value, _approval) if isinstance(value, dict) else _approval(value),
-    "timeout": _seconds,
-    "start_timeout": _seconds,
-    "disabled": _switch,
-    "inherit_env": _switch,
-}
 
 
 def parse(name: str, entry: Any, source: str) -> ServerConfig:
@@ -137,14 +29,7 @@ def parse(name: str, entry: Any, source: str) -> ServerConfig:
         raise EntryError("a server's name must be printable text")
     if not isinstance(entry, dict):
         raise EntryError('must be an object with a "command" or a "url"')
-    settings = {}
-    for written_key, value in entry.items():
-        key = _ALIASES.get(written_key, written_key)
-        if key in _CHECKS and value is not None:
-            try:
-                settings[key] = _CHECKS[key](value)
-            except ValueError as error:
-                raise EntryError(str(error), written_key, *getattr(error, "keys", ())) from None
+    settings = _checked(entry)
     server = ServerConfig(name, source=source, **settings)
     if server.disabled and not (server.command or server.url):
         return server  # switches off a server of that name from an earlier source
@@ -162,8 +47,30 @@ def parse(name: str, entry: Any, source: str) -> ServerConfig:
     return _with_command_split(server, server.command)
 
 
+def _checked(entry: dict[str, Any]) -> dict[str, Any]:
+    """The entry's values under Dirt's keys. Lists and objects that several spellings give are joined."""
+    settings: dict[str, Any] = {}
+    for written, key, value in respelt(entry):
+        if key not in CHECKS or value is None:
+            continue
+        try:
+            value, earlier = CHECKS[key](value), settings.get(key)
+        except ValueError as error:
+            raise EntryError(str(error), *written, *getattr(error, "keys", ())) from None
+        if isinstance(earlier, dict):
+            value = earlier | value
+        elif isinstance(earlier, list):
+            value = earlier + (value or [])
+        settings[key] = value or earlier or value
+    oauth = settings.get("oauth", {})
+    is_complete = "client_id" in oauth and oauth.keys() & {"client_secret", "private_key"}
+    if oauth.get("grant_type") == "client_credentials" and not is_complete:
+        raise EntryError('needs a "client_id", and a "client_secret" or a "private_key"', "oauth")
+    return settings
+
+
 def _with_command_split(server: ServerConfig, command: str) -> ServerConfig:
-    """`npx -y thing` and `"/My Tools/run" -v` are command lines. `/My Tools/run` is a path."""
+    """Splits a command line such as `npx -y thing` into words. A path such as `/My Tools/run` stays."""
     if not re.match(r'[\w.-]+\s|"[^"]', command):
         return server
     try:
@@ -173,28 +80,27 @@ def _with_command_split(server: ServerConfig, command: str) -> ServerConfig:
     return replace(server, command=program, args=[*words, *server.args])
 
 
-def doubts(entry: Any) -> Iterator[EntryError]:
+def warnings_about(entry: Any) -> Iterator[EntryError]:
     """Keys that are ignored although they look as if they mattered. Other clients' own keys pass."""
-    for key in entry if isinstance(entry, dict) else ():
-        if key in _NOT_SUPPORTED:
-            if bool(entry[key]) != (key == "enabled"):  # it asks for something other than the default
-                yield EntryError(_NOT_SUPPORTED[key], key)
-        elif key not in _CHECKS and key not in _ALIASES and (nearest := _nearest_key(key)):
-            yield EntryError(f'is not a setting; the nearest is "{nearest}"', key)
+    for written, key, _ in respelt(entry) if isinstance(entry, dict) else ():
+        if nearest := _nearest_key(key):
+            yield EntryError(f'is not a setting; the nearest is "{nearest}"', *written)
 
 
 def misspelt(entry: dict[str, Any]) -> set[str]:
     """The settings that an entry lacks, while it has a key that looks like them."""
-    unknown = entry.keys() - _CHECKS.keys() - _ALIASES.keys() - _NOT_SUPPORTED.keys()
-    return set(filter(None, map(_nearest_key, unknown))) - {_ALIASES.get(key, key) for key in entry}
+    keys = {key for _, key, _ in respelt(entry)}
+    return set(filter(None, map(_nearest_key, keys))) - keys
 
 
 @lru_cache
 def _nearest_key(key: str) -> str | None:
-    if key.startswith(("_", "/", "$", "auto")):  # comments, and other clients' autoApprove
+    """The setting that an unknown key may be a misspelling of."""
+    if key in CHECKS or key in IGNORED or key.startswith(("_", "/", "$", "auto")):  # comments; autoApprove
         return None
-    longer = {"environment": "env", "arguments": "args", "cmd": "command"}
-    return longer.get(key) or next(iter(get_close_matches(key.lower(), _CHECKS, n=1, cutoff=0.65)), None)
+    if key == "arguments":
+        return "args"
+    return next(iter(get_close_matches(key.lower(), CHECKS, n=1, cutoff=0.65)), None)
 
 
 def resolve(server: ServerConfig, project: Path, start: Path | None = None) -> ServerConfig:
@@ -220,13 +126,19 @@ def resolve(server: ServerConfig, project: Path, start: Path | None = None) -> S
             raise EntryError("has an empty entry", "roots")
         return str(base / expanded)
 
-    env = {name: expand(value, "env", name) for name, value in server.env.items()}
+    env_file = folder(server.env_file, "env_file")
+    env = {name: os.environ[name] for name in server.env_vars if name in os.environ}
+    env |= _read_env_file(Path(env_file)) if env_file and os.path.lexists(env_file) else {}
+    expander.variables = ChainMap(env, os.environ)
+    env = env | {name: expand(value, "env", name) for name, value in server.env.items()}
     expander.variables = ChainMap(env, os.environ)  # arguments and headers often name the entry's own env
     resolved = replace(
         server,
         command=server.command and expand(server.command, "command"),
         args=[expand(argument, "args") for argument in server.args],
         env=env,
+        env_file=env_file,
+        oauth={k: expand(v, "oauth", k) if isinstance(v, str) else v for k, v in server.oauth.items()},
         cwd=folder(server.cwd, "cwd"),
         url=server.url and expand(server.url, "url"),
         headers={name: expand(value, "headers", name).strip() for name, value in server.headers.items()},
@@ -235,6 +147,21 @@ def resolve(server: ServerConfig, project: Path, start: Path | None = None) -> S
     )
     _check_expanded(resolved)
     return replace(resolved, expanded_secrets=frozenset(expander.secrets))
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    try:
+        lines = list(parse_stream(StringIO(read_text(path))))
+    except ConfigError as error:
+        raise EntryError(str(error).rstrip("."), "env_file") from None
+    for line in lines:
+        text = line.original.string
+        if line.error or "\0" in text:
+            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise EntryError(f"line {number} of {path} is not NAME=value", "env_file")
+    return {line.key: line.value for line in lines if line.key and line.value is not None}
 
 
 def _check_expanded(server: ServerConfig) -> None:

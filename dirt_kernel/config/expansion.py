@@ -8,7 +8,7 @@ from pathlib import Path
 from dirt_kernel.config import masking
 
 _REFERENCE = re.compile(
-    r"\$\{(?:(?:env:)?(?P<name>[A-Za-z_]\w*|/)(?::-(?P<default>(?:[^${}]|\$(?!\{)|\$\{[^${}]*\})*))?"
+    r"(?:\$\{|\{(?=env:))(?:(?:env:)?(?P<name>[A-Za-z_]\w*|/)(?::-(?P<default>(?:[^${}]|\$(?!\{)|\$\{[^${}]*\})*))?"
     r"|(?P<editor>input|config|command|workspaceFolder):[^${}]*)\}"
     r"|(?P<escape>\$\$\{)"
 )

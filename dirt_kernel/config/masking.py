@@ -72,7 +72,7 @@ def is_credential_name(name: str) -> bool:
 
 
 def _real(candidates: Iterable[str]) -> set[str]:
-    """`${TOKEN}` only names a secret, and whoever is asked to trust it has to see it."""
+    """The candidates other than switches and `${NAME}`, which a user who is asked for trust must see."""
     return {text for text in candidates if text.lower() not in _SWITCHES and "${" not in text}
 
 
@@ -129,7 +129,7 @@ def hide(text: str, secrets: Iterable[str]) -> str:
 
 @lru_cache(maxsize=16)
 def _spellings(secrets: frozenset[str]) -> list[str]:
-    """Longest first, since one secret may hold another."""
+    """Each way to write these secrets, longest first, since one may hold another."""
     spellings = {
         spelling
         for text in secrets

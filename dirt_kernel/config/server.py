@@ -1,13 +1,15 @@
 """One server's settings, after validation and expansion."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
 from dirt_kernel import platforms
-from dirt_kernel.config import masking
+from dirt_kernel.config import masking, tokens
 
 Approval = Literal["always", "ask", "never"]
 Transport = Literal["stdio", "http", "sse"]
@@ -44,6 +46,10 @@ class ServerConfig:
     builtin: bool = False
     trusted: bool = True
     roots: list[str] | None = None  # None: the project, unless the settings name another folder
+    exclude_tools: list[str] = field(default_factory=list)
+    env_file: str | None = None  # once resolved, `env` has its variables and those of `env_vars`
+    env_vars: list[str] = field(default_factory=list)
+    oauth: dict[str, Any] = field(default_factory=dict)
     # Where settings came from is no reason to restart a server, so these are not compared.
     source: str = field(default="Python", compare=False)
     claim: Claim | None = field(default=None, compare=False)
@@ -58,12 +64,30 @@ class ServerConfig:
             return "always"
         return rule
 
+    def offers(self, tool_name: str) -> bool:
+        """Whether the tool passes `tools` and `exclude_tools`."""
+
+        def is_among(patterns: list[str]) -> bool:
+            return any(tool_name == pattern or fnmatchcase(tool_name, pattern) for pattern in patterns)
+
+        return is_among(self.tools or ["*"]) and not is_among(self.exclude_tools)
+
+    @property
+    def uses_oauth(self) -> bool:
+        """Whether a login applies: to a remote server whose settings give no credentials of another kind."""
+        has_own = "authorization" in map(str.lower, self.headers) or re.match(
+            r"[^/]*//[^/?#]*@", self.url or ""
+        )
+        return bool(self.url and not has_own and self.oauth.get("enabled", True))
+
     def secrets(self) -> set[str]:
         inherited = masking.in_variables(os.environ) if self.inherit_env else set()
         return (
             masking.in_words([self.command or "", *self.args, self.url or ""])
             | masking.in_variables(self.env)
             | masking.in_headers(self.headers)
+            | masking.in_variables({key: self.oauth.get(key, "") for key in ("client_secret", "private_key")})
+            | tokens.seen(self.url or "")
             | self.expanded_secrets
             | inherited
         )
@@ -82,6 +106,7 @@ class ServerConfig:
             "env": {name: hide(value) for name, value in self.env.items()},
             "url": self.url and hide(self.url),
             "headers": {name: hide(value) for name, value in self.headers.items()},
+            "oauth": {key: hide(v) if isinstance(v, str) else v for key, v in self.oauth.items()},
         }
 
     @property
@@ -99,7 +124,17 @@ class ServerConfig:
     def describe(self) -> str:
         """The summary, followed by each other setting that decides what runs and what it may do."""
         shown = self.masked()
-        keys = ("env", "cwd", "roots", "headers", "node_modules_path", "inherit_env", "approve", "disabled")
+        keys: tuple[str, ...] = (
+            "env",
+            "cwd",
+            "roots",
+            "headers",
+            "node_modules_path",
+            "inherit_env",
+            "approve",
+            "disabled",
+        )
+        keys += ("env_file", "env_vars", "oauth")
         extras = ", ".join(f"{key}={shown[key]!r}" for key in keys if shown[key])
         text = f"{self.summary} with {extras}" if extras else self.summary
         # A file can make any part of a command look like a secret, and so keep it out of sight.
@@ -114,8 +149,24 @@ class Config:
     project: Path
     servers: dict[str, ServerConfig] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # one line each
+    stamps: dict[Path, tuple[int, int] | None] = field(default_factory=dict, compare=False)
+
+    def watch(self, *files: str | Path | None) -> None:
+        """Notes how these files stand now. One that does not exist counts too."""
+        self.stamps |= {Path(file): _stamp(Path(file)) for file in files if file}
+
+    def edited_files(self) -> list[Path]:
+        return [file for file, stamp in self.stamps.items() if _stamp(file) != stamp]
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 def _printable(text: str) -> str:
-    """An escape sequence or a line break could hide part of a command from its reader."""
+    """The text with control characters escaped, since they could hide part of a command."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -4,22 +4,23 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dirt_kernel.config import entry, trusting
-from dirt_kernel.config.document import Document, KeyPath
-from dirt_kernel.config.entry import EntryError
+from dirt_kernel.config.document import Document
+from dirt_kernel.config.sections import find_sections, misplaced
 from dirt_kernel.config.server import Config, ServerConfig
+from dirt_kernel.config.spellings import is_switched_off
+from dirt_kernel.config.values import EntryError
 from dirt_kernel.errors import ConfigError
 
 ATLAS_SERVER = "atlas-memory"
 
 _FILE_NAME = "mcp_config.json"
 _PROJECT_MARKS = (".git", "pyproject.toml", ".atlas/top", _FILE_NAME)  # Atlas marks where .git has been
-_SECTIONS: tuple[KeyPath, ...] = (("mcp", "servers"), ("mcpServers",), ("servers",))
 _VARIABLE_SUFFIXES = {
     "command": "COMMAND",
     "args": "ARGS",
@@ -72,6 +73,7 @@ def load_config(
         return {server.name: server for server in previous if server.trusted and server.source == str(source)}
 
     users, projects = Path.home() / ".mcp-group" / _FILE_NAME, root / _FILE_NAME
+    config.watch(users, projects, explicit)
     for file in dict.fromkeys((users, projects)):
         if os.path.lexists(file) and Path(os.path.realpath(file)) != explicit:
             try:
@@ -83,6 +85,7 @@ def load_config(
     if explicit:
         _merge(config, _read(explicit, root, earlier(explicit), needs_trust=False))
     _merge(config, read_environment(root, earlier(_ENVIRONMENT)))
+    config.watch(*(server.env_file for server in config.servers.values()))
     return config
 
 
@@ -119,13 +122,15 @@ def read_file(path: str | Path, project: Path) -> Config:
 
 def _read(path: Path, project: Path, earlier: Mapping[str, ServerConfig], *, needs_trust: bool) -> Config:
     document = Document(path)
-    config, faulty = Config(project), []
-    for section, entries in _sections(document):
+    config, faulty, sections = Config(project), [], find_sections(document, project)
+    for section, entries in sections:
         config.problems += document.repeats(section)
         for name, written in entries.items():
-            faults = list(entry.doubts(written))
+            faults = list(entry.warnings_about(written))
             try:
                 parsed = entry.parse(name, written, str(path))
+                if is_switched_off(name, document.value):
+                    parsed = replace(parsed, disabled=True)
                 server = entry.resolve(parsed, project)
             except EntryError as fault:
                 faults.append(fault)
@@ -135,41 +140,20 @@ def _read(path: Path, project: Path, earlier: Mapping[str, ServerConfig], *, nee
                     claim = trusting.claim_of(parsed)
                     server = replace(server, claim=claim, trusted=trusting.is_trusted(server.source, claim))
                 config.servers[name] = server
+                if server.env_file and not (server.disabled or os.path.lexists(server.env_file)):
+                    faults.append(
+                        EntryError(f"{server.env_file} does not exist, so it is not read", "envFile")
+                    )
                 if name in earlier and any(
                     getattr(earlier[name], key) != getattr(server, key) for key in entry.misspelt(written)
                 ):
                     faulty.append(name)
             config.problems += [document.problem((*section, name, *f.keys), str(f)) for f in faults]
-    for keys in _misplaced(document, earlier.keys() - config.servers.keys() - set(faulty)):
+    for keys in misplaced(document, sections, earlier.keys() - config.servers.keys() - set(faulty)):
         config.problems.append(document.problem(keys, "is not among the servers. Is a } in the wrong place?"))
         faulty.append(keys[-1])
     _keep(config, earlier, faulty)
     return config
-
-
-def _misplaced(document: Document, names: set[str]) -> Iterator[KeyPath]:
-    """Where the entries of these servers stand, if a brace has put them beside a section or in an entry."""
-    places: dict[KeyPath, Any] = {(): document.value}
-    for section, entries in _sections(document):
-        places |= {(*section, name): written for name, written in entries.items()}
-    for keys, value in places.items():
-        if isinstance(value, dict):
-            yield from ((*keys, key) for key in value if key in names and isinstance(value[key], dict))
-
-
-def _sections(document: Document) -> list[tuple[KeyPath, dict[str, Any]]]:
-    sections = []
-    for keys in _SECTIONS:
-        value = document.value
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        if isinstance(value, dict):
-            sections.append((keys, value))
-        elif value is not None:
-            raise ConfigError(document.problem(keys, "must be an object that maps names to servers"))
-    if not sections and document.value != {}:
-        raise ConfigError(document.problem((), 'servers go under a top-level "servers" or "mcpServers" key'))
-    return sections
 
 
 def read_environment(project: Path, earlier: Mapping[str, ServerConfig] | None = None) -> Config:

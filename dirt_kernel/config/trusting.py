@@ -20,12 +20,14 @@ _WHAT_DECIDES = (
     *("source", "name", "command", "args", "env", "cwd", "url", "type", "headers"),
     *("node_modules_path", "inherit_env", "tools", "approve", "disabled"),
 )
+_NEWER_KEYS = ("env_file", "env_vars", "exclude_tools", "oauth")
 
 
 def claim_of(written: ServerConfig) -> Claim:
-    """From the entry as written, so that a renewed token in the user's environment asks nothing."""
+    """What an entry asks to run. It is taken unexpanded, so that a renewed token needs no new trust."""
     # A setting that is newer than the format counts only where it is given, so earlier answers stay valid.
-    newer = [] if written.roots is None else [{"roots": written.roots}]
+    newer: list[object] = [] if written.roots is None else [{"roots": written.roots}]
+    newer += [{key: value} for key in _NEWER_KEYS if (value := getattr(written, key))]
     decisive = json.dumps([*(getattr(written, key) for key in _WHAT_DECIDES), *newer], sort_keys=True)
     return Claim(written.name, hashlib.sha256(decisive.encode()).hexdigest(), written.describe())
 

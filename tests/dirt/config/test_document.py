@@ -76,7 +76,7 @@ def test_broken_json_names_the_file_the_line_and_the_cause(read, typed, line, ca
         (CLEAN.encode("utf-16"), "Save it as UTF-8"),
         (CLEAN.encode("cp1252", errors="replace"), "Save it as UTF-8"),
         ('"mcpServers": {"a": {"command": "a"}}', "is a { missing"),
-        ('{"a": {"command": "a"}}', 'go under a top-level "servers" or "mcpServers"'),
+        ('{"severs": {"a": {"command": "a"}}}', 'go under a top-level "servers" or "mcpServers"'),
         ('{\n"servers": [{"command": "a"}]}', "line 2: servers: must be an object"),
         ("{} /* mine", "comment is never closed"),
         (f"```json\n{CLEAN}```", "leave out the Markdown fence"),

@@ -25,11 +25,11 @@ from dirt_kernel.errors import DirtError
 from dirt_kernel.platforms import new_event_loop
 
 T = TypeVar("T")
-Errand = tuple[Future[Any], Callable[[], Any]]
-Inbox = SimpleQueue[Errand | None]  # what a blocked thread is asked to run; None when its job has ended
+Callback = tuple[Future[Any], Callable[[], Any]]
+Inbox = SimpleQueue[Callback | None]  # what a blocked thread is asked to run; None when its job has ended
 
 WIND_DOWN_SECONDS = 5.0  # how long an interrupted job may take to tidy up
-_POLL_SECONDS = 0.2  # for what ends no wait: an interrupt on Windows, the closing of a loop
+_POLL_SECONDS = 0.2  # an interrupt on Windows and the closing of a loop are only seen by polling
 
 _blocked_caller: ContextVar[Inbox | None] = ContextVar("blocked_caller", default=None)
 
@@ -50,7 +50,7 @@ class BackgroundLoop:
     def submit(self, job: Coroutine[Any, Any, T], inbox: Inbox | None = None) -> Future[T]:
         """Start a job and return at once. Cancelling the future cancels the job."""
 
-        async def attend() -> T:
+        async def run_job() -> T:
             _blocked_caller.set(inbox)
             try:
                 return await job
@@ -59,7 +59,7 @@ class BackgroundLoop:
                     inbox.put(None)
 
         try:
-            future = self._started().start_task_soon(attend)
+            future = self._started().start_task_soon(run_job)
         except BaseException:
             job.close()
             raise
@@ -126,50 +126,50 @@ def for_caller(callback: Callable[..., Any], *, slow: bool = False) -> Callable[
     """
     inbox, home = _blocked_caller.get(), asyncio.get_running_loop()
 
-    async def invoke(errand: Callable[[], Any]) -> Any:
-        result = errand()
+    async def invoke(work: Callable[[], Any]) -> Any:
+        result = work()
         return await result if isawaitable(result) else result
 
     async def relay(*arguments: Any, **keywords: Any) -> Any:
-        errand = partial(callback, *arguments, **keywords)
+        work = partial(callback, *arguments, **keywords)
         if not iscoroutinefunction(callback):
             if inbox:
                 done: Future[Any] = Future()
-                inbox.put((done, errand))
+                inbox.put((done, work))
                 return await asyncio.wrap_future(done)
             if slow:
-                return await to_thread.run_sync(errand, abandon_on_cancel=True)
+                return await to_thread.run_sync(work, abandon_on_cancel=True)
         if asyncio.get_running_loop() is home:
-            return await invoke(errand)
-        return await _run_on(home, invoke(errand))
+            return await invoke(work)
+        return await _run_on(home, invoke(work))
 
     return relay
 
 
-async def _run_on(home: asyncio.AbstractEventLoop, errand: Coroutine[Any, Any, T]) -> T | None:
-    """None if that loop closes first: its caller has left, and a job that is tidying up must not wait."""
+async def _run_on(home: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T | None:
+    """Await work on another loop. Gives None if that loop closes first, as when its caller has left."""
     try:
-        done = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(errand, home))
+        done = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, home))
     except RuntimeError:
-        errand.close()
+        work.close()
         return None
     try:
         while not (done.done() or home.is_closed()):
             await asyncio.wait([done], timeout=_POLL_SECONDS)
         return done.result() if done.done() and not done.cancelled() else None
     finally:
-        errand.close() if home.is_closed() else done.cancel()
+        work.close() if home.is_closed() else done.cancel()
 
 
 def _serve(inbox: Inbox, timeout: float) -> bool | None:
-    """Run one errand. True if there was one, False if the job has ended, None if time ran out."""
+    """Run one callback. True if there was one, False if the job has ended, None if time ran out."""
     try:
-        errand = inbox.get(timeout=timeout)
+        work = inbox.get(timeout=timeout)
     except Empty:
         return None
-    if errand is None:
+    if work is None:
         return False
-    done, function = errand
+    done, function = work
     if done.set_running_or_notify_cancel():
         try:
             done.set_result(function())

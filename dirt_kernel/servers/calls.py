@@ -1,4 +1,4 @@
-"""Requests in flight: their clocks, and the way back to their callers for progress and questions."""
+"""Requests in flight: their timeouts, and the routing of a server's questions to the right caller."""
 
 import math
 from collections.abc import Awaitable, Callable, Iterator
@@ -28,7 +28,7 @@ class Call:
     seconds_left: float = math.inf  # while the clock is stopped
 
     async def ask(self, question: Elicitation) -> dict[str, Any] | None:
-        """Time that the user takes to answer does not count against the server."""
+        """Puts a question to the caller. The call's timeout pauses until they answer."""
         if self.on_elicit is None:
             return None
         if not self.questions:

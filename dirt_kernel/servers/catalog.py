@@ -16,18 +16,22 @@ Page = TypeVar("Page", bound=types.PaginatedResult)
 
 
 async def _pages(fetch: Callable[..., Awaitable[Page]]) -> AsyncIterator[Page]:
+    """Every page. An empty cursor is a cursor, by the specification.
+
+    Some servers mean "no more" by it, and then refuse it or start over. So a page may come twice.
+    """
     cursor: str | None = None
     seen: set[str] = set()
     for _ in range(_MOST_PAGES):
         try:
             page = await fetch(cursor=cursor)
         except MCPError as error:
-            if error.code == types.METHOD_NOT_FOUND:
+            if error.code == types.METHOD_NOT_FOUND or cursor == "":
                 return
             raise
         yield page
         cursor = page.next_cursor
-        if not cursor or cursor in seen:
+        if cursor is None or cursor in seen:
             return
         seen.add(cursor)
     raise ServerError(f"its list goes on past {_MOST_PAGES} pages")
@@ -48,7 +52,7 @@ async def list_tools(client: Client, config: ServerConfig) -> dict[str, Tool]:
         )
         async for page in _pages(client.list_tools)
         for tool in page.tools
-        if not config.tools or tool.name in config.tools
+        if config.offers(tool.name)
     }
 
 
@@ -65,17 +69,20 @@ async def list_resources(client: Client, server: str) -> list[Resource]:
         async for page in _pages(client.list_resource_templates)
         for found in page.resource_templates
     ]
-    return plain + templates
+    return list({resource.uri: resource for resource in plain + templates}.values())
 
 
 async def list_prompts(client: Client, server: str) -> list[Prompt]:
     if client.server_capabilities.prompts is None:
         return []
-    return [
-        Prompt(server, found.name, found.description or "", [*map(_argument, found.arguments or ())])
+    prompts = {
+        found.name: Prompt(
+            server, found.name, found.description or "", [*map(_argument, found.arguments or ())]
+        )
         async for page in _pages(client.list_prompts)
         for found in page.prompts
-    ]
+    }
+    return list(prompts.values())
 
 
 def _argument(argument: types.PromptArgument) -> dict[str, Any]:

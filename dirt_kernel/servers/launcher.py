@@ -94,7 +94,7 @@ class Launcher:
         await process.aclose()
 
     def close(self) -> None:
-        """For when no server runs any more."""
+        """Ends the watchdog. Call it once no server runs."""
         if self._watchdog:
             with self._watchdog:
                 self._watchdog.kill()

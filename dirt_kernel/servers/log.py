@@ -1,4 +1,4 @@
-"""The end of what a server has said aside from the protocol: stderr, stray stdout and log messages."""
+"""A server's log: the last of its stderr, its stray stdout and its log messages."""
 
 import re
 from collections.abc import Callable

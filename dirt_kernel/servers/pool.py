@@ -1,17 +1,18 @@
-"""Every configured server behind one interface. Pure anyio: it knows nothing of threads."""
+"""Every configured server behind one interface. It runs on one event loop, and starts no thread."""
 
 import logging
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import anyio
 from anyio.abc import TaskGroup
 
 from dirt_kernel.config import Config, ServerConfig
-from dirt_kernel.errors import DirtError, ServerError, UnknownNameError
+from dirt_kernel.errors import ArgumentError, DirtError, ServerError, UnknownNameError
 from dirt_kernel.servers.calls import OnElicit, OnProgress, SessionExpiredError
 from dirt_kernel.servers.launcher import Launcher
 from dirt_kernel.servers.log import ServerLog
@@ -19,10 +20,12 @@ from dirt_kernel.servers.results import CallRecord, Prompt, Resource, ServerStat
 from dirt_kernel.servers.supervisor import Supervisor
 
 if TYPE_CHECKING:
+    from dirt_kernel.servers.login import BrowserLogin
+    from dirt_kernel.servers.oauth import OAuthClient
     from dirt_kernel.servers.session import Session
 
 MOST_RECENT_CALLS = 100
-_NEWS_SECONDS = 0.1  # listeners hear of logs and calls at most this often
+_ANNOUNCE_SECONDS = 0.1  # listeners hear of logs and calls at most this often
 
 T = TypeVar("T")
 
@@ -35,7 +38,8 @@ class ServerPool:
         self._listeners: list[Callable[[], None]] = []
         self._calls: deque[CallRecord] = deque(maxlen=MOST_RECENT_CALLS)
         self._tasks: TaskGroup | None = None
-        self._news_is_due = False
+        self._logins: dict[str, BrowserLogin] = {}
+        self._announcement_is_due = False
         # Replaced and never edited, so that other threads can read it without a lock.
         self._servers = {name: self._supervise(server) for name, server in config.servers.items()}
 
@@ -82,7 +86,7 @@ class ServerPool:
         outdated = [table.pop(name) for name in remove if name in table]
         for config in servers:
             if config.trusted:  # it may have waited for trust under another name
-                table = {name: s for name, s in table.items() if not _stands_in_for(s.config, config)}
+                table = {name: s for name, s in table.items() if not _is_untrusted_copy(s.config, config)}
             old = table.get(config.name)
             if old and old.config == config:
                 old.config = config
@@ -90,7 +94,7 @@ class ServerPool:
             table[config.name] = self._supervise(config, old.log if old else None)
             outdated += [old] if old else []
         self._servers = table
-        await _side_by_side(Supervisor.retire, outdated)
+        await _concurrently(Supervisor.retire, outdated)
         self._announce()
 
     async def start(self, names: Iterable[str] = ()) -> list[ServerStatus]:
@@ -102,12 +106,52 @@ class ServerPool:
             return server.status()
 
         tasks = self._open_tasks()
-        return await _side_by_side(start, self._named(names))
+        return await _concurrently(start, self._named(names))
 
     async def stop(self, names: Iterable[str] = ()) -> list[ServerStatus]:
         servers = self._named(names)
-        await _side_by_side(Supervisor.stop, servers)
+        await _concurrently(Supervisor.stop, servers)
         return [server.status() for server in servers]
+
+    async def restart(self, names: Iterable[str] = ()) -> list[ServerStatus]:
+        names = list(names)
+        await self.stop(names)
+        return await self.start(names)
+
+    async def login(self, name: str) -> str | None:
+        """Begins a login, and gives the address to open. None if the server needs nothing from a browser."""
+        from dirt_kernel.servers.login import BrowserLogin
+
+        server, client = await self._prepare_login(name)
+        [status] = await self.start([name])  # which tries the saved login, and learns what the server wants
+        is_logged_in = status.state == "running" and client.file.has_tokens
+        if status.state == "disabled" or not client.needs_browser:
+            return None
+        if is_logged_in and not await client.last_challenge():
+            return None
+        login = self._logins[name] = BrowserLogin(server.config, server.log, partial(self.restart, [name]))
+        return await login.begin(self._open_tasks())
+
+    async def finish_login(self, name: str, address: str | None = None) -> ServerStatus:
+        """Waits until the login has ended and the server runs. Raises ServerError if either fails."""
+        if login := self._logins.get(name):
+            await login.finish(address)
+        elif address is not None:
+            self._server(name)
+            raise ServerError(f"No login to {name!r} is waiting for an address. Log in again.")
+        status = self._server(name).status()
+        if status.state != "running":
+            raise ServerError(status.error or f"Server {name!r} is {status.state}.")
+        return status
+
+    async def logout(self, name: str) -> bool:
+        """Stops the server and deletes its tokens. Gives whether they were revoked too."""
+        server, client = await self._prepare_login(name)
+        await server.stop()
+        try:
+            return await client.logout()
+        finally:
+            self._announce()
 
     async def tools(self, server: str | None = None) -> list[Tool]:
         return await self._gather(server, lambda session: session.list_tools())
@@ -158,6 +202,24 @@ class ServerPool:
 
         return await self._use(self._server(server), call)
 
+    async def _prepare_login(self, name: str) -> tuple[Supervisor, "OAuthClient"]:
+        """The server and its OAuth client, with any login that was waiting cancelled."""
+        from dirt_kernel.servers.oauth import OAuthClient
+
+        server = self._server(name)
+        if not server.config.trusted:
+            raise ServerError(server.status().error)
+        if not server.config.uses_oauth:
+            why = (
+                "its settings give its credentials or turn OAuth off"
+                if server.config.url
+                else "it has no url"
+            )
+            raise ArgumentError(f"Server {name!r} has no login: {why}.")
+        if waiting := self._logins.pop(name, None):
+            await waiting.cancel()
+        return server, OAuthClient(server.config)
+
     async def _use(self, server: Supervisor, action: Callable[["Session"], Awaitable[T]]) -> T:
         session = await server.connect(self._open_tasks())
         try:
@@ -176,7 +238,7 @@ class ServerPool:
 
         # One that hangs at its start would otherwise hold up every question. Naming it tries it again.
         servers = [server for server in self._servers.values() if not server.failed_to_start]
-        return [item for items in await _side_by_side(or_nothing, servers) for item in items]
+        return [item for items in await _concurrently(or_nothing, servers) for item in items]
 
     def _supervise(self, config: ServerConfig, log: ServerLog | None = None) -> Supervisor:
         return Supervisor(config, self._launcher, self._announce, log or ServerLog(self._announce_soon))
@@ -204,22 +266,22 @@ class ServerPool:
     def _announce_soon(self) -> None:
         async def announce() -> None:
             try:
-                await anyio.sleep(_NEWS_SECONDS)
+                await anyio.sleep(_ANNOUNCE_SECONDS)
             finally:
-                self._news_is_due = False
+                self._announcement_is_due = False
             self._announce()
 
-        if self._listeners and self._tasks and not self._news_is_due:
-            self._news_is_due = True
+        if self._listeners and self._tasks and not self._announcement_is_due:
+            self._announcement_is_due = True
             self._tasks.start_soon(announce)
 
 
-def _stands_in_for(waiting: ServerConfig, config: ServerConfig) -> bool:
+def _is_untrusted_copy(waiting: ServerConfig, config: ServerConfig) -> bool:
     same_entry = waiting.claim and (waiting.source, waiting.claim.name) == (config.source, config.name)
     return bool(same_entry) and waiting.name != config.name
 
 
-async def _side_by_side(action: Callable[[Supervisor], Awaitable[T]], servers: list[Supervisor]) -> list[T]:
+async def _concurrently(action: Callable[[Supervisor], Awaitable[T]], servers: list[Supervisor]) -> list[T]:
     results: dict[Supervisor, T] = {}
 
     async def run(server: Supervisor) -> None:

@@ -1,15 +1,18 @@
-"""The two HTTP transports, with headers, and with the status codes that the SDK does not pass on."""
+"""The two HTTP transports, with headers, OAuth, and the status codes that the SDK does not pass on."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx2
+from mcp.client.oauth import Challenge
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from dirt_kernel import network
-from dirt_kernel.config import ServerConfig
+from dirt_kernel.config import ServerConfig, tokens
+from dirt_kernel.servers.log import ServerLog
+from dirt_kernel.servers.oauth import OAuthClient
 from dirt_kernel.servers.stdio import MAX_MESSAGE_BYTES
 
 # No limit on reading: a stream is silent for as long as a tool works, and each call has its own timeout.
@@ -18,19 +21,23 @@ _TIMEOUT = httpx2.Timeout(30.0, read=None)
 
 @asynccontextmanager
 async def http_transport(
-    config: ServerConfig, *, sse: bool, on_refusal: Callable[[httpx2.Response], None]
+    config: ServerConfig, log: ServerLog, *, sse: bool, on_refusal: Callable[[httpx2.Response], None]
 ) -> AsyncIterator[Any]:
     """`on_refusal` hears of each message that the server answers with an error status."""
     assert config.url
     url = network.connectable(config.url)
+    oauth = OAuthClient(config).auth if config.uses_oauth else None
 
     async def check(response: httpx2.Response) -> None:
-        if response.is_error and response.request.method == "POST":
+        log.secrets |= tokens.seen(str(config.url))
+        is_for_oauth = oauth and Challenge.from_response(response, url)  # which refreshes, or raises
+        if response.is_error and response.request.method == "POST" and not is_for_oauth:
             on_refusal(response)
 
     def new_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
             headers=config.headers,
+            auth=oauth,
             timeout=_TIMEOUT,
             event_hooks={"response": [check]},
             **network.client_options(url),

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from dirt_kernel.errors import DirtError
 from dirt_kernel.servers import content as blocks
+from dirt_kernel.servers.rows import rows_within
 
 if TYPE_CHECKING:
     import pandas
 
-State = Literal["stopped", "starting", "running", "failed", "missing", "disabled", "untrusted"]
+State = Literal[
+    "stopped", "starting", "running", "failed", "missing", "disabled", "untrusted", "unauthorized"
+]
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,15 @@ class ProgressUpdate:
 
 @dataclass(frozen=True)
 class Elicitation:
-    """A server's question to the user. `schema` describes the answer, a flat object."""
+    """A server's question to the user. `schema` describes the answer, a flat object.
+
+    With a `url`, the user is asked to open that page, and the answer is `{}` once they have.
+    """
 
     server: str
     message: str
     schema: dict[str, Any]
+    url: str | None = None
 
 
 @dataclass(repr=False)
@@ -123,7 +130,7 @@ class ToolResult:
             raise DirtError("The tool reported an error, so there is no table to make. See its .text.")
         values = self._json_values()
         # Python servers send a list as one block for each item.
-        data = values if len(values) > 1 and blocks.is_records(values) else _rows_within(self.data)
+        data = values if len(values) > 1 and blocks.is_records(values) else rows_within(self.data)
         if isinstance(data, dict) or blocks.is_records(data):
             return pandas.json_normalize(data)
         if isinstance(data, list):
@@ -148,21 +155,3 @@ class ToolResult:
 
     def _repr_html_(self) -> str:
         return blocks.as_html(self._blocks, is_error=self.is_error, replayed=self.replayed)
-
-
-def _rows_within(data: Any) -> Any:
-    """Structured content is an object, so servers wrap a list in one, often beside a count or a note."""
-    if not isinstance(data, dict):
-        return data
-    lists = {key: value for key, value in data.items() if isinstance(value, list)}
-    tables = [key for key, value in lists.items() if blocks.is_records(value)]
-    if len(tables) > 1:
-        raise DirtError(
-            f"This result holds several lists ({', '.join(tables)}). "
-            f"Choose one: pandas.json_normalize(result.data[{tables[0]!r}])"
-        )
-    if tables:
-        return lists[tables[0]]
-    if len(data) == 1 and lists:
-        return next(iter(lists.values()))
-    return [] if lists and not any(lists.values()) else data

@@ -1,17 +1,19 @@
-"""The conversation with a running server: what Dirt asks of it, and what it may ask of Dirt."""
+"""The MCP session with a running server: Dirt's requests, and its answers to the server's own."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import anyio
 import mcp_types as types
 from mcp import Client, MCPError
 from mcp.client import ClientRequestContext, IncomingMessage, Transport
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError, UrlElicitationRequiredError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
@@ -20,23 +22,23 @@ from dirt_kernel.errors import ArgumentError, DirtError, ServerError, UnknownNam
 from dirt_kernel.servers import catalog
 from dirt_kernel.servers.calls import CallsInFlight, OnElicit, OnProgress, SessionExpiredError
 from dirt_kernel.servers.failures import describe, one_line
-from dirt_kernel.servers.mending import Mender
+from dirt_kernel.servers.oauth import LoginRequiredError
+from dirt_kernel.servers.repairs import RepairMiddleware
 from dirt_kernel.servers.results import Elicitation, ProgressUpdate, Prompt, Resource, Tool, ToolResult
 from dirt_kernel.servers.roots import roots_of
-
-if TYPE_CHECKING:
-    from dirt_kernel.servers.connection import Connection
+from dirt_kernel.servers.state import ConnectionState
 
 CALL_TIMEOUT_SECONDS = 600.0
 _LISTEN_AGAIN_SECONDS = 5.0
+_WEB_ADDRESS = re.compile(r"https?://[!-~]+", re.IGNORECASE)  # ASCII, so that no look-alike passes for a host
 
 T = TypeVar("T")
 
 
 class Session:
-    """Its requests raise only DirtError."""
+    """One MCP session. Its requests raise only DirtError."""
 
-    def __init__(self, connection: "Connection", transport: Transport, mode: str) -> None:
+    def __init__(self, connection: ConnectionState, transport: Transport, mode: str, project: Path) -> None:
         self.tools: dict[str, Tool] = {}
         self.has_answered = False  # a call, that is: the sign of a server in working order
         self._connection = connection
@@ -45,17 +47,19 @@ class Session:
         self._calls = CallsInFlight()
         self._tools_are_stale = False
         self._listing = anyio.Lock()
-        self._roots = roots_of(connection.config, connection.launcher.project.absolute())
+        self._roots = roots_of(connection.config, project.absolute())
         self.client = Client(
             transport,
             mode=mode,
             client_info=_client_info(),
             list_roots_callback=self._list_roots if self._roots else None,
             elicitation_callback=self._elicit,
-            elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),
+            elicitation_capabilities=types.ElicitationCapability(
+                form=types.FormElicitationCapability(), url=types.UrlElicitationCapability()
+            ),
             message_handler=self._hear,
             log_level="info",
-            middleware=[Mender(self._log)],
+            middleware=[RepairMiddleware(self._log)],
             cache=None,
             validate_tool_results=False,  # the call has had its effect, so the user gets what came back
         )
@@ -69,11 +73,11 @@ class Session:
         self.tools = await catalog.list_tools(self.client, config)
         ruled = config.approve.keys() - {"*"} if isinstance(config.approve, dict) else ()
         for setting, names in {"tools": config.tools or (), "approve": ruled}.items():
-            for name in sorted(set(names) - set(self.tools)):
+            for name in sorted(name for name in set(names) - set(self.tools) if "*" not in name):
                 self._log.note("dirt", f'"{setting}" names {name!r}, which this server does not offer')
 
     async def follow_tools(self) -> None:
-        """From protocol 2026-07-28 on, changes come only to those who listen for them."""
+        """Subscribes to changes of the tool list, which from protocol 2026-07-28 on are not sent unasked."""
         offers = self.client.server_capabilities.tools
         while self.is_modern and offers and offers.list_changed:
             with suppress(Exception):  # a lost subscription is not a lost server
@@ -114,7 +118,7 @@ class Session:
             assert on_progress
             await on_progress(ProgressUpdate(progress, total, message))
 
-        async def send() -> ToolResult:
+        async def send(may_repeat: bool = True) -> ToolResult:
             try:
                 answer = await self.client.call_tool(
                     tool, arguments, progress_callback=on_progress and report
@@ -122,6 +126,8 @@ class Session:
             except (ConnectionClosedError, SessionNotFoundError):
                 raise
             except MCPError as error:  # how some servers report a failed tool
+                if may_repeat and await self._visit_required_pages(error):
+                    return await send(may_repeat=False)
                 detail = "" if error.data is None else f"\n{_as_text(error.data)}"
                 return ToolResult.of_text(error.message + detail, is_error=True)
             return ToolResult([*map(_wire, answer.content)], answer.structured_content, answer.is_error)
@@ -172,13 +178,17 @@ class Session:
             ) from None
         except SessionNotFoundError:
             connection.lose("ended the session")
-            raise SessionExpiredError(connection.obituary()) from None
+            raise SessionExpiredError(connection.explain_end()) from None
+        except LoginRequiredError as error:
+            if not error.lacks_scope:  # otherwise the session still serves its other tools
+                connection.lose(str(error), needs_login=True)
+            raise ServerError(f"Server {self._name!r} {error}.") from None
         except Exception as error:
             if isinstance(error, ConnectionClosedError) or connection.is_over:
                 connection.lose()
                 await connection.ended.wait()
                 raise ServerError(
-                    connection.obituary(f"No answer came to {what}; it was not repeated.")
+                    connection.explain_end(f"No answer came to {what}; it was not repeated.")
                 ) from None
             wrong_input = isinstance(error, MCPError) and error.code == types.INVALID_PARAMS
             message = f"Server {self._name!r}, on {what}, {one_line(self._log.hide(describe(error)))}."
@@ -204,13 +214,33 @@ class Session:
     async def _elicit(
         self, context: ClientRequestContext, params: types.ElicitRequestParams
     ) -> types.ElicitResult:
-        assert isinstance(params, types.ElicitRequestFormParams)  # the one mode that is declared
         try:
+            if isinstance(params, types.ElicitRequestURLParams):
+                return types.ElicitResult(action="accept" if await self._visit(params) else "decline")
             answer = await self._calls.ask(Elicitation(self._name, params.message, params.requested_schema))
             return types.ElicitResult(action="decline" if answer is None else "accept", content=answer)
         except Exception as error:
             self._log.note("dirt", f"the server's question could not be answered: {type(error).__name__}")
             return types.ElicitResult(action="cancel")
+
+    async def _visit(self, page: types.ElicitRequestURLParams) -> bool:
+        """Asks the user to open a web page, and gives whether they did. Dirt itself never opens it."""
+        if not _WEB_ADDRESS.fullmatch(page.url):
+            self._log.note("dirt", "declined to show an address that is not plain http(s)")
+            return False
+        question = Elicitation(self._name, page.message, {"type": "object", "properties": {}}, page.url)
+        return await self._calls.ask(question) is not None
+
+    async def _visit_required_pages(self, error: MCPError) -> bool:
+        """Whether the error put a call off until the user had opened some pages, and they now have."""
+        try:
+            pages = UrlElicitationRequiredError.from_error(error.error).elicitations
+        except (ValueError, TypeError, AttributeError):  # another error, or a malformed one
+            return False
+        for page in pages:
+            if not await self._visit(page):
+                return False
+        return bool(pages)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The stdio transport, in place of the SDK's, which keeps its process and stray output to itself.
+"""The stdio transport, in place of the SDK's, which gives no access to its process or stray output.
 
 Only the splitting into lines happens here. The SDK's types parse and serialize each message.
 """
@@ -20,7 +20,7 @@ from dirt_kernel.servers.log import ServerLog
 from dirt_kernel.servers.reaper import describe_exit
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
-_LAST_WORDS_SECONDS = 0.5  # between a server's exit and the end of its output, in either order
+_DRAIN_SECONDS = 0.5  # between a server's exit and the end of its output, in either order
 _FLOOD_BYTES = 16 * 1024
 _FLOOD_PAUSE_SECONDS = 0.005  # slows a server that floods its log, in place of everything else
 _EDGE_BYTES = 256  # how much of each end of an unusable message is searched for its id
@@ -78,9 +78,9 @@ async def stdio_transport(
         with in_use:
             await trouble.wait()
             # A grandchild may hold the pipes open, and a server may close them and live on.
-            for last_words in (process.wait, stdout_ended.wait, stderr_ended.wait):
-                with anyio.move_on_after(_LAST_WORDS_SECONDS):
-                    await last_words()
+            for ending in (process.wait, stdout_ended.wait, stderr_ended.wait):
+                with anyio.move_on_after(_DRAIN_SECONDS):
+                    await ending()
             code = process.returncode
             on_lost("closed its stdin or stdout" if code is None else describe_exit(code))
 

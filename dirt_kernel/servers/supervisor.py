@@ -1,4 +1,4 @@
-"""One configured server across its lives: when it may start, and how soon after a failure."""
+"""One configured server across its restarts: when it may start, and how soon after a failure."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dirt_kernel.servers.connection import Connection
     from dirt_kernel.servers.session import Session
 
-# Seconds between one start and the next, by how many lives in a row ended without answering a call.
+# Seconds between one start and the next, by how many connections in a row ended without answering a call.
 BACK_OFF_SECONDS = (0.0, 0.0, 1.0, 2.0, 4.0, 8.0)
 
 
@@ -50,7 +50,8 @@ class Supervisor:
             state, reason = obstacle
             return ServerStatus(name, state, None, None if state == "disabled" else reason, self._summary)
         error = connection.error if connection else None
-        return ServerStatus(name, "failed" if error else "stopped", None, error, self._summary)
+        failure: State = "unauthorized" if connection and connection.needs_login else "failed"
+        return ServerStatus(name, failure if error else "stopped", None, error, self._summary)
 
     def _obstacle(self) -> tuple[State, str] | None:
         config = self.config
@@ -68,13 +69,13 @@ class Supervisor:
     async def connect(self, tasks: TaskGroup, *, at_once: bool = False) -> "Session":
         """The running session, started if need be. Raises ServerError."""
         while (connection := self._connection) and connection.is_over and not connection.ended.is_set():
-            await connection.ended.wait()  # two lives never overlap: they may share files or a port
+            await connection.ended.wait()  # two connections never overlap: they may share files or a port
         if connection is None or connection.is_over:
             connection = self._start(tasks, at_once)
         if connection.session is None:
             await connection.settled.wait()
         if connection.session is None:
-            raise ServerError(connection.obituary())
+            raise ServerError(connection.explain_end())
         return connection.session
 
     def _start(self, tasks: TaskGroup, at_once: bool) -> "Connection":

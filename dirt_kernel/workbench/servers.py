@@ -38,7 +38,7 @@ Bench = TypeVar("Bench", bound="ServerBench")
 def blocking(
     method: Callable[Concatenate[Bench, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Bench, P], T]:
-    """The twin of an async method that waits, can be interrupted, and runs callbacks on its own thread."""
+    """The blocking form of an async method. It can be interrupted, and runs callbacks on its own thread."""
 
     @wraps(method)
     def twin(self: Bench, /, *arguments: P.args, **keywords: P.kwargs) -> T:
@@ -89,6 +89,11 @@ class ServerBench:
         return self._load()[0].problems
 
     @property
+    def edited_files(self) -> list[Path]:
+        """The settings files that have changed since they were read."""
+        return self._load()[0].edited_files()
+
+    @property
     def untrusted(self) -> list[ServerConfig]:
         """The servers of the project's own config file that wait for `trust`."""
         return [server for server in self.configs.values() if not server.trusted]
@@ -117,6 +122,7 @@ class ServerBench:
         added = [server for server in previous if server.builtin or self._added.get(server.name) is server]
         loaded = config.load_config(path, self.project, added=added, previous=previous)
         self._config_path, self.problems[:] = path, loaded.problems
+        self._load()[0].stamps = loaded.stamps
         gone = self.configs.keys() - loaded.servers.keys()
         self._loop.run(self._pool.configure(loaded.servers.values(), remove=gone))
         return self.servers()
@@ -128,12 +134,13 @@ class ServerBench:
         self._loop.run(self._pool.configure(servers))
 
     def add(self, name: str, *words: str, roots: Iterable[str | Path] | None = None) -> Table[ServerStatus]:
-        """Add a server by its command and arguments, or by its URL, and start it.
+        """Add a server by its command and arguments, or by its URL, and start it afresh.
 
         Args:
             roots: the folders to offer it. By default the project, unless the arguments name another.
         """
         self.configure([config.server_from_words(name, list(words), self.project, roots)])
+        self._loop.run(self._pool.stop([name]))  # the same command may now run edited code
         return self.start(name)
 
     def trust(self) -> list[ServerConfig]:
@@ -171,12 +178,26 @@ class ServerBench:
 
     async def restart_async(self, *names: str) -> Table[ServerStatus]:
         """Stop these servers, or all, and start them again."""
+        return self._server_table(await self._step("restart", self._pool.restart, names=names))
 
-        async def restart(names: tuple[str, ...]) -> list[ServerStatus]:
-            await self._pool.stop(names)
-            return await self._pool.start(names)
+    # A login is no step of a recording, and a replay needs none.
+    async def login_async(self, server: str) -> str | None:
+        """Begin an OAuth login, and give the address to open in a browser. None if none is needed."""
+        return None if self.replaying else await self._loop.run_async(self._pool.login(server))
 
-        return self._server_table(await self._step("restart", restart, names=names))
+    async def finish_login_async(self, server: str, address: str | None = None) -> ServerStatus:
+        """Wait until the login is done and the server runs.
+
+        Args:
+            address: the one that the browser ended on, if it is on another machine and cannot come back.
+        """
+        if self.replaying:
+            return ServerStatus(server, "stopped")
+        return await self._loop.run_async(self._pool.finish_login(server, address))
+
+    async def logout_async(self, server: str) -> bool:
+        """Stop the server and delete its tokens. Gives whether they were revoked too."""
+        return not self.replaying and await self._loop.run_async(self._pool.logout(server))
 
     async def list_tools_async(self, server: str | None = None) -> Table[Tool]:
         """The tools of one server, or of all that can start."""
@@ -234,6 +255,9 @@ class ServerBench:
     start = blocking(start_async)
     stop = blocking(stop_async)
     restart = blocking(restart_async)
+    login = blocking(login_async)
+    finish_login = blocking(finish_login_async)
+    logout = blocking(logout_async)
     list_tools = blocking(list_tools_async)
     call = blocking(call_async)
     resources = blocking(resources_async)

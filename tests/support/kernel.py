@@ -62,7 +62,10 @@ class Kernel:
         return eval(self.run(f"print(repr({expression}))").text)
 
     def attempt(self, code, *, cell_id=None, replies=None, interrupt_on=None):
-        """`replies` answer `input()`. `interrupt_on` is text whose appearance interrupts the cell."""
+        """`replies` answer `input()`, as text or functions of the cell so far.
+
+        `interrupt_on` is text whose appearance interrupts the cell.
+        """
         content = {"code": code, "silent": False, "allow_stdin": replies is not None, "stop_on_error": False}
         request = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id})
         self.client.shell_channel.send(request)
@@ -70,7 +73,7 @@ class Kernel:
         for message in self._messages(request["header"]["msg_id"]):
             if message["msg_type"] == "input_request":
                 cell.prompts.append(message["content"]["prompt"])
-                self.client.input(replies.pop(0))
+                self.client.input(reply(cell) if callable(reply := replies.pop(0)) else reply)
             _apply(cell, message["msg_type"], message["content"])
             if interrupt_on and interrupt_on in cell.text:
                 self.manager.interrupt_kernel()

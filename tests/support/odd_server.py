@@ -1,6 +1,7 @@
 """A server that misbehaves on request. It uses no SDK, which would correct it, and so starts at once.
 
-Its arguments: `version=V`, `probe=ignore|exit`, `start=die|hang`, `tools=JSON`, `stubborn=1`.
+Its arguments: `version=V`, `probe=ignore|exit`, `start=die|hang`, `tools=JSON`, `stubborn=1`,
+`cursor=empty|endless`.
 """
 
 import json
@@ -81,6 +82,17 @@ class Tools:
     def error(self, message):
         send(error={"code": -32603, "message": message}, id=self._request)
 
+    def visit(self, url, ask_first):
+        """Has the user open a page: by a request, or by refusing the first call."""
+        page = {"mode": "url", "message": "Connect your account.", "url": url, "elicitationId": "1"}
+        if ask_first:
+            send(method="elicitation/create", params=page, id="page")
+            return json.loads(sys.stdin.readline())["result"]
+        if self.count() % 2 == 0:
+            return "connected"
+        error = {"code": -32042, "message": "Not yet.", "data": {"elicitations": [page]}}
+        return send(error=error, id=self._request)
+
     def raw(self, result):
         print(f'{{"jsonrpc":"2.0","id":{self._request},"result":{result}}}', flush=True)
 
@@ -99,9 +111,11 @@ def list_tools(tools, options, cursor):
     names = [name for name in dir(tools) if not name.startswith("_")]
     listed = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
     listed += json.loads(options.get("tools", "[]"))
-    start = int(cursor or 0)
+    if options.get("cursor") == "empty":
+        return {"tools": listed[4:]} if cursor == "" else {"tools": listed[:4], "nextCursor": ""}
+    start, end = int(cursor or 0), "" if options.get("cursor") == "endless" else None
     more = start + 4 < len(listed)
-    return {"tools": listed[start : start + 4], "nextCursor": str(start + 4) if more else None}
+    return {"tools": listed[start : start + 4], "nextCursor": str(start + 4) if more else end}
 
 
 def serve(options):

@@ -293,3 +293,31 @@ async def test_headers_are_sent_and_a_refusal_names_its_status_but_no_secret(tra
     assert set(seen) == {"Bearer sesame"}
     assert "HTTP 401 Unauthorized (check its headers)" in status.error
     assert "sesame" not in repr(status) + pool.logs("remote")
+
+
+async def test_an_empty_cursor_leads_to_a_page_and_one_that_starts_over_ends_the_list():
+    async with pool_of(plain=odd(), empty=odd("cursor=empty"), endless=odd("cursor=endless")) as pool:
+        plain, empty, endless = [[tool.name for tool in await pool.tools(name)] for name in pool.configs]
+    assert plain == empty == endless
+
+
+async def test_a_server_may_ask_the_user_to_open_a_web_page():
+    url, asked = "https://example.org/connect", []
+
+    async def agree(question):
+        asked.append(question.url)
+        return {}
+
+    async with pool_of(odd=odd("version=2025-11-25")) as pool:
+
+        async def visit(url, ask_first, on_elicit=agree):
+            return await pool.call("odd", "visit", {"url": url, "ask_first": ask_first}, on_elicit=on_elicit)
+
+        assert (await visit(url, True)).data == {"action": "accept"}
+        assert (await visit(url, True, None)).data == {"action": "decline"}
+        assert (await visit("javascript:alert(1)", True)).data == {"action": "decline"}
+        assert (await visit(url, False)).text == "connected"
+        assert asked == [url, url]
+        unattended = await visit(url, False, None)
+        assert unattended.is_error
+        assert url in unattended.text

@@ -82,6 +82,21 @@ def test_other_json_makes_a_dataframe_too():
     assert of_json({"total": 0, "results": []}).to_dataframe().empty
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"total": 2, "items": [{"n": 1}, {"n": 2}], "warnings": [{"text": "a"}]},
+        {"result": {"total": 2, "found": [{"n": 1}, {"n": 2}]}},
+        {"result": '{"total": 2, "items": [{"n": 1}, {"n": 2}]}'},
+        {"took": 3, "hits": {"total": {"value": 2}, "hits": [{"n": 1}, {"n": 2}]}},
+        {"columns": ["n"], "rows": [[1], [2]]},
+    ],
+)
+def test_the_rows_are_found_inside_a_wrapper(data):
+    for result in (of_json(data), ToolResult([], structured=data)):
+        assert result.to_dataframe().to_dict("list") == {"n": [1, 2]}
+
+
 def test_a_dataframe_that_cannot_be_made_says_why(monkeypatch):
     with pytest.raises(DirtError, match="no JSON list or object"):
         ToolResult.of_text("plain").to_dataframe()

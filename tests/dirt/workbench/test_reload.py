@@ -75,3 +75,19 @@ def test_an_added_server_runs_until_the_entry_of_its_name_is_trusted(project):
         bench.trust()
         assert [server.name for server in bench.load_config()] == ["atlas-memory", "odd"]
         assert pids(bench, ["odd"]) != before
+
+
+def test_adding_a_server_again_restarts_it(project):
+    with Workbench() as bench:
+        runs = [(bench.add("odd", odd()["command"], *odd()["args"]), pids(bench, ["odd"])) for _ in range(2)]
+        assert runs[0][1] != runs[1][1]
+
+
+def test_an_edited_or_new_file_is_noticed_until_it_is_read(project, tmp_path):
+    named = write_config(tmp_path, odd=odd(envFile=".env"))
+    with Workbench(named) as bench:
+        for file in (project / ".env", project / "mcp_config.json", named):
+            assert bench.edited_files == []
+            file.write_text("\n")
+            assert bench.edited_files == [file]
+            bench.load_config()

@@ -1,4 +1,4 @@
-"""SDK middleware for servers that bend the protocol. The SDK rejects a whole answer for one bad part."""
+"""SDK middleware that repairs malformed tool lists and results. The SDK rejects them for one bad part."""
 
 import json
 from typing import Any
@@ -14,7 +14,7 @@ Answer = dict[str, Any]
 _ENVELOPE = ("resultType", "_meta")
 
 
-class Mender:
+class RepairMiddleware:
     def __init__(self, log: ServerLog) -> None:
         self._log = log
 
@@ -65,13 +65,13 @@ def _essentials(tool: Any) -> Any:
 
 
 def _result(answer: Answer, version: str) -> Answer:
-    """The call has had its effect, so whatever came back is kept: as JSON text, if as nothing better."""
+    """A valid result with the malformed parts as JSON text. The call has run, so nothing is dropped."""
     envelope = {key: answer[key] for key in _ENVELOPE if answer.get(key)}
-    mended = envelope | {"isError": answer.get("isError") in (True, "true")}
+    repaired = envelope | {"isError": answer.get("isError") in (True, "true")}
     rest = {key: value for key, value in answer.items() if key not in (*_ENVELOPE, "isError")}
     parts = rest.pop("content") if isinstance(rest.get("content"), list) else []
     if isinstance(rest.get("structuredContent"), dict):
-        mended["structuredContent"] = rest.pop("structuredContent")
+        repaired["structuredContent"] = rest.pop("structuredContent")
 
     def as_block(value: Any) -> Answer:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -82,4 +82,4 @@ def _result(answer: Answer, version: str) -> Answer:
         for part in parts
     ]
     has_more = any(value is not None for value in rest.values())
-    return mended | {"content": [*blocks, as_block(rest)] if has_more else blocks}
+    return repaired | {"content": [*blocks, as_block(rest)] if has_more else blocks}

@@ -1,6 +1,7 @@
 """Results that show as text in a terminal and as HTML in a notebook."""
 
 from collections.abc import Callable, Iterable, Mapping
+from html import escape
 from typing import Any, TypeVar
 
 from dirt_kernel import markup
@@ -39,6 +40,20 @@ class Source(Listing):
 
     def _repr_html_(self) -> str:
         return markup.python(self)
+
+
+class Link:
+    """A web address for the user to open, with a sentence on what it is for."""
+
+    def __init__(self, text: str, url: str) -> None:
+        self._text, self.url = text, url
+
+    def __repr__(self) -> str:
+        return f"{self._text}\n{self.url}"
+
+    def _repr_html_(self) -> str:
+        target = f'href="{escape(self.url)}" target="_blank" rel="noopener noreferrer"'
+        return f"{markup.line(self._text)}<a {target}>{markup.line(self.url.partition('?')[0])}</a>"
 
 
 class Stack:

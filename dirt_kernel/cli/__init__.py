@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn, cast
 import typer
 from typer.core import TyperGroup
 
-from dirt_kernel.cli import chat, doctor, lab, servers, trust
+from dirt_kernel.cli import chat, content, doctor, lab, login, models, servers, trust
 from dirt_kernel.cli.session import Session
 from dirt_kernel.cli.terminal import show
 from dirt_kernel.errors import DirtError
@@ -64,10 +64,12 @@ def _command() -> TyperGroup:
     app.command()(chat.ask)
     app.command()(chat.chat)
     app.command("list")(servers.list_servers)
-    for verb in servers.tools, servers.config, servers.start, servers.stop, servers.call, servers.serve:
+    for verb in (
+        *(servers.config, servers.start, servers.stop, servers.restart, servers.logs, servers.reload),
+        *(content.tools, content.call, content.resources, content.read, content.prompts, content.prompt),
+        *(login.login, login.logout, models.models, models.pull, servers.serve, trust.trust, doctor.doctor),
+    ):
         app.command()(verb)
-    app.command()(trust.trust)
-    app.command()(doctor.doctor)
 
     group = cast(TyperGroup, typer.main.get_command(app))
     # People type `--config` and `--json` on either side of the verb.

@@ -1,50 +1,23 @@
 """The verbs about servers. They act on the running service if there is one, and else on their own."""
 
 import json
-import sys
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dirt_kernel.cli.arguments import SERVER
 from dirt_kernel.cli.session import Session
-from dirt_kernel.cli.terminal import can_ask, note, user, warn
+from dirt_kernel.cli.terminal import note, warn
 from dirt_kernel.cli.trust import offer_trust
-from dirt_kernel.errors import DirtError, ServerError, UnknownNameError
+from dirt_kernel.errors import ServerError, UnknownNameError
 
 if TYPE_CHECKING:
     from dirt_kernel.rest.registry import Service
     from dirt_kernel.rest.remote import RemoteBench
-    from dirt_kernel.servers.results import Elicitation, ServerStatus, Tool, ToolResult
+    from dirt_kernel.servers.results import ServerStatus
     from dirt_kernel.workbench import Workbench
-
-
-def _complete_server(ctx: typer.Context, incomplete: str) -> list[str]:
-    from dirt_kernel.config import load_config
-
-    try:
-        names = load_config(ctx.obj.config_path).servers
-    except DirtError:
-        return []
-    return [name for name in names if name.startswith(incomplete)]
-
-
-def _complete_tool(ctx: typer.Context, incomplete: str) -> list[str]:
-    """Only from a server that is running in the service: Tab must not start anything."""
-    server = ctx.params["server"]
-    try:
-        remote = ctx.obj.remote
-        is_running = remote and any(s.name == server and s.state == "running" for s in remote.servers())
-        found = remote.list_tools(server) if is_running else []
-    except DirtError:
-        return []
-    return [tool.name for tool in found if tool.name.startswith(incomplete)]
-
-
-_TOOL = typer.Argument(metavar="TOOL", autocompletion=_complete_tool, help="A name from `dirt tools SERVER`.")
-_SERVER = typer.Argument(metavar="SERVER", autocompletion=_complete_server, help="A name from `dirt list`.")
 
 
 def list_servers(ctx: typer.Context) -> None:
@@ -59,17 +32,7 @@ def list_servers(ctx: typer.Context) -> None:
     _report_statuses(session, statuses)
 
 
-def tools(ctx: typer.Context, server: Annotated[str | None, _SERVER] = None) -> None:
-    """Show the tools of one server, or of all that start."""
-    session: Session = ctx.obj
-    bench = _ready_to_run(session, server)
-    found = bench.list_tools(server)
-    if server is None:
-        _warn_of_failures(bench.servers())
-    session.report([asdict(tool) for tool in found], _tool_table(found))
-
-
-def config(ctx: typer.Context, server: Annotated[str, _SERVER]) -> None:
+def config(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
     """Show one server's settings, with secrets masked."""
     session: Session = ctx.obj
     if session.remote:
@@ -81,24 +44,15 @@ def config(ctx: typer.Context, server: Annotated[str, _SERVER]) -> None:
     session.report(settings, json.dumps(settings, indent=2, ensure_ascii=False, default=str))
 
 
-def start(ctx: typer.Context, server: Annotated[str, _SERVER]) -> None:
+def start(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
     """Start a server in `dirt serve`; without one, check that it starts."""
-    session: Session = ctx.obj
-    bench = _ready_to_run(session, server)
-    [status] = bench.start(server)
-    if status.state != "running":
-        raise ServerError(status.error or f"{server} is {status.state}.")
-    found = bench.list_tools(server)
-    outcome = "is running" if session.remote else "starts. To keep it running, use `dirt serve`"
-    session.report(
-        {"success": True, "server": server, "tools": [tool.name for tool in found]},
-        f"{server} {outcome}.\n{_tool_table(found)}",
-    )
+    bench = ready_to_run(ctx.obj, server)
+    _report_start(ctx.obj, *bench.start(server))
 
 
 def stop(
     ctx: typer.Context,
-    server: Annotated[str | None, _SERVER] = None,
+    server: Annotated[str | None, SERVER] = None,
     everything: Annotated[bool, typer.Option("--all", help="Stop every server.")] = False,
 ) -> None:
     """Stop a server in `dirt serve`."""
@@ -111,23 +65,28 @@ def stop(
     _report_statuses(session, bench.stop() if server is None else bench.stop(server))
 
 
-def call(
-    ctx: typer.Context,
-    server: Annotated[str, _SERVER],
-    tool: Annotated[str, _TOOL],
-    args: Annotated[str, typer.Option(metavar="JSON", help="The arguments; - reads them from stdin.")] = "{}",
-) -> None:
-    """Call a tool and print its result."""
+def restart(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
+    """Stop a server in `dirt serve` and start it again; without one, check that it starts."""
+    bench = ready_to_run(ctx.obj, server)
+    _report_start(ctx.obj, *bench.restart(server))
+
+
+def logs(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
+    """Show the end of a server's log in `dirt serve`; without one, what it logs as it starts."""
     session: Session = ctx.obj
-    arguments = _parse_arguments(sys.stdin.buffer.read() if args == "-" else args)
-    bench = _ready_to_run(session, server)
-    if session.remote or not can_ask():
-        result = bench.call(server, tool, arguments)
-    else:
-        result = _call_attended(session.bench, server, tool, arguments)
-    session.report(result.to_wire(), result.text)
-    if result.is_error:
-        raise typer.Exit(1)
+    bench = ready_to_run(session, server)
+    if not session.remote:
+        bench.start(server)
+    text = bench.logs(server)
+    session.report({"text": text}, text.rstrip("\n") or f"{server} has logged nothing.")
+
+
+def reload(ctx: typer.Context) -> None:
+    """Have `dirt serve` read the settings again, and show the servers."""
+    session: Session = ctx.obj
+    if session.remote:
+        session.remote.load_config()
+    list_servers(ctx)
 
 
 def serve(
@@ -147,7 +106,7 @@ def serve(
     session: Session = ctx.obj
 
     def announce(service: "Service") -> None:
-        _warn_of_failures(session.bench.servers())
+        warn_of_failures(session.bench.servers())
         session.report(
             {"url": service.url, "pid": service.pid, "project": service.project},
             f"Serving {service.project} at {service.url} (Ctrl-C stops)",
@@ -164,36 +123,15 @@ def serve(
     )
 
 
-def _ready_to_run(session: Session, server: str | None) -> "RemoteBench | Workbench":
+def ready_to_run(session: Session, server: str | None) -> "RemoteBench | Workbench":
+    """The service, or else this process's workbench, once the user has had a chance to trust the server."""
     if session.remote:
         return session.remote
     offer_trust(session.bench, server)
     return session.bench
 
 
-def _call_attended(bench: "Workbench", server: str, tool: str, arguments: dict[str, Any]) -> "ToolResult":
-    from dirt_kernel.cli.progress import ProgressBar
-
-    with closing(ProgressBar()) as bar:
-
-        def put_question(question: "Elicitation") -> dict[str, Any] | None:
-            bar.close()  # or it would draw over what the user types
-            return user().elicit(question)
-
-        return bench.call(server, tool, arguments, on_progress=bar.update, on_elicit=put_question)
-
-
-def _parse_arguments(text: str | bytes) -> dict[str, Any]:
-    try:
-        arguments = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise typer.BadParameter(f"not JSON: {error}.", param_hint="--args") from error
-    if not isinstance(arguments, dict):
-        raise typer.BadParameter('expected an object, such as {"query": "login"}.', param_hint="--args")
-    return arguments
-
-
-def _warn_of_failures(statuses: Sequence["ServerStatus"]) -> None:
+def warn_of_failures(statuses: Sequence["ServerStatus"]) -> None:
     for status in statuses:
         if status.error:
             warn(status.error)
@@ -205,7 +143,14 @@ def _report_statuses(session: Session, statuses: Sequence["ServerStatus"]) -> No
     session.report([asdict(status) for status in statuses], repr(tables.servers(statuses, notes=())))
 
 
-def _tool_table(found: Sequence["Tool"]) -> str:
+def _report_start(session: Session, status: "ServerStatus") -> None:
     from dirt_kernel.workbench import tables
 
-    return repr(tables.tools(found, notes=()))
+    if status.state != "running":
+        raise ServerError(status.error or f"{status.name} is {status.state}.")
+    found = (session.remote or session.bench).list_tools(status.name)
+    outcome = "is running" if session.remote else "starts. To keep it running, use `dirt serve`"
+    session.report(
+        {"success": True, "server": status.name, "tools": [tool.name for tool in found]},
+        f"{status.name} {outcome}.\n{tables.tools(found, notes=())!r}",
+    )

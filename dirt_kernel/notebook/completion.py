@@ -11,11 +11,12 @@ from IPython.core.interactiveshell import InteractiveShell
 from atlas_memory.errors import AtlasError
 from dirt_kernel.chat.tools.schemas import for_model, self_contained
 from dirt_kernel.errors import DirtError
-from dirt_kernel.notebook.lines import words
+from dirt_kernel.notebook.lines import as_word, words
 from dirt_kernel.notebook.verbs import Magic, Pair, Reference, Slot, Verb
 from dirt_kernel.workbench import get_workbench
 
 _MAGIC_LINE = re.compile(r"(?:^|=)\s*%%?(\w+)\s(.*)")
+_QUOTES = ("'", '"')
 _HAS_CONTEXT = hasattr(completer, "context_matcher")  # since IPython 8.6
 
 
@@ -47,13 +48,25 @@ def _matches(magics: Sequence[Magic], typed: str, token: str) -> list[str]:
     for magic in magics:
         if line and line[1] == magic.name:
             with suppress(DirtError, AtlasError):  # a server that cannot start has nothing to offer
-                return [text for text in _candidates(magic, line[2]) if text.startswith(token)]
+                return _completions(magic, line[2], token)
     return []
 
 
-def _candidates(magic: Magic, line: str) -> Iterable[str]:
-    typed = [word.text for word in words(line)]
-    current = typed.pop() if typed and not line[-1].isspace() else ""
+def _completions(magic: Magic, line: str, token: str) -> list[str]:
+    """What may take the place of `token`, the end of the line. A value with a space gets quotes."""
+    typed = list(words(line))
+    for count, word in enumerate(typed):
+        quote, begun = word.value[:1], line[word.start + len(word.key) :]
+        if quote in _QUOTES and not word.quoted and quote not in begun[1:]:  # it is still open
+            found = _candidates(magic, [word.text for word in typed[:count]], word.key + begun[1:])
+            whole = (f"{quote}{text}{quote}" for text in found)
+            return [text[len(begun) - len(token) :] for text in whole if text.startswith(begun)]
+    current = typed.pop().text if typed and not line[-1].isspace() else ""
+    found = _candidates(magic, [word.text for word in typed], current)
+    return [as_word(text) for text in found if text.startswith(token)]
+
+
+def _candidates(magic: Magic, typed: list[str], current: str) -> Iterable[str]:
     if not typed:
         return magic.verbs
     if (verb := magic.verbs.get(typed[0])) is None:
@@ -65,7 +78,7 @@ def _candidates(magic: Magic, line: str) -> Iterable[str]:
     slot = awaited or verb.slot_at(len(values))
     if slot and slot.kind is Reference:
         return magic._references(current)
-    return _fillers(slot, values, current) if slot else verb.options
+    return _slot_values(slot, values, current) if slot else verb.options
 
 
 def _positionals(verb: Verb, typed: list[str]) -> tuple[list[str], Slot | None]:
@@ -79,7 +92,7 @@ def _positionals(verb: Verb, typed: list[str]) -> tuple[list[str], Slot | None]:
     return values, awaited
 
 
-def _fillers(slot: Slot, values: list[str], current: str) -> Iterable[str]:
+def _slot_values(slot: Slot, values: list[str], current: str) -> Iterable[str]:
     bench = get_workbench()
     if slot.name == "server":
         return [name for name in bench.configs if name not in values]

@@ -75,6 +75,11 @@ def with_paths_escaped(text: str) -> str:
     return _STRING.sub(escaped, text)
 
 
+def as_word(text: str) -> str:
+    """The text as one word of a line: in quotes, if it holds a space."""
+    return '"{}"'.format(text.replace('"', '\\"')) if re.search(r"\s", text) else text
+
+
 def tool_line(verb: str, server: str, tool: str) -> str:
     """The `%mcp` line that applies a verb to a tool."""
     names = (name if _NEEDS_NO_QUOTES.fullmatch(name) else f'"{name}"' for name in (server, tool))

@@ -2,8 +2,11 @@
 
 import keyword
 import sys
+from concurrent.futures import wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
+
+from IPython.display import display
 
 from dirt_kernel.chat.backends import ModelInfo
 from dirt_kernel.chat.conversation.events import Answer
@@ -15,7 +18,7 @@ from dirt_kernel.notebook.progress import ProgressBar, can_redraw
 from dirt_kernel.notebook.turn_view import CellView, History, TerminalView
 from dirt_kernel.notebook.verbs import Command, JsonObject, Magic, Pair, Prose, json_object
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult
-from dirt_kernel.views import Listing, Message, Table
+from dirt_kernel.views import Link, Listing, Message, Table
 from dirt_kernel.workbench import Workbench, get_workbench, tables
 from dirt_kernel.workbench.asking import Asker
 
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def _input(prompt: str) -> str | None:
-    """A running cell gets no widget clicks, but it can ask this way."""
+    """The user's line, or None if there is nobody to ask. A running cell gets no widget clicks."""
     try:
         return input(prompt).strip()
     except (EOFError, NotImplementedError, OSError):  # nbval, nbconvert and pipes have nobody to ask
@@ -34,6 +37,25 @@ def _input(prompt: str) -> str | None:
 
 
 _user = Asker(_input)
+_LOGIN_GRACE_SECONDS = 10  # between the browser's return and a running server
+
+
+def _ask_for_address(bench: Workbench, server: str) -> None:
+    """Prompts until the login has ended, by the browser or by a pasted address, or there is nobody to ask."""
+    login = bench.submit(bench.finish_login_async(server))
+    prompt = "Then press Enter. If the last page does not load, paste its address here: "
+    try:
+        while (address := _input(prompt)) is not None:
+            try:
+                if address:
+                    bench.finish_login(server, address)
+                if wait([login], _LOGIN_GRACE_SECONDS).done:
+                    return
+                prompt = "The browser has not come back. Paste its address, or press Enter to wait: "
+            except ArgumentError as error:
+                prompt = f"{error}\nAddress: "
+    finally:
+        login.cancel()
 
 
 class McpMagic(Magic):
@@ -63,7 +85,7 @@ class McpMagic(Magic):
         return tables.configs(bench.configs.values(), bench.problems)
 
     def add(self, name: str, *command_or_url: Command, root: list[str] | None = None) -> Table[ServerStatus]:
-        """Add a server until the kernel ends, and start it. Each --root is a folder to offer it."""
+        """Add a server until the kernel ends, and start it afresh. Each --root is a folder to offer it."""
         return get_workbench().add(name, *command_or_url, roots=root)
 
     def trust(self, *, yes: bool = False) -> Message:
@@ -88,6 +110,21 @@ class McpMagic(Magic):
     def restart(self, *server: str) -> Table[ServerStatus]:
         """Stop these servers, or all, and start them again."""
         return self._using(*server).restart(*server)
+
+    def login(self, server: str) -> Message:
+        """Log in to a hosted server with OAuth."""
+        bench = self._using(server)
+        if url := bench.login(server):
+            display(Link(f"Open this link to log in to {server}:", url))
+            _ask_for_address(bench, server)
+        bench.finish_login(server)
+        return Message("A replay needs no login." if bench.replaying else f"Logged in to {server}.")
+
+    def logout(self, server: str) -> Message:
+        """Delete a hosted server's tokens, and ask it to revoke them."""
+        bench = self._using(server)
+        bench.logout(server)
+        return Message("A replay keeps the login." if bench.replaying else f"Logged out of {server}.")
 
     def logs(self, server: str) -> Listing:
         """The end of a server's stderr and log messages."""

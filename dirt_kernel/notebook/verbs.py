@@ -119,7 +119,7 @@ class Verb:
         return values, options
 
     def _means_option(self, word: Word, slot: Slot | None) -> bool:
-        """Besides `--limit`, people type `-limit`, `limit=3` and `-n`. None is a word to search for."""
+        """Whether a word is meant as an option: `--limit`, or as people type it, `-limit` or `limit=3`."""
         if _is_option(word):
             return True
         if word.quoted and not word.key:
@@ -131,7 +131,7 @@ class Verb:
         return bool(word.key) and _option_name(word) in self.options and not takes_any_word
 
     def _refuse_late_option(self, rest: list[Word]) -> None:
-        """An option that ends a question or a note would become part of it, unnoticed."""
+        """Raises if a question or a note ends in an option, which would silently become part of its text."""
         if rest and rest[-1].text.endswith(tuple(".?!")):  # a sentence that speaks of an option
             return
         for words_after, word in enumerate(reversed(rest[-2:])):

@@ -14,6 +14,7 @@ from dirt_kernel.rest.chat import chat_routes
 from dirt_kernel.rest.guards import MAX_BODY_BYTES, AccessGuard, RequestGuard
 from dirt_kernel.rest.servers import server_routes
 from dirt_kernel.rest.shapes import Problem
+from dirt_kernel.rest.tools import tool_routes
 from dirt_kernel.workbench import Workbench
 
 _STATUS_OF = {UnknownNameError: 404, ArgumentError: 422, ServerError: 502, ModelError: 502}
@@ -45,6 +46,7 @@ def create_app(bench: Workbench, *, hosts: Iterable[str] = (), tokens: Iterable[
         version=version("dirt-workbench"),
         docs_url=None,  # both documentation pages load their scripts from a CDN
         redoc_url=None,
+        openapi_url=None,  # tool_routes serves it, with the tools of the moment
         responses=errors,
         # This only states the scheme in the OpenAPI document. AccessGuard enforces it.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if tokens else [],
@@ -56,6 +58,7 @@ def create_app(bench: Workbench, *, hosts: Iterable[str] = (), tokens: Iterable[
     )
     app.include_router(chat_routes(bench))
     app.include_router(server_routes(bench))
+    app.include_router(tool_routes(bench, app.openapi))
     app.add_middleware(RequestGuard)
     app.add_middleware(AccessGuard, hosts=hosts, tokens=tokens)  # added last, so it runs first
     return app

@@ -1,4 +1,4 @@
-"""What stands between the network and the routes: who may ask, how much, and for how long."""
+"""Middleware that checks the Host, Origin and token, bounds the body, and cancels on a hang-up."""
 
 import asyncio
 from collections.abc import Iterable

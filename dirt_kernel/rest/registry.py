@@ -33,7 +33,7 @@ class Service:
         return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
 
     def is_listening(self) -> bool:
-        """A killed service leaves its file behind, and its port or its process id may be taken again."""
+        """Whether its process still listens on its port. A killed service leaves its file behind."""
         try:
             process = psutil.Process(self.pid)
             sockets = (process.net_connections if psutil.version_info >= (6,) else process.connections)("tcp")
@@ -80,5 +80,5 @@ def _folder() -> Path:
 
 
 def _digest(host: str) -> str:
-    """A file name's worth of the machine and address, since machines may share a home folder."""
+    """A short hash of the machine and address, since machines may share a home folder."""
     return hashlib.sha256(f"{platform.node()} {host}".encode()).hexdigest()[:12]

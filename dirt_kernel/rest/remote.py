@@ -7,9 +7,9 @@ from select import select
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from dirt_kernel.errors import ServerError, UnknownNameError
+from dirt_kernel.errors import ArgumentError, ServerError, UnknownNameError
 from dirt_kernel.rest.registry import Service
-from dirt_kernel.servers.results import ServerStatus, Tool, ToolResult
+from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult
 
 _POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait for a socket
 
@@ -36,9 +36,40 @@ class RemoteBench:
             self._request("POST", "/mcp/servers/stop", {"server_name": name})
         return self._statuses(*names)
 
+    def restart(self, name: str) -> list[ServerStatus]:
+        self._request("POST", "/mcp/servers/restart", {"server_name": name})
+        return self._statuses(name)
+
+    def logs(self, name: str) -> str:
+        return str(self._request("GET", f"/mcp/servers/{quote(name, safe='')}/logs")["text"])
+
+    def login(self, server: str) -> str | None:
+        url: str | None = self._request("POST", "/mcp/servers/login", {"server_name": server})["url"]
+        return url
+
+    def finish_login(self, server: str, address: str | None = None) -> ServerStatus:
+        body = {"server_name": server, "address": address}
+        return ServerStatus(**self._request("POST", "/mcp/servers/finish_login", body))
+
+    def logout(self, server: str) -> bool:
+        return bool(self._request("POST", "/mcp/servers/logout", {"server_name": server})["revoked"])
+
     def list_tools(self, server: str | None = None) -> list[Tool]:
-        query = "" if server is None else "?" + urlencode({"server_name": server})
-        return [Tool(**tool) for tool in self._request("GET", f"/mcp/tools{query}")]
+        return [Tool(**tool) for tool in self._list("tools", server)]
+
+    def resources(self, server: str | None = None) -> list[Resource]:
+        return [Resource(**resource) for resource in self._list("resources", server)]
+
+    def prompts(self, server: str | None = None) -> list[Prompt]:
+        return [Prompt(**prompt) for prompt in self._list("prompts", server)]
+
+    def read(self, server: str, uri: str) -> ToolResult:
+        body = {"server_name": server, "uri": uri}
+        return ToolResult.from_wire(self._request("POST", "/mcp/resources/read", body))
+
+    def prompt(self, server: str, name: str, arguments: dict[str, Any]) -> ToolResult:
+        body = {"server_name": server, "prompt_name": name, "arguments": arguments}
+        return ToolResult.from_wire(self._request("POST", "/mcp/prompts/get", body))
 
     def call(self, server: str, tool: str, arguments: dict[str, Any]) -> ToolResult:
         body = {"server_name": server, "tool_name": tool, "arguments": arguments}
@@ -49,6 +80,10 @@ class RemoteBench:
 
     def load_config(self) -> None:
         self._request("POST", "/mcp/servers/reload")
+
+    def _list(self, kind: str, server: str | None) -> Any:
+        query = "" if server is None else "?" + urlencode({"server_name": server})
+        return self._request("GET", f"/mcp/{kind}{query}")
 
     def _statuses(self, *names: str) -> list[ServerStatus]:
         known = {status.name: status for status in self.servers()}
@@ -71,5 +106,5 @@ class RemoteBench:
         except (OSError, HTTPException, ValueError) as error:
             raise ServerError(f"The service at {self.service.url} did not answer: {error}") from error
         if response.status != 200:
-            raise ServerError(reply["detail"])
+            raise (ArgumentError if response.status == 422 else ServerError)(reply["detail"])
         return reply

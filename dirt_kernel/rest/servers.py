@@ -1,4 +1,4 @@
-"""The routes under /mcp."""
+"""The routes under /mcp: the servers, their logins, and what they offer."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -10,20 +10,31 @@ from dirt_kernel.errors import UnknownNameError
 from dirt_kernel.rest.shapes import (
     CallRequest,
     CallResult,
+    FinishLoginRequest,
+    Log,
+    Login,
+    Logout,
     Outcome,
     Outcomes,
     Overview,
+    PromptRequest,
+    ReadRequest,
     ServerNames,
     ServerRequest,
     ServerSettings,
 )
-from dirt_kernel.servers.results import ServerStatus, Tool
+from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool
 from dirt_kernel.workbench import Workbench
 
 
 def server_routes(bench: Workbench) -> APIRouter:
     router = APIRouter(prefix="/mcp")
+    for add_routes in (_add_lifecycle_routes, _add_login_routes, _add_content_routes):
+        add_routes(router, bench)
+    return router
 
+
+def _add_lifecycle_routes(router: APIRouter, bench: Workbench) -> None:
     def running() -> list[str]:
         return [status.name for status in bench.servers() if status.state == "running"]
 
@@ -43,6 +54,10 @@ def server_routes(bench: Workbench) -> APIRouter:
     @router.post("/servers/stop", response_model_exclude_none=True)
     async def stop_server(request: ServerRequest) -> Outcome:
         return await _outcome(bench.stop_async, request.server_name, should_run=False)
+
+    @router.post("/servers/restart", response_model_exclude_none=True)
+    async def restart_server(request: ServerRequest) -> Outcome:
+        return await _outcome(bench.restart_async, request.server_name, should_run=True)
 
     @router.post("/servers/start_all")
     async def start_all_servers() -> Outcomes:
@@ -68,6 +83,30 @@ def server_routes(bench: Workbench) -> APIRouter:
             settings["tools"] = [tool.name for tool in await bench.list_tools_async(server_name)]
         return settings | {"tools": settings["tools"] or []}
 
+    @router.get("/servers/{server_name:path}/logs")
+    async def server_logs(server_name: str) -> Log:
+        """The end of the server's stderr and log messages."""
+        return Log(text=bench.logs(server_name))
+
+
+def _add_login_routes(router: APIRouter, bench: Workbench) -> None:
+    @router.post("/servers/login")
+    async def login(request: ServerRequest) -> Login:
+        """Begin an OAuth login. The server starts when the browser comes back."""
+        return Login(url=await bench.login_async(request.server_name))
+
+    @router.post("/servers/finish_login")
+    async def finish_login(request: FinishLoginRequest) -> ServerStatus:
+        """Wait until the login is done. A browser on another machine cannot come back: send its address."""
+        return await bench.finish_login_async(request.server_name, request.address)
+
+    @router.post("/servers/logout")
+    async def logout(request: ServerRequest) -> Logout:
+        """Stop the server and delete its tokens."""
+        return Logout(revoked=await bench.logout_async(request.server_name))
+
+
+def _add_content_routes(router: APIRouter, bench: Workbench) -> None:
     @router.get("/tools")
     async def list_tools(server_name: str | None = None) -> list[Tool]:
         return list(await bench.list_tools_async(server_name))
@@ -78,7 +117,23 @@ def server_routes(bench: Workbench) -> APIRouter:
         result = await bench.call_async(request.server_name, request.tool_name, request.arguments)
         return result.to_wire()
 
-    return router
+    @router.get("/resources")
+    async def list_resources(server_name: str | None = None) -> list[Resource]:
+        return list(await bench.resources_async(server_name))
+
+    @router.post("/resources/read", response_model=CallResult)
+    async def read_resource(request: ReadRequest) -> dict[str, Any]:
+        return (await bench.read_async(request.server_name, request.uri)).to_wire()
+
+    @router.get("/prompts")
+    async def list_prompts(server_name: str | None = None) -> list[Prompt]:
+        return list(await bench.prompts_async(server_name))
+
+    @router.post("/prompts/get", response_model=CallResult)
+    async def get_prompt(request: PromptRequest) -> dict[str, Any]:
+        """The messages, with their roles, are in `structuredContent`."""
+        result = await bench.prompt_async(request.server_name, request.prompt_name, request.arguments)
+        return result.to_wire()
 
 
 async def _outcome(

@@ -54,6 +54,31 @@ class CallRequest(ServerRequest):
     arguments: dict[str, Any] | None = None
 
 
+class ReadRequest(ServerRequest):
+    uri: str
+
+
+class PromptRequest(ServerRequest):
+    prompt_name: str
+    arguments: dict[str, Any] | None = None
+
+
+class FinishLoginRequest(ServerRequest):
+    address: str | None = Field(None, description="The address that the browser ended on.")
+
+
+class Log(BaseModel):
+    text: str
+
+
+class Login(BaseModel):
+    url: str | None = Field(description="The address to open in a browser, if one is needed.")
+
+
+class Logout(BaseModel):
+    revoked: bool
+
+
 class Problem(BaseModel):
     detail: str
 

@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.hosted_server import hosted
 from tests.support.toy_server import entry, write_config
 
 OPEN = """
@@ -51,3 +52,25 @@ def test_the_panel_runs_a_server_and_shows_its_tools_calls_and_stderr(open_noteb
     expect(toy).to_have_attribute("data-state", "failed")
     expect(toy.get_by_role("alert")).to_be_visible()
     expect(toy.locator("pre")).to_contain_text("toy is crashing")
+
+
+def test_the_panel_offers_to_reload_edited_settings_and_logs_in(open_notebook, project):
+    write_config(project, toy=entry())
+    notebook = open_notebook(OPEN)
+    panel = notebook.widget()
+    team = panel.get_by_role("group", name="team")
+    with hosted() as site:
+        write_config(project, toy=entry(), team={"url": site.url})
+        panel.get_by_role("button", name="Reload settings").click()
+        team.get_by_role("button", name="Start team").click()
+        expect(panel.get_by_role("button", name="Reload settings")).to_have_count(0)
+        team.get_by_role("button", name="Log in").dblclick()
+        address = site.approve(team.get_by_role("link").get_attribute("href"))
+        team.get_by_role("textbox").fill(address)
+        team.get_by_role("textbox").press("Enter")
+        expect(team).to_have_attribute("data-state", "running")
+        expect(team.get_by_role("form")).to_have_count(0)
+        expect(panel.get_by_role("alert")).to_have_count(0)
+        team.get_by_role("button", name="Log out").click()
+        expect(team.get_by_role("button", name="Log out")).to_be_hidden()
+        assert site.access == {}

@@ -21,9 +21,16 @@ export function interview(model, send) {
       { class: "dirt-question", role: "form", "aria-label": `Question from ${question.server}` },
       h("div", { class: "dirt-caption" }, `${question.server} asks`),
       h("p", { class: "dirt-about" }, question.message),
-      fields.element,
-      h("div", { class: "dirt-row" }, button("Answer", answer, { kind: "primary" }), button("Decline", () => reply(null))),
+      question.url ? pageLink(question.url) : fields.element,
+      h("div", { class: "dirt-row" }, button(question.url ? "Done" : "Answer", answer, { kind: "primary" }), button("Decline", () => reply(null))),
     );
   }
   return element;
+}
+
+// The whole address shows, with its host apart, so that the user sees where the server sends them.
+function pageLink(url) {
+  const link = h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, url);
+  const host = URL.canParse(url) ? new URL(url).host : "";
+  return h("div", { class: "dirt-prose" }, "Open this page at ", h("strong", {}, host), ": ", link);
 }

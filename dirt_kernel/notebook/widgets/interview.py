@@ -22,7 +22,7 @@ class Interview:
         """Wait for an answer that fits the question's schema. None declines."""
         form = Form(question.schema)
         facts = {"id": uuid4().hex, "server": question.server, "message": question.message}
-        asked = facts | {"root": form.root.to_json()}
+        asked = facts | {"url": question.url, "root": form.root.to_json()}
         async with self._one_at_a_time:
             self._replies = asyncio.Queue()
             self._show(asked)

@@ -6,9 +6,10 @@ const CAN = {
   running: ["restart", "stop"],
   failed: ["start"],
   missing: ["start"],
+  unauthorized: ["start"],
 };
 const ORDERS = { start: ["Start", "play"], restart: ["Restart", "retry"], stop: ["Stop", "stop"] };
-const STATE_NAMES = { missing: "not installed", untrusted: "not trusted" };
+const STATE_NAMES = { missing: "not installed", untrusted: "not trusted", unauthorized: "needs login" };
 const TONES = { failed: "error", disabled: "info" };
 const DISABLED = 'Its config says `"disabled": true`. Remove that and run `%mcp config`.';
 
@@ -32,9 +33,11 @@ export default widget(({ model, root, send, signal }) => {
     const servers = model.get("_servers");
     fill(tally, `${servers.filter(({ state }) => state === "running").length} of ${servers.length} running`);
   });
-  watch(model, ["_problem", "_config_problems"], () => {
+  watch(model, ["_problem", "_config_problems", "_edited_files"], () => {
+    const edited = model.get("_edited_files").map((name) => `\`${name}\``).join(", ");
+    const offer = edited ? banner("info", `${edited} changed.`, button("Reload settings", () => send("reload"))) : null;
     const failure = model.get("_problem") ? [banner("error", model.get("_problem"))] : [];
-    fill(problems, failure, model.get("_config_problems").map((text) => banner("warning", text)));
+    fill(problems, offer, failure, model.get("_config_problems").map((text) => banner("warning", text)));
   });
   reportView(send, signal);
 });
@@ -43,12 +46,13 @@ export default widget(({ model, root, send, signal }) => {
 function serverList(model, send) {
   const list = h("div");
   let rows = new Map();
-  watch(model, ["_servers", "_logs"], () => {
+  watch(model, ["_servers", "_logs", "_logins"], () => {
     const servers = model.get("_servers");
     const before = [...rows.keys()].join();
     rows = new Map(servers.map(({ name }) => [name, rows.get(name) ?? serverRow(name, send)]));
     if (before !== [...rows.keys()].join()) fill(list, [...rows.values()].map((row) => row.element));
-    for (const server of servers) rows.get(server.name).update(server, model.get("_logs")[server.name] ?? "");
+    const [logs, logins] = [model.get("_logs"), model.get("_logins")];
+    for (const server of servers) rows.get(server.name).update(server, logs[server.name] ?? "", logins[server.name]);
   });
   return list;
 }
@@ -69,18 +73,28 @@ function serverRow(name, send) {
     opener.ariaExpanded = String(!log.hidden);
     log.scrollTop = log.scrollHeight;
   }
+  const logout = button("Log out", () => send("logout", { name }), { kind: "quiet" });
+  const login = button("Log in", () => send("login", { name }), { kind: "primary" });
+  let shownTrouble;
   const buttons = h("span", { class: "dirt-orders" }, orders.map(([, control]) => control));
-  const line = h("div", { class: "dirt-row" }, opener, state, tools, command, buttons);
+  const line = h("div", { class: "dirt-row" }, opener, state, tools, command, logout, buttons);
   const element = h("div", { class: "dirt-server", role: "group", "aria-label": name }, line, trouble, log);
 
-  function update(server, stderr) {
+  function update(server, stderr, loginUrl) {
     element.dataset.state = server.state;
     fill(state, STATE_NAMES[server.state] ?? server.state);
     fill(tools, server.tool_count != null && `${server.tool_count} tool${server.tool_count === 1 ? "" : "s"}`);
     fill(command, server.summary).title = server.summary;
     for (const [order, control] of orders) control.hidden = !CAN[server.state]?.includes(order);
     const text = server.state === "disabled" ? DISABLED : server.error;
-    fill(trouble, text ? banner(TONES[server.state] ?? "warning", text) : null);
+    logout.hidden = !server.logged_in;
+    // Drawn only when it changes, so that a half-pasted address stays.
+    if (shownTrouble !== (loginUrl ?? text)) {
+      const actions = server.state === "unauthorized" ? [login] : [];
+      const message = text ? banner(TONES[server.state] ?? "warning", text, ...actions) : null;
+      fill(trouble, loginUrl ? loginBox(name, loginUrl, send) : message);
+    }
+    shownTrouble = loginUrl ?? text;
     const shown = stderr || "Nothing on stderr.";
     if (log.textContent === shown) return;
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 8;
@@ -88,6 +102,21 @@ function serverRow(name, send) {
     if (following) log.scrollTop = log.scrollHeight;
   }
   return { element, update };
+}
+
+function loginBox(name, url, send) {
+  const link = h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, `Log in at ${new URL(url).host}`);
+  const address = h("input", { class: "dirt-input dirt-grow", placeholder: "http://127.0.0.1…", "aria-label": "The last page's address" });
+  const finish = () => address.value.trim() && send("paste", { name, address: address.value });
+  address.addEventListener("keydown", ({ key }) => key === "Enter" && finish());
+  const cancel = button("Cancel", () => send("cancel_login", { name }), { kind: "quiet" });
+  return h(
+    "div",
+    { class: "dirt-login", role: "form", "aria-label": `Login to ${name}` },
+    h("div", { class: "dirt-row" }, h("span", { class: "dirt-spinner" }), link),
+    h("div", { class: "dirt-muted" }, "If the browser ends on a page that does not load, paste that page's address here."),
+    h("div", { class: "dirt-row" }, address, button("Finish", finish), cancel),
+  );
 }
 
 function toolList(model) {

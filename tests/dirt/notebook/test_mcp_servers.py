@@ -1,11 +1,14 @@
 """`%mcp`'s verbs for servers, in a real kernel."""
 
+import json
 import sys
 
 import psutil
 import pytest
 
+from tests.support.hosted_server import hosted
 from tests.support.kernel import Kernel
+from tests.support.odd_server import entry as odd
 from tests.support.toy_server import COMMAND, PIXEL, write_config
 
 
@@ -130,6 +133,30 @@ def test_a_servers_question_is_put_to_the_user(notebook):
 )
 def test_tab_completes(notebook, code, matches):
     assert sorted(notebook.complete(code)) == matches
+
+
+def test_tab_quotes_a_value_with_spaces(notebook):
+    schema = {"type": "object", "properties": {"pace": {"enum": ["very slow", "vivid"]}}}
+    entry = odd(f"tools={json.dumps([{'name': 'walk', 'inputSchema': schema}])}")
+    notebook.run(f"get_workbench().add('my odd', *{[entry['command'], *entry['args']]})")
+    assert notebook.complete("%mcp call my") == ['"my odd"']
+    assert sorted(notebook.complete('%mcp call "my odd" walk pace=v')) == ['"very slow"', "vivid"]
+    assert notebook.complete("%mcp call 'my odd' walk pace='very s") == ["slow'"]
+
+
+def test_a_login_shows_a_link_and_takes_the_last_address(notebook):
+    with hosted() as site:
+        assert "%mcp login team" in notebook.run(f"%mcp add team {site.url}").text
+
+        def paste(cell):
+            return site.approve(cell.text.splitlines()[-1])
+
+        cell = notebook.run("%mcp login team", replies=["what?", paste])
+        assert f'<a href="{site.origin}/authorize?' in cell.html
+        assert "not the address" in cell.prompts[1]
+        assert cell.text.endswith("Logged in to team.")
+        assert notebook.run("%mcp call team scopes").text == "read"
+        assert notebook.run("%mcp logout team").text == "Logged out of team."
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 14), reason="nest-asyncio does not work from Python 3.14 on")

@@ -39,7 +39,8 @@ def test_the_document_is_valid_and_has_the_routes_of_the_stand_alone_client(docu
 
 
 def test_every_response_is_as_documented(document, model):
-    for result in document.get_all_operations():
+    # The tools' own routes are left out: made-up arguments would have the toy crash, or sleep for years.
+    for result in document.exclude(path_regex="^/tools/").get_all_operations():
         check_operation(result.ok(), model)
     assert model.requests, "no request was good enough to reach the model"
 

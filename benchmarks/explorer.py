@@ -3,12 +3,12 @@
     python -m benchmarks.explorer [name==version]
 
 Graph: `%atlas graph`, timed in the kernel, against networkx copying that same graph.
-Drawn: from running `%atlas explore` to the first frame that has the map, against a cell that shows one
-ipywidgets button. The first run loads the libraries, reads the graph and lays out the map. Later runs reuse
-all three, so their median is given apart.
+Drawn: from running `%atlas explore` to the first frame that has its view, against a cell that shows one
+ipywidgets button: the map, and the focus view of the most used entity, each in a new kernel with the
+index open. Later runs reuse the libraries, the graph and the layout, so their median is given apart.
 Click: from a click on a card to the first frame that shows that entity, timed in the page, along a seeded
 walk that starts at the most used entity; against a request that the kernel answers with no work.
-WebGL runs in software here, so a desktop draws faster.
+The browser draws in software here, so a desktop draws faster.
 """
 
 import random
@@ -39,28 +39,27 @@ def main() -> None:
         root = Path(shutil.copytree(corpus(requirement), Path(name, "project")))
         (root / "pyproject.toml").touch()
         cells = ("%load_ext dirt_kernel", "%atlas index", "import ipywidgets, timeit")
-        with (
-            running_lab(root) as lab,
-            lab.notebook(root, *cells, env={"EMBEDDING_PROVIDER": "none"}) as notebook,
-        ):
-            _drawn(notebook)
-            _graph(notebook)
-            _clicks(notebook)
+        env = {"EMBEDDING_PROVIDER": "none"}
+        with running_lab(root) as lab:
+            with lab.notebook(root, *cells, env=env) as notebook:
+                _drawn(notebook, "Map", "%atlas explore", ".atlas-island >> nth=0")
+                _graph(notebook)
+                hub = notebook.value("max((node for node in graph if '::' in node), key=graph.in_degree)")
+            with lab.notebook(root, *cells, env=env) as notebook:
+                _drawn(notebook, "Focus view", f"%atlas explore {hub}", ".atlas-central")
+                _clicks(notebook, hub)
 
 
-def _drawn(notebook: Notebook) -> None:
+def _drawn(notebook: Notebook, view: str, source: str, selector: str) -> None:
     def show(source: str, selector: str) -> None:
         notebook.run(source).locator(selector).wait_for(state="attached")
         notebook.page.evaluate(_NEXT_FRAME)
 
-    def explore() -> None:
-        show("%atlas explore", ".explorer-labels text >> nth=0")
-
-    first = seconds(explore)
-    again = median_seconds(explore, RUNS)
+    first = seconds(lambda: show(source, selector))
+    again = median_seconds(lambda: show(source, selector), RUNS)
     button = median_seconds(lambda: show("ipywidgets.Button()", ".jupyter-button"), RUNS)
-    report("Explorer drawn, first time", f"{first:.2f} s, {first / button:.1f} x a button", "2 s")
-    report("Explorer drawn again", f"{again:.2f} s, {again / button:.1f} x a button", "2 s")
+    report(f"{view} drawn, first time", f"{first:.2f} s, {first / button:.1f} x a button", "2 s")
+    report(f"{view} drawn again", f"{again:.2f} s, {again / button:.1f} x a button", "1 s")
 
 
 def _graph(notebook: Notebook) -> None:
@@ -74,8 +73,7 @@ def _graph(notebook: Notebook) -> None:
     report(figure, f"{load:.2f} s, {load / copy:.1f} x copying it", "1 s")
 
 
-def _clicks(notebook: Notebook) -> None:
-    hub = notebook.value("max((node for node in graph if '::' in node), key=graph.in_degree)")
+def _clicks(notebook: Notebook, hub: str) -> None:
     cell = notebook.run(f"%atlas explore {hub}")
     cell.locator(".atlas-central").wait_for()
     chance = random.Random(0)
@@ -88,8 +86,8 @@ def _clicks(notebook: Notebook) -> None:
     idle = median_seconds(lambda: notebook.value("None"), CLICKS)
     median = statistics.median(times)
     value = f"{median * 1000:.0f} ms, {median / idle:.1f} x a round trip"
-    report(f"A click answered, median of {CLICKS}", value, "200 ms")
-    report(f"A click answered, slowest of {CLICKS}", f"{max(times) * 1000:.0f} ms", "200 ms")
+    report(f"A click answered, median of {CLICKS}", value, "120 ms")
+    report(f"A click answered, slowest of {CLICKS}", f"{max(times) * 1000:.0f} ms", "120 ms")
 
 
 if __name__ == "__main__":

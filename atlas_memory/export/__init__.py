@@ -15,7 +15,7 @@ from atlas_memory.model import Entity, Relation
 from atlas_memory.queries.graph import CodeGraph
 from atlas_memory.storage.files import write_export
 
-__all__ = ["ExportFormat", "export_graph"]
+__all__ = ["ExportFormat", "encode_graph", "export_graph"]
 
 ExportFormat = Literal["graphml", "json", "html"]
 
@@ -34,6 +34,10 @@ def export_graph(
         asked = f"as {format!r}" if format else f"to {path.name!r}"
         raise SettingsError(f"Cannot export {asked}: the formats and suffixes are {', '.join(_ENCODERS)}.")
     write_export(path, encode(graph), partial(_objection, graph), force=force)
+
+
+def encode_graph(graph: CodeGraph, format: ExportFormat) -> bytes:
+    return _ENCODERS[format](graph)
 
 
 def _objection(graph: CodeGraph, path: Path) -> str | None:

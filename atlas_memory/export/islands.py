@@ -7,18 +7,35 @@ Points are complex numbers.
 import cmath
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from itertools import count
+from typing import NamedTuple
 
 SPOT_GAP = 0.9  # in the units of the radii, of which the smallest is 1
-ISLAND_GAP = 3.5
+ISLAND_GAP = 6.0
+SHORE = 1.2  # between an island's outermost spots and its edge
+MOST_NEWCOMERS = 50  # with more new spots than this, a map is laid out afresh
 ASPECT = 1.35  # the map's width to its height
 _BEARINGS = [cmath.rect(1, math.tau * step / 36) for step in range(36)]
 
 
+class Circle(NamedTuple):
+    x: float
+    y: float
+    radius: float
+
+    @property
+    def centre(self) -> complex:
+        return complex(self.x, self.y)
+
+    def rounded(self) -> list[float]:
+        return [round(value, 2) for value in self]
+
+
 def lay_out(
-    radii: Mapping[str, float], groups: Mapping[str, str], links: Iterable[tuple[str, str, int]]
-) -> dict[str, tuple[float, float]]:
-    """A place for each key of `radii`, which lists the largest first. Links are (key, key, weight)."""
+    radii: Mapping[str, float], groups: Mapping[str, str], weights: Mapping[tuple[str, str], int]
+) -> dict[str, Circle]:
+    """A place for each key of `radii`, which lists the largest first. `weights` are those of the links."""
     members: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for key, radius in radii.items():
         members[groups[key]][key] = radius
@@ -28,14 +45,50 @@ def lay_out(
         for group, island in islands.items()
     }
     ties: Counter[frozenset[str]] = Counter()
-    for source, target, weight in links:
+    for (source, target), weight in weights.items():
         ties[frozenset((groups[source], groups[target]))] += weight
 
     centres: dict[str, complex] = {}
     for group in sorted(islands, key=lambda group: -reach[group]):
         centres[group] = _mooring(group, centres, reach, ties)
     points = {key: centres[groups[key]] + islands[groups[key]][key] for key in radii}
-    return {key: (point.real, point.imag) for key, point in points.items()}
+    return {key: Circle(point.real, point.imag, radii[key]) for key, point in points.items()}
+
+
+def extend(
+    kept: Mapping[str, Circle], radii: Mapping[str, float], groups: Mapping[str, str]
+) -> dict[str, Circle] | None:
+    """Leave these spots as they are, and add each other one by its island. None if too many are new."""
+    new = [key for key in radii if key not in kept]
+    if len(new) > min(MOST_NEWCOMERS, len(kept)):
+        return None
+    circles = dict(kept)
+    for key in new:
+        islands = shores(circles, groups)
+        home = islands.pop(groups[key], None)
+        others = [circle for other, circle in circles.items() if groups[other] == groups[key]]
+        others += [island._replace(radius=island.radius + SHORE) for island in islands.values()]
+        start, first = (home.centre, max(0, home.radius - SHORE - 2 * radii[key])) if home else (0j, 0)
+        places = (start + (first + step) * way for step in count() for way in _BEARINGS)
+        room = radii[key] + (SPOT_GAP / 2 if home else ISLAND_GAP / 2)
+        free = next(
+            at for at in places if all(abs(at - each.centre) >= room + each.radius for each in others)
+        )
+        circles[key] = Circle(free.real, free.imag, radii[key])
+    return circles
+
+
+def shores(circles: Mapping[str, Circle], groups: Mapping[str, str]) -> dict[str, Circle]:
+    """A circle around each group's spots, centred on its largest."""
+    members: defaultdict[str, list[Circle]] = defaultdict(list)
+    for key, circle in circles.items():
+        members[groups[key]].append(circle)
+    found = {}
+    for group, spots in members.items():
+        middle = max(spots, key=lambda spot: spot.radius)
+        reach = max(abs(spot.centre - middle.centre) + spot.radius for spot in spots)
+        found[group] = middle._replace(radius=reach + SHORE)
+    return found
 
 
 def _rings(radii: Mapping[str, float]) -> dict[str, complex]:

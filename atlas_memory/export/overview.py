@@ -1,33 +1,43 @@
 """The whole project as a map: folded to a readable size, ranked, grouped and laid out."""
 
-import math
-from collections import Counter, defaultdict
+import zlib
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from posixpath import dirname
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-import networkx as nx
-
-from atlas_memory.export.islands import lay_out
+from atlas_memory.export.islands import Circle, extend, lay_out, shores
+from atlas_memory.export.ranking import centralities, is_tour
 from atlas_memory.garbage import collection_paused
 from atlas_memory.model import ids
 from atlas_memory.queries.graph import CodeGraph, user_count
 
 Fold = Literal["entities", "files", "packages"]
 Grouping = Literal["package", "community"]
+Link = tuple[str, str]
 
 MOST_SPOTS_AT_FIRST = 2000  # a larger map starts folded
 MOST_LINKS = 2000  # more would hide the spots, and slow the browser down
 LARGEST_RADIUS = 3.2  # as a multiple of the smallest, on a small map
 MOST_CENTRAL = 12
+_PARTS_OF_FILES = ("setting", "section")
 TOP_LEVEL = "(top level)"
-OTHER = "other"
-OTHER_COLOUR = "#9aa3ad"
+OTHER, DATA = "other", "data files"
+MOST_ISLANDS = 30  # the smaller groups share one
+FIXED_COLOURS = {OTHER: "#9aa3ad", DATA: "#6f8794"}
 PALETTE = (
     *("#3b82d6", "#ee8434", "#35a06b", "#d6517d", "#8b6bd9", "#1fa9b8", "#c9a21c", "#d95548"),
     *("#7fae3a", "#c765c9", "#a9744f", "#5f72b8", "#e795ae", "#63bfa3", "#84b6ea"),
 )
+
+
+class Framing(NamedTuple):
+    """What a map shows. With no `fold`, the finest one that stays readable."""
+
+    fold: Fold | None = None
+    grouping: Grouping = "package"
+    within: str = ""  # a folder or a file
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,30 +46,33 @@ class Spot:
 
     label: str
     entity: str  # what a click on it selects
-    centrality: float
+    island: str
+    circle: Circle
+
+
+@dataclass(frozen=True, slots=True)
+class Island:
+    label: str
     colour: str
-    x: float
-    y: float
-    radius: float  # in the units of x and y
+    circle: Circle
+    opens: bool  # whether it is a folder or a file, which has a map of its own
 
 
 @dataclass(frozen=True, slots=True)
 class Overview:
     fold: Fold
     spots: dict[str, Spot]  # the most central first
-    links: list[tuple[str, str]]  # the strongest
-    link_count: int
-    legend: dict[str, str]  # group to colour
+    islands: dict[str, Island]  # the largest first
+    links: list[Link]  # the strongest first
+    flows: list[Link]  # from a data file to what reads it, and to one from what writes it
     spot_of: dict[str, str]  # entity id to the key of its spot
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, top, width and height."""
-        spots = self.spots.values()
-        left = min((spot.x - spot.radius for spot in spots), default=0)
-        top = min((spot.y - spot.radius for spot in spots), default=0)
-        right = max((spot.x + spot.radius for spot in spots), default=1)
-        bottom = max((spot.y + spot.radius for spot in spots), default=1)
+        circles = [island.circle for island in self.islands.values()] or [Circle(0, 0, 1)]
+        left, right = min(x - r for x, _, r in circles), max(x + r for x, _, r in circles)
+        top, bottom = min(y - r for _, y, r in circles), max(y + r for _, y, r in circles)
         return left, top, right - left, bottom - top
 
     @property
@@ -72,47 +85,70 @@ class Overview:
 
     @property
     def caption(self) -> str:
-        links = _counted(self.link_count, "links")
-        if len(self.links) < self.link_count:
-            links = f"the strongest {len(self.links):,} of {links}"
-        return f"{_counted(len(self.spots), self.fold)} sized by PageRank, {links}"
+        links = _counted(len(self.links), "links")
+        if len(self.links) > MOST_LINKS:
+            links = f"the strongest {MOST_LINKS:,} of {links}"
+        return f"{_counted(len(self.spots), self.fold)} sized by how central they are, {links}"
+
+    def drawing(self) -> dict[str, Any]:
+        """What map.js draws."""
+        return {
+            "fold": self.fold,
+            "caption": self.caption,
+            "bounds": self.bounds,
+            "spots": [
+                [key, spot.label, spot.entity, spot.island, *spot.circle.rounded()]
+                for key, spot in self.spots.items()
+            ],
+            "islands": [
+                [key, island.label, island.colour, island.opens, *island.circle.rounded()]
+                for key, island in self.islands.items()
+            ],
+            "links": self.links[:MOST_LINKS],
+        }
 
 
 @collection_paused()
-def overview(graph: CodeGraph, fold: Fold | None = None, grouping: Grouping = "package") -> Overview:
-    """With no `fold`, the finest one that stays readable. Modules are left out: they hold no code."""
-    paths = {node: fields["path"] for node, fields in graph.nodes(data=True) if fields["type"] != "module"}
-    fold = fold or _finest_fold(paths)
-    spot_of = {node: _spot_key(node, path, fold) for node, path in paths.items()}
-    folded = _folded(graph, spot_of)
-    ranks: dict[str, float] = nx.pagerank(folded)
-    keys = sorted(folded, key=lambda key: (-ranks[key], key))
+def overview(graph: CodeGraph, framing: Framing | None = None, earlier: Overview | None = None) -> Overview:
+    """Spots and islands keep the places and colours that they had on an `earlier` map."""
+    fold, grouping, within = framing or Framing()
+    paths, data = _contents(graph, within)
+    # Settings and sections are too many to stand alone, so their file stands for them.
+    own = {
+        node: path if graph.nodes[node]["type"] in _PARTS_OF_FILES else node for node, path in paths.items()
+    }
+    fold = fold or _finest_fold(len(set(own.values())), len(set(paths.values())))
+    spot_of = {node: _spot_key(own[node], path, fold) for node, path in paths.items()}
+    spot_of |= {node: node for node in data}
+    weights, flows = _links(graph, spot_of)
+    ranks = centralities(graph, spot_of)
+    keys = sorted(ranks, key=lambda key: (-ranks[key], key))
 
     entity_of = _representatives(graph, spot_of)
     labels = {key: _label(key, fold) for key in keys}
     if grouping == "community":
-        groups = _communities(folded, labels, ranks)
+        groups = _communities(keys, weights, labels)
     else:
         packages = package_of(paths.values())
-        groups = {key: packages[paths[entity_of[key]]] for key in keys}
+        groups = {key: packages.get(paths.get(entity_of[key], ""), DATA) for key in keys}
         if fold == "packages":  # a folder is one spot, however its files are grouped
-            groups = {key: key if group.startswith(key) else group for key, group in groups.items()}
+            groups = {
+                key: key if key == TOP_LEVEL or group.startswith(key) else group
+                for key, group in groups.items()
+            }
+    groups |= dict.fromkeys(data, DATA)
     sizes = Counter(groups[key] for key in spot_of.values())
-    largest = (group for group, _ in sizes.most_common() if group != OTHER)
-    legend = dict(zip(largest, PALETTE, strict=False))
-    if len(sizes) > len(legend):
-        groups = {key: group if group in legend else OTHER for key, group in groups.items()}
-        legend[OTHER] = OTHER_COLOUR
+    named = {group for group, _ in sizes.most_common(MOST_ISLANDS)} | {DATA}
+    groups = {key: group if group in named else OTHER for key, group in groups.items()}
 
     radii = _radii({key: ranks[key] for key in keys})
-    links = [(source, target, fields["weight"]) for source, target, fields in folded.edges(data=True)]
-    places = lay_out(radii, groups, links)
-    links.sort(key=lambda link: -link[2] * radii[link[0]] * radii[link[1]])
-    spots = {
-        key: Spot(labels[key], entity_of[key], ranks[key], legend[groups[key]], *places[key], radii[key])
-        for key in keys
-    }
-    return Overview(fold, spots, [link[:2] for link in links[:MOST_LINKS]], len(links), legend, spot_of)
+    before = earlier.spots if earlier else {}
+    kept = {key: spot.circle for key, spot in before.items() if groups.get(key) == spot.island}
+    circles = extend(kept, radii, groups) or lay_out(radii, groups, weights)
+    spots = {key: Spot(labels[key], entity_of[key], groups[key], circles[key]) for key in keys}
+    links = sorted(weights, key=lambda link: -weights[link] * radii[link[0]] * radii[link[1]])
+    islands = _islands(shores(circles, groups), sizes, earlier, Framing(fold, grouping, within))
+    return Overview(fold, spots, islands, links, flows, spot_of)
 
 
 def package_of(paths: Iterable[str]) -> dict[str, str]:
@@ -136,10 +172,22 @@ def _folders(path: str) -> list[str]:
     return [path[: end + 1] for end, character in enumerate(path) if character == "/"]
 
 
-def _finest_fold(paths: Mapping[str, str]) -> Fold:
-    if len(paths) <= MOST_SPOTS_AT_FIRST:
+def _contents(graph: CodeGraph, within: str) -> tuple[dict[str, str], list[str]]:
+    """The path of each entity to show, and the data files that they touch. Modules hold no code."""
+    paths = {
+        node: fields["path"]
+        for node, fields in graph.nodes(data=True)
+        if fields["type"] not in ("module", "data") and fields["path"] and not is_tour(node)
+        if not within or ids.is_within(node, within)
+    }
+    data = (node for node, fields in graph.nodes(data=True) if fields["type"] == "data")
+    return paths, [node for node in data if not paths.keys().isdisjoint(graph.pred[node])]
+
+
+def _finest_fold(entities: int, files: int) -> Fold:
+    if entities <= MOST_SPOTS_AT_FIRST:
         return "entities"
-    return "files" if len(set(paths.values())) <= MOST_SPOTS_AT_FIRST else "packages"
+    return "files" if files <= MOST_SPOTS_AT_FIRST else "packages"
 
 
 def _spot_key(node: str, path: str, fold: Fold) -> str:
@@ -154,19 +202,21 @@ def _label(key: str, fold: Fold) -> str:
     return "/".join(key.rstrip("/").split("/")[-2:])
 
 
-def _folded(graph: CodeGraph, spot_of: Mapping[str, str]) -> "nx.DiGraph[str]":
-    """One edge for each pair of spots, weighted by the relations between them."""
-    weights: defaultdict[tuple[str, str], int] = defaultdict(int)
+def _links(graph: CodeGraph, spot_of: Mapping[str, str]) -> tuple[Counter[Link], list[Link]]:
+    """The number of relations for each pair of spots, and the pairs between which data flows."""
+    weights: Counter[Link] = Counter()
+    flows: dict[Link, None] = {}
     for node, neighbours in graph.adjacency():
         source = spot_of.get(node)
         for neighbour, relations in neighbours.items():
             target = spot_of.get(neighbour)
             if source and target and source != target:
                 weights[source, target] += len(relations) - ("depends_on" in relations)
-    folded: nx.DiGraph[str] = nx.DiGraph()
-    folded.add_nodes_from(spot_of.values())
-    folded.add_weighted_edges_from((*pair, weight) for pair, weight in weights.items() if weight)
-    return folded
+                if "reads" in relations:
+                    flows[target, source] = None
+                if "writes" in relations:
+                    flows[source, target] = None
+    return +weights, list(flows)
 
 
 def _representatives(graph: CodeGraph, spot_of: Mapping[str, str]) -> dict[str, str]:
@@ -178,20 +228,41 @@ def _representatives(graph: CodeGraph, spot_of: Mapping[str, str]) -> dict[str, 
     return chosen
 
 
-def _communities(
-    folded: "nx.DiGraph[str]", labels: Mapping[str, str], ranks: Mapping[str, float]
-) -> dict[str, str]:
+def _communities(ranked: list[str], weights: Mapping[Link, int], labels: Mapping[str, str]) -> dict[str, str]:
     """Louvain communities, each named after its most central member. A spot with no link is in none."""
-    groups = dict.fromkeys(folded, OTHER)
-    connected = folded.to_undirected()
-    connected.remove_nodes_from(list(nx.isolates(connected)))
-    taken = set()
+    import networkx as nx
+
+    groups = dict.fromkeys(ranked, OTHER)
+    connected: nx.Graph[str] = nx.Graph()
+    connected.add_weighted_edges_from((*link, weight) for link, weight in sorted(weights.items()))
+    rank, taken = {key: number for number, key in enumerate(ranked)}, set()
     for members in nx.community.louvain_communities(connected, seed=0):
-        leader = max(members, key=lambda key: (ranks[key], key))
+        leader = min(members, key=rank.__getitem__)
         name = leader if labels[leader] in taken else labels[leader]
         taken.add(name)
         groups.update(dict.fromkeys(members, f"around {name}"))
     return groups
+
+
+def _islands(
+    circles: Mapping[str, Circle], sizes: Counter[str], earlier: Overview | None, framing: Framing
+) -> dict[str, Island]:
+    """A colour follows from the name, so it is the same in every fold and session, unless it is taken."""
+    names = sorted(circles, key=lambda name: (name in FIXED_COLOURS, -sizes[name], name))
+    before = earlier.islands if earlier else {}
+    colours = FIXED_COLOURS | {name: before[name].colour for name in names if name in before}
+    for name in names:
+        start, taken = zlib.crc32(name.encode(errors="replace")) % len(PALETTE), list(colours.values())
+        colours.setdefault(name, min(PALETTE[start:] + PALETTE[:start], key=taken.count))
+    paths = {name for name in names if framing.grouping == "package"} - {*FIXED_COLOURS, TOP_LEVEL}
+    endings = Counter(map(ids.name_of, paths))
+    short = {
+        path: path[path.rstrip("/").rfind("/") + 1 :] for path in paths if endings[ids.name_of(path)] == 1
+    }
+    return {
+        name: Island(short.get(name, name), colours[name], circles[name], name in paths - {framing.within})
+        for name in names
+    }
 
 
 def _radii(ranks: Mapping[str, float]) -> dict[str, float]:
@@ -199,4 +270,4 @@ def _radii(ranks: Mapping[str, float]) -> dict[str, float]:
     spread = most - least or 1
     # Among many spots, the central ones must be larger to stand out.
     growth = LARGEST_RADIUS * max(1, len(ranks) / 200) ** 0.35 - 1
-    return {key: 1 + growth * math.sqrt((rank - least) / spread) for key, rank in ranks.items()}
+    return {key: 1 + growth * ((rank - least) / spread) ** 0.7 for key, rank in ranks.items()}

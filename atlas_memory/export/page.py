@@ -7,7 +7,6 @@ from importlib.resources import files
 from string import Template
 
 from atlas_memory.export.overview import overview
-from atlas_memory.export.picture import map_svg
 from atlas_memory.queries.graph import CodeGraph
 
 _FIELDS = ("type", "path", "signature", "docstring", "line_start", "cell")
@@ -17,19 +16,22 @@ def render_page(graph: CodeGraph) -> str:
     view = overview(graph)
     number = {node: index for index, node in enumerate(graph)}
     data = {
-        "entities": [[node, *(fields[name] for name in _FIELDS)] for node, fields in graph.nodes(data=True)],
+        "entities": [
+            [node, *(fields.get(name) for name in _FIELDS)] for node, fields in graph.nodes(data=True)
+        ],
         "relations": [
-            [number[source], number[target], fields["type"], fields["confidence"]]
+            [number[source], number[target], fields["type"], fields["confidence"], fields["line"]]
             for source, target, fields in graph.edges(data=True)
         ],
         "central": view.most_central,
-        "legend": list(view.legend.items()),
-        "caption": view.caption,
+        "map": view.drawing(),
+        "flows": view.flows,
     }
-    script = _asset("parts.js") + _asset("page.js")
+    # One inline module, since a page opened from disk may load no other.
+    lines = "".join(map(_asset, ["parts.js", "map.js", "page.js"])).splitlines(keepends=True)
+    script = "".join(line for line in lines if not line.startswith("import "))
     return Template(_asset("page.html")).substitute(
-        style=_asset("parts.css") + _asset("page.css"),
-        map=map_svg(view, clickable=True),
+        style="".join(map(_asset, ["parts.css", "map.css", "page.css"])),
         # Nothing in a docstring can close the element once it holds no "<".
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         script=script,

@@ -1,6 +1,7 @@
 """`%atlas explore` in real JupyterLab."""
 
 import base64
+import json
 import re
 
 import pytest
@@ -28,15 +29,6 @@ SHOP = {
     "shop/reports.py": "from shop.prices import rate\n"
     + "".join(f"def report{n}(): rate()\n" for n in range(20)),
 }
-# The kernel then asks for a front end that this JupyterLab does not have.
-WITHOUT_SIGMAS_FRONT_END = """
-import ipysigma, traitlets
-
-class Absent(ipysigma.Sigma):
-    _model_module = traitlets.Unicode("absent").tag(sync=True)
-
-ipysigma.Sigma = Absent
-"""
 
 
 @pytest.fixture
@@ -67,6 +59,11 @@ def test_a_user_clicks_through_the_graph(write, explore):
     expect(widget.locator(".explorer-docstring")).to_have_text(f"Take the money. {HOSTILE}")
     expect(widget.locator("img")).to_have_count(0)
 
+    widget.get_by_role("button", name="Where checkout calls total").locator("text").click()
+    expect(widget.locator(".explorer-sites code")).to_have_text("return total(items)")
+    with notebook.leaving_for("cart.py"):
+        widget.locator(".explorer-sites").get_by_role("link", name="shop/cart.py:").click()
+
     card(widget, "total").click()
     expect(widget.locator(".explorer-source")).to_contain_text("sum(tax(item)")
     assert notebook.value("explorer.selected") == "shop/cart.py::total"
@@ -96,63 +93,80 @@ def test_a_user_clicks_through_the_graph(write, explore):
     widget.get_by_label("Search").press("Enter")
     expect_selected(widget, "report7")
 
-    still = notebook.save().cells[-1].outputs[-1].data["text/html"]
-    assert b">report7<" in base64.b64decode(re.search(r'base64,([^"]+)', still)[1])
+    static = notebook.save().cells[-1].outputs[-1].data["text/html"]
+    assert b">report7<" in base64.b64decode(re.search(r'base64,([^"]+)', static)[1])
 
 
-def test_a_note_is_kept_and_goes_stale_when_the_code_is_edited(write, explore):
+def test_notes_are_looked_after_while_the_code_changes(write, explore):
     write(SHOP)
-    _, widget = explore("tax")
-    box = widget.get_by_label("Add a note")
+    notebook, widget = explore("tax")
+    box, note = widget.get_by_label("Add a note"), widget.locator(".explorer-note")
     box.fill(HOSTILE)
     card(widget, "total").click()
     expect(box).to_have_value("")
     press(widget, "Back")
     expect(box).to_have_value(HOSTILE)
-    press(widget, "Add note")
-    expect(widget.locator(".explorer-note p")).to_have_text(HOSTILE)
+    write({"shop/prices.py": SHOP["shop/prices.py"].replace("tax", "levy")})
+    expect_selected(widget, "levy")
+    expect(box).to_have_value(HOSTILE)
+    widget.get_by_role("button", name="Add note").dblclick()
+    expect(note.locator("p")).to_have_text([HOSTILE])
     expect(box).to_have_value("")
 
-    write({"shop/prices.py": "def tax(amount):\n    return exempt(amount)\n\ndef exempt(amount): ...\n"})
-    expect(card(widget, "exempt")).to_be_visible()
-    expect(widget.locator(".explorer-note")).to_contain_text("the code has changed")
+    press(note, "Edit")
+    note.get_by_role("textbox").fill("Rounds down.")
+    write({"shop/prices.py": SHOP["shop/prices.py"].replace("tax", "levy").replace("* rate", "// rate")})
+    expect(note).to_contain_text("the code has changed")
+    press(note, "Confirm")
+    expect(note).not_to_contain_text("the code has changed")
+    note.get_by_role("textbox").press("Enter")
+    expect(note.locator("p")).to_have_text("Rounds down.")
+
+    press(note, "Archive")
+    widget.get_by_text("Archived · 1").click()
+    press(note, "Restore")
+    press(note, "Move")
+    note.get_by_label("Move to…").fill("checkout")
+    note.get_by_role("option", name="checkout").click()
+    expect(note).to_have_count(0)
+    notebook.run("from atlas_memory import Atlas\nother = Atlas()\nother.observe('levy', 'From elsewhere.');")
+    expect(note.locator("p")).to_have_text(["From elsewhere."])
+    assert notebook.value("[note.content for note in other.observations('checkout')]") == ["Rounds down."]
 
 
-def click_spot(widget, label):
-    """A label stands just under its spot."""
-    text = widget.locator(".explorer-labels text").filter(has_text=label)
-    expect(text).to_have_count(1)
-    # Sigma takes any two clicks within 300 ms for a double click.
-    widget.page.evaluate("new Promise(done => setTimeout(done, 500))")
-    canvas = widget.locator("canvas.sigma-mouse")
-    canvas.click(position={"x": float(text.get_attribute("x")), "y": float(text.get_attribute("y")) - 18})
-
-
-def test_the_map_is_recoloured_folded_and_clicked(write, explore):
+def test_the_map_is_regrouped_opened_marked_and_exported(write, explore):
     write({**SHOP, "<img src=x>/odd.py": "from shop.prices import tax"})
     notebook, widget = explore()
-    legend, labels = widget.locator(".explorer-legend"), widget.locator(".explorer-labels text")
-    expect(legend).to_contain_text("<img src=x>/")
-    press(widget, "community")
-    expect(legend).to_contain_text("around rate")
-
-    press(widget, "packages")
-    expect(labels).to_contain_text(["shop", "<img src=x>"])
-    click_spot(widget, "<img src=x>")
-    expect_selected(widget, "odd.py")
+    islands, spots = widget.locator(".atlas-island"), widget.locator(".atlas-spots circle")
+    expect(islands.filter(has_text="<img src=x>/")).to_have_count(1)
     expect(widget.locator("img")).to_have_count(0)
-    click_spot(widget, "shop")
+    press(widget, "community")
+    expect(islands.filter(has_text="around rate")).to_have_count(1)
+    press(widget, "package")
+
+    widget.get_by_role("button", name="packages").press("Enter")
+    expect(widget.locator('circle[data-spot="shop/"]')).to_have_count(1)
+    expect(widget.get_by_role("button", name="packages")).to_be_focused()
+    widget.locator('circle[data-spot="shop/"]').click()
+    expect(spots).to_have_text([re.compile(r"shop/\w+\.py")] * 3)
+    widget.locator('text[data-spot="shop/prices.py"]').press("Enter")
     expect_selected(widget, "prices.py")
     assert notebook.value("explorer.selected") == "shop/prices.py"
-    expect(widget.locator("circle.explorer-selected")).to_have_count(1)
+    press(widget, "Whole project")
+    press(widget, "impact")
+    expect(widget.locator(".explorer-findings")).to_contain_text("checkout")
+
+    notebook.set_theme("dark")
+    expect(widget.locator("circle.atlas-selected")).to_be_visible()
+    notebook.set_theme("light")
+    press(widget, "Export")
+    with notebook.page.expect_download() as download:
+        press(widget, "JSON")
+    assert "shop/prices.py::tax" in [
+        node["id"] for node in json.loads(download.value.path().read_text())["nodes"]
+    ]
     widget.locator(".explorer-top").get_by_role("button", name="Focus").click()
     expect(widget.locator(".atlas-central")).to_contain_text("prices.py")
-
-    notebook.run(WITHOUT_SIGMAS_FRONT_END)
-    cell = notebook.run("%atlas explore")
-    expect(cell.locator(".explorer-map")).to_contain_text("pip install ipysigma")
-    press(cell, "Focus")
-    expect_selected(cell, "rate")
 
 
 def test_what_the_model_looks_up_lights_up(write, explore, scripted):
@@ -174,8 +188,8 @@ def test_what_the_model_looks_up_lights_up(write, explore, scripted):
     expect(widget.locator(".atlas-lit b")).to_have_text(["tax"])
     assert notebook.value("explorer.highlighted") == ["shop/prices.py::tax"]
     press(widget, "Map")
-    expect(widget.locator("circle.explorer-lit")).to_have_count(1)
-    expect(widget.locator("text.explorer-marked")).to_have_text(["total", "tax"])
+    expect(widget.locator("circle.atlas-lit")).to_have_count(1)
+    expect(widget.locator("text.atlas-marked")).to_have_text(["total", "tax"])
 
 
 def test_an_empty_project_and_a_missing_ollama_say_what_to_do(write, explore):

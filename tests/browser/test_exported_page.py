@@ -35,7 +35,7 @@ def test_a_reader_goes_from_the_map_through_the_graph_and_back(open_export):
     page = open_export(graph_of(*callers, "auth.py::login calls db.py::query inferred"))
     heading = page.locator(".atlas-heading h3")
 
-    page.locator('circle[data-entity="auth.py::login"]').click()
+    page.locator('circle[data-spot="auth.py::login"]').click()
     expect(heading).to_have_text("login")
     expect(page.locator(".atlas-wires .atlas-inferred")).to_have_count(1)
     page.get_by_role("button", name="8 more").click()
@@ -61,13 +61,14 @@ def test_hostile_names_and_docstrings_stay_text(open_export):
     assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]
 
 
-def test_a_docstring_loses_only_the_line_breaks_that_wrapped_it(open_export):
+def test_a_docstring_is_searched_and_loses_only_the_line_breaks_that_wrapped_it(open_export):
     long = "A line that is long enough to have been wrapped"
     kept = f"\n- {long}\n    indented\n{long}\nReturns: one\nshort\nlines"
     graph = graph_of("m.py imports os")
     graph.nodes["m.py"]["docstring"] = f"{long}\nhere, and {long}{kept}"
     page = open_export(graph)
-    page.locator("circle").click()
+    page.get_by_label("Search").fill("WRAPPED indented")
+    page.keyboard.press("Enter")
     expect(page.locator(".atlas-heading h3")).to_have_text("m.py")
     assert page.locator("aside p").text_content() == f"{long} here, and {long}{kept}"
 

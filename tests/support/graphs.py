@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
-from atlas_memory.model import Entity
-from atlas_memory.queries.graph import build_graph
+from atlas_memory.model import Entity, Relation
+from atlas_memory.queries.graph import build_graph, user_count
 
 RELATION_TYPES = ["calls", "imports", "extends", "implements", "depends_on"]
 CONFIDENCES = ["resolved", "inferred", "observed"]
@@ -11,6 +11,8 @@ CONFIDENCES = ["resolved", "inferred", "observed"]
 
 def entity(id, **fields):
     path, _, dotted = id.partition("::")
+    if path.endswith(".csv"):
+        return Entity(id, id, id, "data", **fields)
     if not path.endswith(".py"):
         return Entity(id, id, None, "module", **fields)
     name = dotted.rpartition(".")[2] or path.rpartition("/")[2]
@@ -26,6 +28,34 @@ def graph_of(*relations):
     return build_graph(
         map(entity, ids), [(source, target, kind, sure, 1) for source, kind, target, sure in rows]
     )
+
+
+class InMemory:
+    """A graph that answers as `Neighbours` does for an index."""
+
+    def __init__(self, graph):
+        self.graph = graph
+        self.all_ids = list(graph)
+
+    def __contains__(self, id):
+        return id in self.graph
+
+    def entity(self, id):
+        return Entity(**self.graph.nodes[id])
+
+    def relations(self, id, side):
+        edges = (self.graph.in_edges if side == "in" else self.graph.out_edges)(id, data=True)
+        return [
+            (a if side == "in" else b, Relation.at(a, b, edge["type"], edge["confidence"], [(None, 1)]))
+            for a, b, edge in edges
+        ]
+
+    def user_count(self, id):
+        return user_count(self.graph, id)
+
+
+def neighbours_of(*relations):
+    return InMemory(graph_of(*relations))
 
 
 _ids = st.builds(

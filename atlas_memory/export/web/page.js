@@ -1,5 +1,8 @@
-// The exported page, which follows parts.js in one module. The address holds the selected entity,
+// The exported page. The address holds the selected entity,
 // so that the browser's back and forward buttons work and a view can be linked to.
+
+import { projectMap } from "./map.js";
+import { RELATION_TYPES, confidenceLegend, diagram, entityChip, entityHeading, entityRows, naming, part, reflowed, searchBox, typeSwitches } from "./parts.js";
 
 const [FIRST_CARDS, CARDS_PER_UNFOLD, MOST_OFFERS] = [12, 50, 10];
 
@@ -9,9 +12,9 @@ const listed = data.entities.map(([id, type, path, signature, docstring, line_st
   return { id, type, path, signature, docstring, line_start, cell, in: [], out: [], uses: 0 };
 });
 const entities = new Map(listed.map((entity) => [entity.id, entity]));
-for (const [source, target, type, confidence] of data.relations) {
-  listed[source].out.push({ other: listed[target], type, confidence });
-  listed[target].in.push({ other: listed[source], type, confidence });
+for (const [source, target, type, confidence, line] of data.relations) {
+  listed[source].out.push({ other: listed[target], type, confidence, line });
+  listed[target].in.push({ other: listed[source], type, confidence, line });
   if (type !== "depends_on") listed[target].uses += 1;
 }
 
@@ -28,14 +31,16 @@ const view = diagram({
     draw();
   },
 });
+const map = projectMap({ onPick: ({ entity }) => go(entity) });
 const search = searchBox("Search", { onPick: go, onQuery: (query) => search.offer(query, matches(query)) });
 
 function matches(query) {
   const words = query.toLowerCase().split(/\s+/);
   const exact = (entity) => naming(entity).name.toLowerCase() === words.at(-1).split(".").at(-1);
   const found = listed.filter(({ id }) => words.every((word) => id.toLowerCase().includes(word)));
-  const ranked = [...found.filter(exact).sort(byUse), ...found.filter((entity) => !exact(entity)).sort(byUse)];
-  return ranked.slice(0, MOST_OFFERS);
+  const described = listed.filter(({ id, docstring }) => words.every((word) => `${id} ${docstring ?? ""}`.toLowerCase().includes(word)));
+  const ranked = [found.filter(exact), found, described].flatMap((some) => some.sort(byUse));
+  return [...new Set(ranked)].slice(0, MOST_OFFERS);
 }
 
 function sideOf(entity, side, title) {
@@ -46,10 +51,10 @@ function sideOf(entity, side, title) {
   if (others.length > shown.length) cards.push({ key: side, count: others.length - shown.length });
   const edges = relations
     .filter(({ other }) => shown.includes(other))
-    .map(({ other, type, confidence }) => {
+    .map(({ other, ...relation }) => {
       const ends = [`${side}:${other.id}`, "centre"];
       const [source, target] = side === "in" ? ends : ends.reverse();
-      return { source, target, type, confidence };
+      return { source, target, ...relation };
     });
   return { lane: { title: `${title} · ${others.length}`, cards }, edges };
 }
@@ -79,7 +84,7 @@ function detailsOf(entity) {
 function introduction() {
   const counts = `${listed.length.toLocaleString()} entities, ${data.relations.length.toLocaleString()} relations`;
   const advice = listed.length
-    ? `The map shows ${data.caption}. Click a spot or search to see what uses it, and what it uses.`
+    ? `The map shows ${data.map.caption}. Click a spot or search to see what uses it, and what it uses.`
     : "Run “atlas index” in a folder with Python code, then export again.";
   const central = data.central.map((id) => entities.get(id));
   const ranking = central.length ? [part("h4", "", {}, "Most central"), entityRows(central, go)] : [];
@@ -89,12 +94,13 @@ function introduction() {
 function draw() {
   const entity = entities.get(new URLSearchParams(location.hash.slice(1)).get("entity"));
   document.title = entity ? `${naming(entity).name} · Atlas` : "Atlas";
-  byId("map").hidden = Boolean(entity);
+  map.element.hidden = Boolean(entity);
   view.element.hidden = switches.hidden = !entity;
-  byId("legend").replaceChildren(...(entity ? confidenceLegend() : colourLegend(data.legend)));
+  byId("legend").hidden = !entity;
   byId("details").replaceChildren(...(entity ? detailsOf(entity) : introduction()).filter(Boolean));
   switches.replaceChildren(...typeSwitches(types, chooseTypes));
   if (entity) view.show(sceneOf(entity));
+  else map.show(data.map, { arrows: data.flows });
 }
 
 function chooseTypes(chosen) {
@@ -108,7 +114,7 @@ function arrive() {
 }
 
 byId("bar").append(search.element, switches);
-byId("stage").append(view.element);
-byId("map").onclick = ({ target }) => target.dataset.entity && go(target.dataset.entity);
+byId("stage").append(map.element, view.element);
+byId("legend").append(...confidenceLegend());
 addEventListener("hashchange", arrive);
 arrive();

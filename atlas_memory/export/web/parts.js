@@ -1,13 +1,13 @@
 // What the exported page and the notebook's explorer share: the diagram, the search box and the labels.
 // Whatever comes from the project goes into the page as text, never as markup.
 
-const KIND_LETTERS = { function: "f", class: "C", variable: "v", file: "F", module: "M" };
+const KIND_LETTERS = { function: "f", class: "C", variable: "v", file: "F", module: "M", setting: "s", section: "§", rule: "r", data: "D" };
 const CONFIDENCE_MEANINGS = {
   resolved: "follows from scopes, imports and types",
   inferred: "likely",
   observed: "seen running",
 };
-export const RELATION_TYPES = ["calls", "imports", "extends", "implements", "depends_on"];
+export const RELATION_TYPES = ["calls", "imports", "extends", "implements", "uses", "reads", "writes", "depends_on"];
 
 export function part(tag, className, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), { className }, properties);
@@ -67,19 +67,11 @@ export function entityRows(entities, onPick) {
   return part("div", "atlas-rows", {}, entities.map(row));
 }
 
-export function entityHeading({ id, type, path, cell, line_start: line }) {
+export function entityHeading({ id, type, path, cell, line_start: line }, linked = (text) => text) {
   const place = [path ?? "outside the project", cell && ` · cell ${cell}`, line && `:${line}`];
   const title = part("h3", "", {}, wrappable(id.split("::")[1] ?? naming({ id, type }).name));
-  const where = part("small", "", {}, `${type} · `, wrappable(place.filter(Boolean).join("")));
+  const where = part("small", "", {}, `${type} · `, linked(wrappable(place.filter(Boolean).join(""))));
   return part("header", "atlas-heading", {}, kindBadge(type), part("div", "", {}, title, where));
-}
-
-export function colourLegend(groups) {
-  return groups.map(([name, colour]) => {
-    const swatch = part("i", "atlas-swatch");
-    swatch.style.background = colour;
-    return part("span", "atlas-key", {}, swatch, name);
-  });
 }
 
 export function confidenceLegend() {
@@ -148,11 +140,11 @@ export function searchBox(label, { onQuery, onPick }) {
 
 /**
  * Lanes of cards with edges between them. The browser lays the cards out, and the edges follow.
- * A scene is { lanes: [{ title, cards }], edges: [{ source, target, type, confidence }], vertical }.
- * A card is an entity { key, id, type, central, lit } or a fold { key, count, where }.
+ * A scene is { lanes: [{ title, cards }], edges: [{ source, target, type, confidence, line, sites }], vertical }.
+ * A card is an entity { key, id, type, central, lit } or a fold { key, count, where }. `onEdge` may be left out.
  */
-export function diagram({ onPick, onUnfold }) {
-  const wires = shape("svg", { class: "atlas-wires", "aria-hidden": "true" });
+export function diagram({ onPick, onUnfold, onEdge }) {
+  const wires = shape("svg", { class: "atlas-wires" });
   const sheet = part("div", "atlas-sheet");
   const element = part("div", "atlas-diagram", {}, sheet);
   let scene = { lanes: [], edges: [] };
@@ -183,12 +175,24 @@ export function diagram({ onPick, onUnfold }) {
       const { x, y, width, height } = cards.get(key).getBoundingClientRect();
       return { x: x - origin.x, y: y - origin.y, width, height };
     };
+    const focused = [...wires.children].indexOf(document.activeElement);
+    const laneOf = (key) => scene.lanes.findIndex((lane) => lane.cards.some((card) => card.key === key));
+    const middle = scene.lanes.findIndex((lane) => lane.cards.some((card) => card.central));
     const drawn = scene.edges.map((edge) => {
       const pair = JSON.stringify([edge.source, edge.target]);
       seen.set(pair, (seen.get(pair) ?? -1) + 1);
-      return wire(edge, box(edge.source), box(edge.target), scene.vertical, 5 * seen.get(pair));
+      const made = wire(edge, box(edge.source), box(edge.target), scene.vertical, seen.get(pair), laneOf(edge.source) < middle);
+      made.classList.toggle("atlas-far", !scene.vertical && ![edge.source, edge.target].some((key) => laneOf(key) === middle));
+      if (onEdge && edge.sites) {
+        const [from, to] = [edge.source, edge.target].map((key) => cards.get(key).querySelector(":scope:not(.atlas-fold) b")?.textContent ?? "a fold");
+        Object.assign(made, { role: "button", tabIndex: 0, ariaLabel: `Where ${from} ${edge.type} ${to}` });
+        made.onclick = () => onEdge(edge);
+        made.onkeydown = ({ key }) => key === "Enter" && onEdge(edge);
+      }
+      return made;
     });
     wires.replaceChildren(...drawn);
+    drawn[focused]?.focus({ preventScroll: true });
   }
   function show(next) {
     const hadKeyboard = sheet.contains(document.activeElement);
@@ -223,19 +227,25 @@ function foldCard({ key, count, where }, onUnfold) {
   return part("button", "atlas-card atlas-fold", properties, part("span", "atlas-label", {}, lines));
 }
 
-/** A curve with an arrowhead, from one card's far side to the next one's near side. */
-function wire({ type, confidence }, from, to, vertical, shift) {
+/**
+ * A curve with an arrowhead, from one card's far side to the next one's near side. `twins` counts the earlier
+ * ones between the same cards. Its line number stands at the end away from the centre, where edges are apart.
+ */
+function wire({ type, confidence, line, sites }, from, to, vertical, twins, isInward) {
   const [along, length, across, breadth] = vertical ? ["y", "height", "x", "width"] : ["x", "width", "y", "height"];
   const at = (a, b) => (vertical ? `${b} ${a}` : `${a} ${b}`);
   const [start, tip] = [from[along] + from[length], to[along] - 1];
-  const [first, last] = [from, to].map((card) => card[across] + card[breadth] / 2 + shift);
+  const [first, last] = [from, to].map((card) => card[across] + card[breadth] / 2 + 12 * twins);
   const [end, half] = [tip - 6, (start + tip - 6) / 2];
   const curve = `M${at(start, first)}C${at(half, first)} ${at(half, last)} ${at(end, last)}`;
+  const spot = vertical ? { x: last + 20, y: end - 4 } : { x: isInward ? start + 20 : tip - 23, y: (isInward ? first : last) - 3 };
   return shape(
     "g",
     { class: `atlas-${type}` },
     shape("title", {}, `${type}, ${confidence}`),
+    shape("path", { class: "atlas-reach", d: curve }),
     shape("path", { class: `atlas-edge atlas-${confidence}`, d: curve }),
     shape("path", { class: "atlas-arrow", d: `M${at(tip, last)}L${at(end, last - 3.5)}L${at(end, last + 3.5)}z` }),
+    shape("text", { class: "atlas-site", ...spot }, sites > 1 ? `×${sites}` : line ? `:${line}` : ""),
   );
 }

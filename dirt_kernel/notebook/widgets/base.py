@@ -2,7 +2,7 @@
 
 import uuid
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import anywidget
 import traitlets
@@ -14,7 +14,7 @@ from dirt_kernel.notebook.widgets import assets
 
 _STATIC_NOTE = (
     "This is a static copy. Run the cell for the live widget. If that shows none, JupyterLab runs in "
-    "another environment than the kernel: run `pip install {packages}` there and restart it."
+    "another environment than the kernel: run `pip install anywidget` there and restart it."
 )
 
 
@@ -38,8 +38,6 @@ class DirtWidget(anywidget.AnyWidget, metaclass=_WithFiles):
     the method `_on_stop(**values)` runs on a kernel thread, where it must not wait for anything slow.
     """
 
-    # What JupyterLab's own environment needs in order to draw the widget.
-    _front_end: ClassVar[str] = "anywidget"
     _static_id = traitlets.Unicode().tag(sync=True)
     _origin = traitlets.Unicode().tag(sync=True)  # the cell to run again when the kernel is gone
 
@@ -58,7 +56,7 @@ class DirtWidget(anywidget.AnyWidget, metaclass=_WithFiles):
             update_display(self._static_bundle(), raw=True, display_id=self._static_id)
 
     def _static_bundle(self) -> dict[str, str]:
-        note = markup.line(_STATIC_NOTE.format(packages=self._front_end), f"{markup.MUTED};font-size:85%")
+        note = markup.line(_STATIC_NOTE, f"{markup.MUTED};font-size:85%")
         return {"text/html": f'<div class="{self._static_id}">{note}{self._static_html()}</div>'}
 
     def _ipython_display_(self) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from atlas_memory.model import ids
-from atlas_memory.queries.graph import CodeGraph, user_count
+from atlas_memory.queries.neighbours import Neighbours
 from dirt_kernel.chat.conversation.events import ToolCall
 
 
-def by_name(graph: CodeGraph, query: str, limit: int) -> list[str]:
+def by_name(graph: Neighbours, query: str, limit: int) -> list[str]:
     """Ids that hold every word of the query: whole names first, then beginnings, each the most used first."""
     words = query.casefold().split()
     if not words:
@@ -17,14 +17,14 @@ def by_name(graph: CodeGraph, query: str, limit: int) -> list[str]:
     last = words[-1].rpartition(".")[2]
 
     def rank(node: str) -> tuple[bool, bool, bool, int, str]:
-        name = graph.nodes[node]["name"].casefold().rpartition(".")[2]
-        return name != last, not name.startswith(last), last not in name, -user_count(graph, node), node
+        name = ids.name_of(node).casefold().rpartition(".")[2]
+        return name != last, not name.startswith(last), last not in name, -graph.user_count(node), node
 
-    found = (node for node in graph if all(map(node.casefold().__contains__, words)))
+    found = (node for node in graph.all_ids if all(map(node.casefold().__contains__, words)))
     return heapq.nsmallest(limit, found, key=rank)
 
 
-def looked_up(graph: CodeGraph, call: ToolCall) -> list[str]:
+def looked_up(graph: Neighbours, call: ToolCall) -> list[str]:
     """The entities that a tool call names in its arguments, then those in its result."""
     found = [_named(graph, text) for text in _strings(call.arguments)]
     if call.result and not call.result.is_error:
@@ -32,12 +32,12 @@ def looked_up(graph: CodeGraph, call: ToolCall) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def _named(graph: CodeGraph, text: str) -> str | None:
+def _named(graph: Neighbours, text: str) -> str | None:
     """Tools take a unique name for an id."""
     if text in graph:
         return text
     endings = ids.endings(text)
-    matches = [node for node in graph if node.endswith(endings) and ids.is_definition(node)]
+    matches = [node for node in graph.all_ids if node.endswith(endings) and ids.is_definition(node)]
     return matches[0] if len(matches) == 1 else None
 
 

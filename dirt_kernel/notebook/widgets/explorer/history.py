@@ -1,6 +1,6 @@
 """Back and forward, as in a browser."""
 
-from collections.abc import Container
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -11,7 +11,7 @@ class Place(NamedTuple):
 
 class History:
     def __init__(self) -> None:
-        self._places: list[Place] = []
+        self._places: list[Place | None] = []  # None is the map with nothing selected
         self._index = -1
 
     @property
@@ -25,13 +25,21 @@ class History:
         if self.can_move(steps):
             self._index += steps
 
-    def visit(self, place: Place) -> None:
+    def visit(self, place: Place | None) -> None:
         if place != self.current:
             self._index += 1
             self._places[self._index :] = [place]
 
-    def keep(self, entities: Container[str]) -> None:
-        """Forget the places whose code is gone. From such a place, go to the nearest earlier one."""
-        kept = [all(end in entities for end in place if end) for place in self._places]
-        self._places = [place for place, stays in zip(self._places, kept, strict=True) if stays]
+    @property
+    def entities(self) -> set[str]:
+        return {end for place in self._places for end in place or () if end}
+
+    def follow(self, successors: Mapping[str, str | None]) -> None:
+        """Rename entities, and forget those with no successor. From one of those, go to an earlier place."""
+        kept = [all(successors.get(end, end) for end in place or () if end) for place in self._places]
+        self._places = [
+            place and Place._make(end and successors.get(end, end) for end in place)
+            for place, stays in zip(self._places, kept, strict=True)
+            if stays
+        ]
         self._index = max(sum(kept[: self._index + 1]) - 1, 0) if self._places else -1

@@ -1,22 +1,22 @@
 """What the focus view shows: an entity's neighbourhood, or the paths between two, as lanes of cards."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from posixpath import commonpath
-from typing import Any, Literal
 
-import networkx as nx
-
-from atlas_memory.queries.graph import CodeGraph, user_count
+from atlas_memory.model import Relation
+from atlas_memory.model.kinds import RELATION_KINDS
+from atlas_memory.queries.graph import CodeGraph, build_graph
+from atlas_memory.queries.neighbours import Neighbours, Side
 
 MOST_ROWS = 10  # a lane with more is folded down to this many cards
 MOST_FOLDS = 3
 CARDS_PER_UNFOLD = 30
 MOST_PATHS = 3
+USUAL_TYPES = tuple(type for type in RELATION_KINDS if type not in ("depends_on", "uses"))
 
-_Side = Literal["in", "out"]
 _TITLES = {"in": ("Used by", "Called by"), "out": ("Uses", "Calls")}
 _WEAKEST_FIRST = ("inferred", "resolved", "observed")
 
@@ -49,10 +49,16 @@ class Lane:
 
 @dataclass(frozen=True)
 class Edge:
+    """One relation, or all those of one type that lead to or from a fold."""
+
     source: str  # a card's key
     target: str
     type: str
-    confidence: str
+    relations: list[Relation]
+
+    @property
+    def confidence(self) -> str:
+        return min((relation.confidence for relation in self.relations), key=_WEAKEST_FIRST.index)
 
 
 @dataclass(frozen=True)
@@ -71,13 +77,13 @@ class Scene:
 class Lens:
     """How the graph is looked at."""
 
-    types: Collection[str] = ("calls", "imports", "extends", "implements")
+    types: Collection[str] = USUAL_TYPES
     depth: int = 1
     unfolded: Mapping[str, int] = field(default_factory=dict)  # a fold's key to its number of clicks
     lit: Collection[str] = frozenset()
 
 
-def neighbourhood(graph: CodeGraph, entity: str, lens: Lens) -> Scene:
+def neighbourhood(graph: Neighbours, entity: str, lens: Lens) -> Scene:
     """What leads to the entity on its left, and what it leads to on its right."""
     centre = _card(graph, 0, entity, lens, central=True)
     before, inward = _side(graph, centre, "in", lens)
@@ -85,7 +91,7 @@ def neighbourhood(graph: CodeGraph, entity: str, lens: Lens) -> Scene:
     return Scene([*reversed(before), Lane("", [centre]), *after], inward + outward)
 
 
-def paths(graph: CodeGraph, one: str, other: str, lens: Lens) -> Scene | None:
+def paths(graph: Neighbours, one: str, other: str, lens: Lens) -> Scene | None:
     """The shortest paths from one entity to the other, or failing that back, from top to bottom."""
     found = _shortest(graph, one, other, lens) or _shortest(graph, other, one, lens)
     if not found:
@@ -95,80 +101,87 @@ def paths(graph: CodeGraph, one: str, other: str, lens: Lens) -> Scene | None:
         for step, nodes in enumerate(zip(*found, strict=True))
     ]
     edges = {
-        Edge(_key(step, source), _key(step + 1, target), relation["type"], relation["confidence"]): None
+        (step, relation.id): Edge(_key(step, source), _key(step + 1, target), relation.type, [relation])
         for path in found
         for step, (source, target) in enumerate(pairwise(path))
-        for relation in _wanted(graph[source][target], lens)
+        for other, relation in _wanted(graph, source, "out", lens)
+        if other == target
     }
-    return Scene(lanes, list(edges), vertical=True)
+    return Scene(lanes, list(edges.values()), vertical=True)
 
 
-def visible_graph(graph: CodeGraph, scene: Scene) -> CodeGraph:
-    """A copy of the entities that have a card, and of the relations drawn between them."""
+def visible_graph(graph: Neighbours, scene: Scene) -> CodeGraph:
+    """The entities that have a card, and the relations drawn between them."""
     ids = scene.entities
-    visible: CodeGraph = nx.MultiDiGraph()
-    visible.add_nodes_from((node, graph.nodes[node]) for node in ids.values())
-    for edge in scene.edges:
-        if edge.source in ids and edge.target in ids:
-            source, target = ids[edge.source], ids[edge.target]
-            visible.add_edge(source, target, edge.type, **graph[source][target][edge.type])
-    return visible
+    rows = [
+        (ids[edge.source], ids[edge.target], edge.type, edge.confidence, edge.relations[0].line)
+        for edge in scene.edges
+        if edge.source in ids and edge.target in ids
+    ]
+    return build_graph(map(graph.entity, ids.values()), rows)
 
 
-def _shortest(graph: CodeGraph, source: str, target: str, lens: Lens) -> list[list[str]]:
-    def cost(_source: str, _target: str, relations: Mapping[str, Any]) -> int | None:
-        return 1 if _wanted(relations, lens) else None
+def _shortest(graph: Neighbours, source: str, target: str, lens: Lens) -> list[list[str]]:
+    """Searches back from the target, as callers are the quicker to read."""
+    onward: dict[str, list[str]] = {target: []}
+    frontier = [target]
+    while frontier and source not in onward:
+        step: defaultdict[str, list[str]] = defaultdict(list)
+        for node in frontier:
+            for other in dict(_wanted(graph, node, "in", lens)):
+                if other not in onward:
+                    step[other].append(node)
+        onward |= step
+        frontier = list(step)
 
-    try:
-        return list(islice(nx.all_shortest_paths(graph, source, target, weight=cost), MOST_PATHS))
-    except nx.NetworkXNoPath:
-        return []
+    def from_(node: str) -> Iterator[list[str]]:
+        if node == target:
+            yield [node]
+        for following in onward.get(node, ()):
+            yield from ([node, *rest] for rest in from_(following))
+
+    return list(islice(from_(source), MOST_PATHS))
 
 
-def _side(graph: CodeGraph, centre: Card, side: _Side, lens: Lens) -> tuple[list[Lane], list[Edge]]:
-    adjacent, direction = (graph.pred, -1) if side == "in" else (graph.succ, 1)
+def _side(graph: Neighbours, centre: Card, side: Side, lens: Lens) -> tuple[list[Lane], list[Edge]]:
+    """Each step goes on from all of the lane before, folded or not, so the counts are the true ones."""
+    direction = -1 if side == "in" else 1
     lanes: list[Lane] = []
-    edges: list[Edge] = []
-    near, seen = [centre], set[str]()
+    drawn: defaultdict[tuple[str, str, str], list[Relation]] = defaultdict(list)
+    near, seen = {centre.id: centre.key}, set[str]()
     for distance in range(1, lens.depth + 1):
         found = [
-            (card, other, relation)
-            for card in near
-            for other, relations in adjacent[card.id].items()
+            (key, other, relation)
+            for node, key in near.items()
+            for other, relation in _wanted(graph, node, side, lens)
             if other not in seen
-            for relation in _wanted(relations, lens)
         ]
         if not found and lanes:
             break
         others = list(dict.fromkeys(other for _, other, _ in found))
-        sure = {other for _, other, relation in found if relation["confidence"] != "inferred"}
+        sure = {other for _, other, relation in found if relation.confidence != "inferred"}
         cards, key_of = _lane_cards(graph, direction * distance, others, sure, lens)
+        for key, other, relation in found:
+            source, target = (key, key_of[other])[::direction]
+            drawn[source, target, relation.type].append(relation)
 
-        # The many relations of a fold are drawn as one of each type, no surer than the least sure.
-        drawn: dict[tuple[str, str, str], str] = {}
-        for card, other, relation in found:
-            source, target = (card.key, key_of[other])[::direction]
-            known = drawn.get((source, target, relation["type"]), "observed")
-            drawn[source, target, relation["type"]] = min(
-                known, relation["confidence"], key=_WEAKEST_FIRST.index
-            )
-        edges += [Edge(*ends, confidence) for ends, confidence in drawn.items()]
-
-        only_calls = {relation["type"] for _, _, relation in found} == {"calls"}
+        only_calls = {relation.type for _, _, relation in found} == {"calls"}
         title = _TITLES[side][only_calls] if distance == 1 else f"{distance} steps away"
         lanes.append(Lane(f"{title} · {len(others)}", cards))
-        near = [card for card in cards if isinstance(card, Card) and card.id != centre.id]
+        near = {node: key for node, key in key_of.items() if node != centre.id}
         seen.update(others, [centre.id])
-    return lanes, edges
+    return lanes, [Edge(*ends, relations) for ends, relations in drawn.items()]
 
 
 def _lane_cards(
-    graph: CodeGraph, lane: int, nodes: list[str], sure: set[str], lens: Lens
+    graph: Neighbours, lane: int, nodes: list[str], sure: set[str], lens: Lens
 ) -> tuple[list[Card | Fold], dict[str, str]]:
     """The cards for these entities, and the key of the card that each is on. Guesses fold first."""
-    ranked = sorted(
-        nodes, key=lambda node: (node not in lens.lit, node not in sure, -user_count(graph, node), node)
-    )
+
+    def rank(node: str) -> tuple[bool, bool, int, str]:
+        return node not in lens.lit, node not in sure, -graph.user_count(node), node
+
+    ranked = nodes if len(nodes) <= MOST_ROWS else sorted(nodes, key=rank)
     room = MOST_ROWS if len(nodes) <= MOST_ROWS else MOST_ROWS - MOST_FOLDS
     first = set(ranked[:room])
     cards: list[Card | Fold] = [_card(graph, lane, node, lens) for node in nodes if node in first]
@@ -185,9 +198,9 @@ def _lane_cards(
     return cards, key_of
 
 
-def _by_place(graph: CodeGraph, nodes: Iterable[str]) -> dict[str, list[str]]:
+def _by_place(graph: Neighbours, nodes: Iterable[str]) -> dict[str, list[str]]:
     """At most MOST_FOLDS groups, by the first folder or file in which their paths differ."""
-    path_of = {node: graph.nodes[node]["path"] for node in nodes}
+    path_of = {node: graph.entity(node).path for node in nodes}
     inside = [path for path in path_of.values() if path]
     shared = len(commonpath(inside)) + 1 if inside else 0
     groups: defaultdict[str, list[str]] = defaultdict(list)
@@ -201,12 +214,14 @@ def _by_place(graph: CodeGraph, nodes: Iterable[str]) -> dict[str, list[str]]:
     return {**dict(largest[: MOST_FOLDS - 1]), "elsewhere": rest}
 
 
-def _wanted(relations: Mapping[str, Any], lens: Lens) -> list[Mapping[str, str]]:
-    return [relation for kind, relation in relations.items() if kind in lens.types]
+def _wanted(graph: Neighbours, node: str, side: Side, lens: Lens) -> list[tuple[str, Relation]]:
+    return [
+        (other, relation) for other, relation in graph.relations(node, side) if relation.type in lens.types
+    ]
 
 
-def _card(graph: CodeGraph, lane: int, node: str, lens: Lens, *, central: bool = False) -> Card:
-    return Card(_key(lane, node), node, graph.nodes[node]["type"], central, node in lens.lit)
+def _card(graph: Neighbours, lane: int, node: str, lens: Lens, *, central: bool = False) -> Card:
+    return Card(_key(lane, node), node, graph.entity(node).type, central, node in lens.lit)
 
 
 def _key(lane: int, node: str) -> str:

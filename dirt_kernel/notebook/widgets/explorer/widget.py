@@ -12,16 +12,17 @@ import traitlets
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.errors import AtlasError
-from atlas_memory.export.overview import Fold, Grouping, Overview
+from atlas_memory.export import ExportFormat, encode_graph
+from atlas_memory.export.overview import Overview
 from atlas_memory.queries.graph import CodeGraph
 from dirt_kernel import markup
 from dirt_kernel.chat.conversation.events import Asked, Called, ConversationChanged, Event, Returned
 from dirt_kernel.notebook.widgets.base import DirtWidget
 from dirt_kernel.notebook.widgets.explorer.exploration import Exploration, Tab
-from dirt_kernel.notebook.widgets.explorer.inquiry import Inquiry
-from dirt_kernel.notebook.widgets.explorer.project_map import ProjectMap
-from dirt_kernel.notebook.widgets.explorer.scene import visible_graph
-from dirt_kernel.notebook.widgets.explorer.still import still_map, still_scene
+from dirt_kernel.notebook.widgets.explorer.overlays import Overlay
+from dirt_kernel.notebook.widgets.explorer.question import Question
+from dirt_kernel.notebook.widgets.explorer.scene import Edge, Scene, visible_graph
+from dirt_kernel.notebook.widgets.explorer.static_image import map_image, scene_image
 from dirt_kernel.workbench import Workbench
 
 EDIT_CHECK_SECONDS = 2.0
@@ -35,17 +36,18 @@ _NO_CODE = (
 class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explorer.css"):
     """`selected` is an entity's id, and can be observed. `subgraph` is what the focus view shows."""
 
-    _front_end = "anywidget ipysigma"
     selected = traitlets.Unicode(None, allow_none=True, read_only=True)
     _view: "traitlets.Dict[str, Any]" = traitlets.Dict().tag(sync=True)
     _details = traitlets.Any().tag(sync=True)
+    _notes = traitlets.Any().tag(sync=True)
     _map = traitlets.Any().tag(sync=True)
+    _marks = traitlets.Any().tag(sync=True)
     _answer = traitlets.Any().tag(sync=True)
     _problem = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, atlas: Atlas, bench: Workbench, entity: str | None = None) -> None:
         self._cleanup = ExitStack()
-        self._bench = bench
+        self._atlas, self._bench = atlas, bench
         self._exploration = Exploration(atlas)
         if entity:
             self._exploration.select(entity)
@@ -54,12 +56,12 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="dirt-explorer")
         self._views_in_sight: set[str] = set()
         self._out_of_sight = threading.Event()
-        self._inquiry: Inquiry | None = None
-        self._project_map = ProjectMap(lambda entity: self._on_select(entity, tab="map"))
-        self._still = ""
+        self._question: Question | None = None
+        self._scene = Scene()
+        self._overview: Overview | None = None
+        self._picture = ""
         super().__init__()
         self._publish()
-        self._cleanup.callback(self._project_map.close)
         self._cleanup.callback(self._worker.shutdown, wait=False, cancel_futures=True)
         self._cleanup.callback(lambda: self._out_of_sight.set())
         self._cleanup.callback(bench.subscribe(self._hear))
@@ -74,7 +76,7 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
         """The entities and relations in the focus view, without those that are folded away."""
         with self._lock:
             self._follow_edits()
-            return visible_graph(self._exploration.graph, self._exploration.scene())
+            return visible_graph(self._exploration.neighbours, self._exploration.scene())
 
     @property
     def highlighted(self) -> list[str]:
@@ -92,6 +94,9 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
     def _on_select(self, entity: str, path_to: str | None = None, tab: Tab = "focus") -> None:
         self._change(lambda: self._exploration.select(entity, path_to, tab))
 
+    def _on_deselect(self) -> None:
+        self._change(self._exploration.deselect)
+
     def _on_move(self, steps: int) -> None:
         self._change(lambda: self._exploration.move(steps))
 
@@ -104,34 +109,73 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
     def _on_unfold(self, key: str) -> None:
         self._change(lambda: self._exploration.unfold(key))
 
-    def _on_remap(self, fold: Fold, grouping: Grouping) -> None:
-        self._change(lambda: self._exploration.remap(fold, grouping))
+    def _on_remap(self, **framing: Any) -> None:
+        def remap() -> None:
+            self._exploration.framing = self._exploration.framing._replace(**framing)
+
+        self._change(remap)
+
+    def _on_overlay(self, overlay: Overlay) -> None:
+        self._change(lambda: setattr(self._exploration, "overlay", overlay))
+
+    def _on_sites(self, source: str, target: str, type: str) -> None:
+        def show() -> None:
+            edges = (edge for edge in self._scene.edges if (edge.source, edge.target) == (source, target))
+            relations = [relation for edge in edges if edge.type == type for relation in edge.relations]
+            self.send({"sites": {"type": type, **self._exploration.reader.sites(relations)}})
+
+        self._later(show)
 
     def _on_note(self, entity: str, content: str) -> None:
         def save() -> None:
-            self._exploration.add_note(entity, content)
+            self._exploration.follow_edits()
+            self._atlas.observe(self._exploration.current_id(entity), content, source="user")
             self.send({"noted": entity})
 
         self._change(save)
 
-    def _on_search(self, box: str, query: str) -> None:
-        self._later(
-            lambda: self.send({"box": box, "query": query, "offers": self._exploration.search(query)})
+    def _on_tend_note(self, verb: str, id: str, arguments: list[str]) -> None:
+        notes = self._atlas.notes
+        verbs: tuple[Callable[..., object], ...] = (
+            notes.edit,
+            notes.confirm,
+            notes.move,
+            notes.archive,
+            notes.restore,
         )
+
+        def tend() -> None:
+            {each.__name__: each for each in verbs}[verb](id, *arguments)
+            self.send({"tended": id, "verb": verb})
+
+        self._change(tend)
+
+    def _on_export(self, format: ExportFormat, view: str) -> None:
+        def export() -> None:
+            self._follow_edits()
+            name = self._atlas.settings.atlas_package or self._atlas.settings.project_root.name
+            file = encode_graph(self._exploration.graph, format)
+            self.send({"download": f"{name}-atlas.{format}", "view": view, "done": True}, [file])
+
+        self._later(export)
+
+    def _on_search(self, query: str) -> None:
+        self._later(lambda: self.send({"query": query, "offers": self._exploration.search(query)}))
 
     def _on_ask(self, entity: str, question: str) -> None:
         def show(answer: dict[str, Any]) -> None:
             self._later(lambda: self.set_trait("_answer", answer))
 
         def ask() -> None:
-            if not (self._inquiry and self._inquiry.running):
-                self._inquiry = Inquiry(self._bench, entity, self._exploration.source(entity), question, show)
+            if not (self._question and self._question.running):
+                source = self._exploration.reader.source(self._exploration.neighbours.entity(entity))
+                self._question = Question(self._bench, entity, source, question, show)
 
         self._later(ask)
 
     def _on_stop(self) -> None:
-        if self._inquiry:
-            self._inquiry.stop()
+        if self._question:
+            self._question.stop()
 
     def _on_sight(self, view: str, visible: bool) -> None:
         """Each run of a cell leaves an explorer behind, so only one that is in sight keeps up to date."""
@@ -151,6 +195,8 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
     def _follow_edits(self) -> None:
         if self._exploration.follow_edits():
             self._publish()
+        else:
+            self._notes = self._exploration.notes()
 
     def _hear(self, event: Event) -> None:
         if self._views_in_sight and isinstance(event, Asked | Called | Returned | ConversationChanged):
@@ -190,50 +236,50 @@ class Explorer(DirtWidget, script=_HERE / "explorer.js", styles=_HERE / "explore
 
     def _publish(self) -> None:
         exploration = self._exploration
-        details = exploration.details()
-        scene = exploration.scene()
-        empty = exploration.is_empty
-        overview = exploration.overview() if exploration.tab == "map" and not empty else None
+        empty, on_map = exploration.is_empty, exploration.tab == "map"
+        self._scene = scene = Scene() if on_map else exploration.scene()
+        overview = exploration.overview() if on_map and not empty else None
+        marks, details, notes = overview and exploration.marks(), exploration.details(), exploration.notes()
         place = exploration.history.current
         with self.hold_sync():
-            self._problem = ""
-            self._details = details
+            self._problem, self._details, self._notes, self._marks = "", details, notes, marks
             self._view = {
                 "advice": _NO_CODE if empty else None,
                 "tab": exploration.tab,
-                "scene": asdict(scene),
+                "scene": {
+                    "lanes": [asdict(lane) for lane in scene.lanes],
+                    "edges": [_edge_data(edge) for edge in scene.edges],
+                    "vertical": scene.vertical,
+                },
                 "path_to": exploration.chips([place.path_to])[0] if place and place.path_to else None,
                 "back": exploration.history.can_move(-1),
                 "forward": exploration.history.can_move(1),
                 "types": list(exploration.lens.types),
                 "depth": exploration.lens.depth,
+                "overlay": exploration.overlay,
                 "lit": exploration.chips(exploration.lit),
+                "successors": exploration.successors,
             }
-            if overview:
-                self._publish_map(overview)
+            if overview and overview is not self._overview:
+                self._overview = overview
+                central = exploration.chips(overview.most_central)
+                self._map = {**exploration.framing._asdict(), **overview.drawing(), "central": central}
         self.send({"done": True})
         self.set_trait("selected", exploration.selected)
 
         if empty:
-            still = markup.line(f"No code to explore. {_NO_CODE}")
+            picture = markup.line(f"No code to explore. {_NO_CODE}")
         else:
-            still = still_map(overview) if overview else still_scene(scene, exploration.selected or "")
-        if still != self._still:
-            self._still = still
+            picture = map_image(overview) if overview else scene_image(scene, exploration.selected or "")
+        if picture != self._picture:
+            self._picture = picture
             self._refresh_static()
 
-    def _publish_map(self, overview: Overview) -> None:
-        exploration = self._exploration
-        self._map = {
-            "model": self._project_map.draw(overview),
-            "selected": overview.spots_of([exploration.selected]),
-            "lit": overview.spots_of(exploration.lit),
-            "fold": overview.fold,
-            "grouping": exploration.grouping,
-            "legend": list(overview.legend.items()),
-            "caption": overview.caption,
-            "central": exploration.chips(overview.most_central),
-        }
-
     def _static_html(self) -> str:
-        return self._still
+        return self._picture
+
+
+def _edge_data(edge: Edge) -> dict[str, Any]:
+    lines = [line for relation in edge.relations for line in relation.lines]
+    named = {name: getattr(edge, name) for name in ("source", "target", "type", "confidence")}
+    return {**named, "line": lines[0] if lines else None, "sites": len(lines)}

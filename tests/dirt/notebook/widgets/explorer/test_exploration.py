@@ -1,10 +1,13 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 from atlas_memory import Atlas
 from atlas_memory.errors import EntityLookupError
-from dirt_kernel.notebook.widgets.explorer.exploration import MOST_SOURCE_LINES, Exploration
+from dirt_kernel.notebook.widgets.explorer.exploration import Exploration
+from dirt_kernel.notebook.widgets.explorer.reading import MOST_SOURCE_LINES
 
 SHOP = '''
     class Cart:
@@ -37,7 +40,7 @@ def test_a_name_selects_and_an_unknown_one_changes_nothing(exploration):
 
 def test_the_focus_opens_on_the_most_central_entity_when_none_is_selected(exploration):
     exploration.open("focus")
-    assert exploration.selected == "shop.py::tax"
+    assert exploration.selected == "shop.py::Cart"
 
 
 def test_details_hold_escaped_source_and_the_holder(exploration):
@@ -56,12 +59,90 @@ def test_long_source_is_cut_and_says_so(exploration, write):
     assert (len(details["source_html"].split("\n")), details["source_is_cut"]) == (MOST_SOURCE_LINES, True)
 
 
-def test_a_note_is_saved_as_the_users_and_shows_at_once(exploration, atlas):
+def test_notes_show_as_they_are_now_and_looking_again_is_no_new_use(exploration, atlas):
+    own = atlas.observe("Cart", "Holds prices.")
+    atlas.observe("Cart.total", "On a member.")
+    exploration.select("Cart")
+    assert [note["content"] for note in exploration.notes()["live"]["latest"]] == ["Holds prices."]
+    assert atlas.notes.archive(own.id).access_count == 1
+    assert [part["count"] for part in exploration.notes().values()] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("files", "successor"),
+    [
+        ({"shop.py": SHOP.replace("tax(", "levy(")}, "shop.py::levy"),
+        ({"shop.py": "", "moved.py": SHOP}, "moved.py::tax"),
+    ],
+)
+def test_the_selection_and_the_history_follow_a_rename_or_a_move(exploration, write, files, successor):
     exploration.select("tax")
-    assert exploration.details()["notes"] == []
-    exploration.add_note("shop.py::tax", "Rounds down.")
-    assert [note["content"] for note in exploration.details()["notes"]] == ["Rounds down."]
-    assert atlas.observations("tax")[0].source == "user"
+    exploration.select("Cart")
+    exploration.select("tax")
+    write(files)
+    exploration.follow_edits()
+    assert exploration.details()["id"] == exploration.current_id("shop.py::tax") == successor
+    exploration.move(-2)
+    assert exploration.selected == successor
+
+
+def test_an_edge_leads_to_each_of_its_sites(exploration, write):
+    write({"twice.py": "from shop import tax\ndef twice():\n    tax(1)\n    return tax(2)\n"})
+    exploration.select("twice.py::twice")
+    [edge] = exploration.scene().edges
+    rows = exploration.reader.sites(edge.relations)["rows"]
+    assert [(row["place"], row["code"]) for row in rows] == [
+        ("twice.py:3", "tax(1)"),
+        ("twice.py:4", "return tax(2)"),
+    ]
+
+
+PIPELINE = {
+    "clean.py": "def clean():\n    open('clean.csv', 'w').write(open('raw.csv').read())\n",
+    "plot.py": "def plot():\n    open('plot.svg', 'w').write(open('clean.csv').read())\n",
+    "other.py": "def other():\n    return open('other.csv').read()\n",
+}
+
+
+def test_a_data_file_has_a_focus_view_and_its_lineage_is_marked_on_the_map(exploration, write):
+    write(PIPELINE)
+    exploration.select("clean.csv")
+    assert (exploration.details()["type"], exploration.notes()["live"]["count"]) == ("data", 0)
+    assert {edge.type for edge in exploration.scene().edges} == {"reads", "writes"}
+    exploration.overlay = "data flow"
+    assert sorted(exploration.marks()["arrows"]) == [
+        ("clean.csv", "plot.py::plot"),
+        ("clean.py::clean", "clean.csv"),
+        ("plot.py::plot", "plot.svg"),
+        ("raw.csv", "clean.py::clean"),
+    ]
+
+
+def test_a_setting_shows_the_code_that_it_names(exploration, write):
+    write({"run.yaml": "model:\n  _target_: shop.Cart\n"})
+    exploration.select("run.yaml::model._target_")
+    assert "shop.py::Cart" in exploration.scene().entities.values()
+    assert exploration.marks()["selected"] == ["run.yaml"]
+
+
+def test_the_map_marks_what_a_change_reaches(exploration, write):
+    write(PIPELINE)
+    exploration.overlay = "impact"
+    assert exploration.marks()["remarks"]
+    exploration.select("clean.py::clean")
+    marks = exploration.marks()
+    assert (marks["changed"], sorted(marks["stale"])) == (["clean.py::clean"], ["clean.csv", "plot.svg"])
+    assert "other.py::other" not in marks["kept"]
+
+
+def test_the_focus_view_loads_no_library_for_graphs(atlas, project):
+    script = (
+        "import sys; from atlas_memory import Atlas; from dirt_kernel import Workbench\n"
+        "from dirt_kernel.notebook.widgets.explorer import Explorer\n"
+        "Explorer(Atlas(embedding_provider='none'), Workbench(), 'tax').close()\n"
+        "print({'networkx', 'scipy', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=project, text=True) == "set()\n"
 
 
 def test_search_finds_half_a_name_and_a_word_of_a_docstring(exploration):
@@ -83,7 +164,8 @@ def test_an_edit_changes_the_scene_the_source_and_the_map(exploration, write):
 def test_a_click_on_something_just_deleted_stays_where_it_was(exploration, write):
     exploration.select("Cart.total")
     write({"shop.py": SHOP.partition("    def tax")[0]})
-    exploration.select("shop.py::tax")
+    with pytest.raises(EntityLookupError):
+        exploration.select("shop.py::tax")
     assert exploration.details()["id"] == exploration.selected == "shop.py::Cart.total"
 
 

@@ -3,9 +3,9 @@ import json
 from dirt_kernel.chat.conversation.events import ToolCall
 from dirt_kernel.notebook.widgets.explorer.finding import by_name, looked_up
 from dirt_kernel.servers.results import ToolResult
-from tests.support.graphs import graph_of
+from tests.support.graphs import neighbours_of
 
-GRAPH = graph_of(
+GRAPH = neighbours_of(
     "web.py::relogin calls auth.py::login_user",
     "web.py::View.get calls auth.py::login_user",
     "web.py::Form.get calls auth.py::login",

@@ -29,12 +29,14 @@ def test_a_new_visit_drops_what_lay_ahead():
 def test_a_deleted_place_gives_way_to_the_one_before():
     history = visited("a", "b", "c", "d")
     history.move(-1)
-    history.keep({"b", "d"})
+    history.follow({"a": None, "c": None})
     assert (history.current, history.can_move(-1), history.can_move(1)) == (Place("b"), False, True)
 
 
 def test_a_path_goes_with_either_of_its_ends():
     history = History()
     history.visit(Place("a", path_to="b"))
-    history.keep({"a"})
+    history.follow({"b": "c"})
+    assert history.current == Place("a", path_to="c")
+    history.follow({"c": None})
     assert history.current is None

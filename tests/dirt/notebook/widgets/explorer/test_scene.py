@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import networkx as nx
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,17 +14,17 @@ from dirt_kernel.notebook.widgets.explorer.scene import (
     paths,
     visible_graph,
 )
-from dirt_kernel.notebook.widgets.explorer.still import scene_svg
-from tests.support.graphs import RELATION_TYPES, graph_of, graphs
+from dirt_kernel.notebook.widgets.explorer.static_image import scene_svg
+from tests.support.graphs import RELATION_TYPES, InMemory, graphs, neighbours_of
 
-CHAIN = graph_of(
+CHAIN = neighbours_of(
     "m.py::a calls m.py::b",
     "m.py::b calls m.py::c inferred",
     "m.py::c calls m.py::d",
     "m.py::c implements m.py::base",
     "m.py::c depends_on m.py",
 )
-HUB = graph_of(
+HUB = neighbours_of(
     *(f"app/big/m.py::f{n:02} calls hub.py::hub" for n in range(60)),
     *(f"app/{place}/m.py::g{n} calls hub.py::hub" for place in "wxyz" for n in range(3)),
     "app/big/m.py::guess calls hub.py::hub inferred",
@@ -57,7 +58,7 @@ def test_only_the_chosen_types_are_followed():
 
 
 def test_recursion_shows_on_both_sides_and_ends():
-    graph = graph_of("m.py::a calls m.py::a", "m.py::a calls m.py::b", "m.py::b calls m.py::a")
+    graph = neighbours_of("m.py::a calls m.py::a", "m.py::a calls m.py::b", "m.py::b calls m.py::a")
     assert names(neighbourhood(graph, "m.py::a", Lens(depth=3))) == [["a", "b"], ["a"], ["a", "b"]]
 
 
@@ -94,7 +95,9 @@ def test_a_path_is_found_from_either_end():
 
 
 def test_equally_short_paths_stand_side_by_side():
-    graph = graph_of(*(f"m.py::{a} calls m.py::{b}" for a, b in ("ab", "ac", "bd", "cd", "ae", "ef", "fd")))
+    graph = neighbours_of(
+        *(f"m.py::{a} calls m.py::{b}" for a, b in ("ab", "ac", "bd", "cd", "ae", "ef", "fd"))
+    )
     assert names(paths(graph, "m.py::a", "m.py::d", Lens())) == [["a"], ["b", "c"], ["d"]]
 
 
@@ -103,22 +106,20 @@ def test_a_path_never_runs_against_an_edge_or_through_a_hidden_type():
     assert paths(CHAIN, "m.py::a", "m.py::base", Lens(types=["calls"])) is None
 
 
-def test_the_visible_graph_is_a_copy_of_what_has_a_card():
+def test_the_visible_graph_is_what_has_a_card():
     visible = visible_graph(HUB, neighbourhood(HUB, "hub.py::hub", Lens()))
     assert (len(visible), visible.size()) == (8, 7)
-    visible.nodes["hub.py::hub"]["name"] = "changed"
-    assert HUB.nodes["hub.py::hub"]["name"] == "hub"
 
 
-def test_markup_in_a_name_stays_text_in_the_still_picture():
-    graph = graph_of("<script>&.py imports m.py")
+def test_markup_in_a_name_stays_text_in_the_static_image():
+    graph = neighbours_of("<script>&.py imports m.py")
     picture = ElementTree.fromstring(scene_svg(neighbourhood(graph, "m.py", Lens())))
     assert "<script>&.py" in [text.text for text in picture.findall("{*}text")]
 
 
 @given(graphs, st.sets(st.sampled_from(RELATION_TYPES), min_size=1), st.integers(1, 3))
 def test_every_neighbour_is_on_a_card_or_counted_in_a_fold(graph, types, depth):
-    scene = neighbourhood(graph, "a.py::f0", Lens(types, depth))
+    scene = neighbourhood(InMemory(graph), "a.py::f0", Lens(types, depth))
     lane_of = {card.key: index for index, lane in enumerate(scene.lanes) for card in lane.cards}
     callees = {target for _, target, kind in graph.out_edges("a.py::f0", keys=True) if kind in types}
     nearest = scene.lanes[lane_of["0:a.py::f0"] + 1]
@@ -126,4 +127,14 @@ def test_every_neighbour_is_on_a_card_or_counted_in_a_fold(graph, types, depth):
     assert sum(getattr(card, "count", 1) for card in nearest.cards) == len(callees)
     assert all(len(lane.cards) <= MOST_ROWS for lane in scene.lanes)
     assert all(lane_of[edge.target] == lane_of[edge.source] + 1 for edge in scene.edges)
-    assert set(visible_graph(graph, scene).edges) <= set(graph.edges)
+    assert set(visible_graph(InMemory(graph), scene).edges) <= set(graph.edges)
+
+
+@given(graphs)
+def test_each_lane_counts_all_that_lies_at_its_distance(graph):
+    calls = nx.DiGraph((a, b) for a, b, kind in graph.edges(keys=True) if kind == "calls")
+    lanes = neighbourhood(InMemory(graph), "a.py::f0", Lens(["calls"], 3)).lanes
+    middle = [lane.title for lane in lanes].index("")
+    counts = [int(lane.title.rpartition(" ")[2]) for lane in reversed(lanes[:middle])]
+    expected = [len(nx.descendants_at_distance(calls.reverse(), "a.py::f0", steps)) for steps in (2, 3)]
+    assert counts[1:] == [count for count in expected if count]

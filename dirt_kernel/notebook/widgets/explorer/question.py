@@ -13,7 +13,7 @@ DEFAULT_QUESTION = "What does it do, and what uses it?"
 REDRAW_SECONDS = 0.15
 
 
-class Inquiry:
+class Question:
     """`show` receives the whole state of the answer whenever it has grown, from the background loop."""
 
     def __init__(

@@ -13,13 +13,11 @@ _LETTER, _ROW, _CARD, _GAP = 7.3, 32, 26, 48  # pixels: a letter's width, two he
 _STROKES = {"resolved": "", "inferred": 'stroke-dasharray="4 4"', "observed": 'stroke-width="3"'}
 
 
-def still_map(view: Overview) -> str:
-    return _image(map_svg(view, clickable=False), "Map of the project") + markup.line(
-        view.caption, markup.MUTED
-    )
+def map_image(view: Overview) -> str:
+    return _image(map_svg(view), "Map of the project") + markup.line(view.caption, markup.MUTED)
 
 
-def still_scene(scene: Scene, entity: str) -> str:
+def scene_image(scene: Scene, entity: str) -> str:
     return _image(scene_svg(scene), f"The graph around {entity}") + markup.line(entity, markup.MUTED)
 
 

@@ -22,17 +22,13 @@ from atlas_memory.languages.outline import Outline
 from atlas_memory.languages.secrets import is_private, masked
 
 
-class Standalone(ABC):
-    """A subclass gives its name, its suffixes and `outline`. It reaches other files by mentioning them."""
+class TextFiles:
+    """What a language needs whose files are plain text, apart from `extract` and `link`."""
 
     name: str
     suffixes: tuple[str, ...]
     interpreters: tuple[str, ...] = ()
     settings_files: tuple[str, ...] = ()
-
-    @abstractmethod
-    def outline(self, text: str, found: Outline) -> None:
-        """Add what the text holds. Raises UnreadableError."""
 
     def configure(self, name: str, files: Mapping[str, bytes]) -> Configuration:
         return Configuration(None, {})
@@ -55,6 +51,17 @@ class Standalone(ABC):
             raise UnreadableError(problem)
         return Source(masked(f"{file.parent.name}/{file.name}", text))
 
+    def find(self, name: str, project: Changes, stored: Stored) -> list[str]:
+        return []
+
+
+class Standalone(TextFiles, ABC):
+    """A subclass gives its name, its suffixes and `outline`. It reaches other files by mentioning them."""
+
+    @abstractmethod
+    def outline(self, text: str, found: Outline) -> None:
+        """Add what the text holds. Raises UnreadableError."""
+
     def extract(self, path: str, source: Source) -> Extraction:
         found = Outline(path, source)
         self.outline(source.text, found)
@@ -65,6 +72,3 @@ class Standalone(ABC):
             return iter([Links._make(marshal.loads(facts)) for facts in changes.after.values()])
         except (EOFError, TypeError, ValueError) as error:
             raise DamagedError from error
-
-    def find(self, name: str, project: Changes, stored: Stored) -> list[str]:
-        return []

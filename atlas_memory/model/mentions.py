@@ -11,6 +11,7 @@ from atlas_memory.model import ids
 
 MENTION = "\x01"  # what a target starts with. No path does
 OFFER = "\x02"
+ANY_MODULE = "*"  # in an offer, for a module that only its build names
 _STAND_FOR_FOLDERS = ("__init__", "__main__")
 
 NameKind = Literal["file", "import", "unique", "word"]
@@ -33,9 +34,15 @@ def mention(*names: Name) -> str:
     return start(word) + "\n".join(f"{kind} {text}" for kind, text in names)
 
 
-def offer(dotted_name: str) -> str:
-    """The target by which a definition says that outside calls of this name, or ending in it, reach it."""
-    return OFFER + dotted_name
+def offer(dotted_name: str, id: str) -> str:
+    """The target by which a file says that Python's calls of this name, or ending in it, reach an entity."""
+    return f"{OFFER}{dotted_name} {id}"
+
+
+def offered(target: str) -> tuple[str, str]:
+    """The name and the id."""
+    dotted_name, _, id = target.removeprefix(OFFER).partition(" ")
+    return dotted_name, id
 
 
 def names_in(target: str) -> list[Name]:

@@ -84,6 +84,12 @@ def targets_ending(connection: sqlite3.Connection, ending: str) -> list[str]:
     return [target for (target,) in connection.execute(query, (ending,))]
 
 
+def outside_targets(connection: sqlite3.Connection) -> list[str]:
+    """Those that are no definition of the project, such as a library's functions."""
+    query = "SELECT DISTINCT target FROM refs WHERE target >= 'A' AND NOT instr(target, ?)"
+    return [target for (target,) in connection.execute(query, (ids.SEPARATOR,))]
+
+
 def exists(connection: sqlite3.Connection, target: str) -> bool:
     return connection.execute("SELECT 1 FROM refs WHERE target = ?", (target,)).fetchone() is not None
 

@@ -18,7 +18,7 @@ _GENERATED = (
     r"|this (?:file|code) (?:is|was|has been) (?:auto\w*[- ]?)?generated|@generated\b|\bdo not edit\b"
 )
 _BUNDLED = r"(?m)^//# sourceMappingURL=|^(?:/\*+/)?[ \t]*(?:function __webpack_require__|var __defProp =)"
-_COMMENT_STARTS = ("//", "/*", "* ", "*/", "! ", "!>", "!!", "# ")
+_COMMENT = r"/[/*]|\*( |/|$)|!( |>|!|$)|#( (?! *(if|el|endif|include|define|undef|pragma))|$)"
 
 
 @cache
@@ -70,7 +70,9 @@ def comment_above(lines: list[str], line: int) -> str | None:
     found = []
     for row in range(line - 2, -1, -1):
         text = lines[row].strip()
-        if not f"{text} ".startswith(_COMMENT_STARTS):
+        if text.startswith(("#[", "@")):  # an attribute or a decorator
+            continue
+        if not re.match(_COMMENT, text):
             break
         found.append(text.removesuffix("*/").lstrip("/*!>#").strip())
     return "\n".join(reversed(found)).strip() or None

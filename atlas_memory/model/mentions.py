@@ -12,6 +12,7 @@ from atlas_memory.model import ids
 MENTION = "\x01"  # what a target starts with. No path does
 OFFER = "\x02"
 ANY_MODULE = "*"  # in an offer, for a module that only its build names
+PART_OF_ANY = "**"  # for a table of functions that is added to some module, named or not
 _STAND_FOR_FOLDERS = ("__init__", "__main__")
 
 NameKind = Literal["file", "import", "unique", "word"]

@@ -1,6 +1,7 @@
 """Calls from Python into native code: the outside names that Python calls, joined with those on offer."""
 
 import re
+import sys
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ COMPILED = frozenset({"backend", "cpp", "cuda", "ext", "extension", "kernel", "k
 
 class Offer(NamedTuple):
     name: str
-    entity: str
+    entity: str  # empty if the function was not found
     path: str  # of the file that binds it
     confidence: Confidence
 
@@ -41,22 +42,26 @@ def calls_into_native(index: Index) -> list[Relation]:
     return [
         Relation.at(*ends, "calls", "resolved" if ends in certain else "inferred", sorted(places))
         for ends, places in sorted(sites.items())
+        if ends[1]
     ]
 
 
 def _fitting(index: Index, name: str, offers: list[Offer]) -> list[Offer]:
     """Those that name the called module; or else those whose module has no known name, and may be it."""
-    named, unnamed = [], []
+    named: list[Offer] = []
+    unnamed: list[Offer] = []
+    parts: list[Offer] = []
     for offer in offers:
-        start, wildcard, end = offer.name.partition(mentions.ANY_MODULE)
+        is_part = offer.name.startswith(mentions.PART_OF_ANY)
+        start, wildcard, end = offer.name.partition(mentions.PART_OF_ANY if is_part else mentions.ANY_MODULE)
         if not wildcard:
             if name == offer.name or (name.endswith(f".{offer.name}") and _is_own(index, name)):
                 named.append(offer)
         elif name.startswith(start) and name.endswith(end):
             module = name.removeprefix(start).removesuffix(end)
             if _may_be_built_from(index, module, offer.path):
-                unnamed.append(offer._replace(confidence="inferred"))
-    return named or unnamed
+                (parts if is_part else unnamed).append(offer._replace(confidence="inferred"))
+    return (named or unnamed) + parts
 
 
 def _is_own(index: Index, name: str) -> bool:
@@ -70,7 +75,7 @@ def _may_be_built_from(index: Index, module: str, path: str) -> bool:
     is_imported = index.get(module) is not None  # If not, it is what `cpp_extension.load` gave.
     words = _words(module)
     is_like_file = "_" in module and bool(words & _words(path))
-    return module != "builtins" and (
+    return module not in sys.stdlib_module_names and (
         not is_imported or module[0] == "_" or is_like_file or bool(words & COMPILED)
     )
 

@@ -15,6 +15,7 @@ from atlas_memory.languages.native.facts import (
     ANY_NUMBER,
     CONSTRUCTOR,
     GLOBAL,
+    UNKNOWN,
     Body,
     Call,
     Interface,
@@ -209,7 +210,7 @@ class _Walk:
         for parameter in children(parameters):
             found = declarator(field(parameter, "declarator"))
             type = then(type_of(field(parameter, "type"), place), *found.pointers)
-            place.locals.update(dict.fromkeys(found.name, type))
+            self._declare(found.name, type, place)
 
     def _lambda(self, node: Node, place: Place) -> Visits:
         place = replace(place.nested(), in_function=True)
@@ -222,7 +223,8 @@ class _Walk:
         found, inner = declarator(field(node, "declarator")), place.nested()
         type = then(type_of(field(node, "type"), place), *found.pointers)
         item = then(syntax.route_of(field(node, "right"), place), "operator[]")
-        inner.locals.update(dict.fromkeys(found.name, type or item))
+        self._declare(found.name, type or item, inner)
+        inner.locals.update(dict.fromkeys(found.unpacked, ()))
         return _within(node, inner)
 
     def _declaration(self, node: Node, place: Place) -> Visits:
@@ -231,11 +233,15 @@ class _Walk:
         for each in node.children_by_field_name("declarator"):
             found = declarator(each)
             if not found.name:
-                place.locals.update(dict.fromkeys(map(text_of, _bound_names(each)), ()))
+                place.locals.update(dict.fromkeys(found.unpacked, ()))
             elif found.parameters and not place.in_function and node.type != "type_definition":
-                self._declare_function(node, found, place, "")
+                is_pure = field(node, "default_value") is not None  # `= 0`, which has no other definition
+                id = self._define_node("function", _qualified(place, found.name), node) if is_pure else ""
+                self._declare_function(node, found, place, id)
             elif written and written.type == "placeholder_type_specifier":
+                function = syntax.function_in(found.value, place)
                 self._declare(found.name, syntax.route_of(found.value, place), place)
+                place.locals[f"&{found.name[-1]}"] = function
             elif found.name != type:  # not `typedef struct S S`
                 is_alias = node.type == "type_definition"
                 if type or not (is_alias and field(written, "body")):
@@ -247,9 +253,9 @@ class _Walk:
         return _within(node, place)
 
     def _declare(self, name: Route, type: Route, place: Place, *, is_alias: bool = False) -> None:
-        if place.in_function:
-            place.locals[name[-1]] = type
-        else:
+        if name and place.in_function:
+            place.locals.update({name[-1]: type, f"&{name[-1]}": type if is_alias else ()})
+        elif name:
             symbol = Symbol(_qualified(place, name), "alias" if is_alias else "variable", types=(type,))
             self.interface.symbols.append(symbol)
 
@@ -274,14 +280,12 @@ class _Walk:
         name = name_of(function)
         if name and name[-1] in syntax.MAKERS:
             route = type_of(syntax.template_argument(function), place)
-        elif name and (name[-1] in syntax.CASTS or (len(name) == 1 and name[0] in place.locals)):
-            route = (
-                place.locals[name[0]] if place.locals.get(name[0], ())[-1:] == name else ()
-            )  # `using a::f`
-        elif name or (function and function.type == "field_expression"):
-            route = syntax.route_of(function, place)
+        elif len(name) == 1 and name[0] in place.locals:
+            route = place.locals.get(f"&{name[0]}", ())
+        elif function and function.type == "field_expression":
+            route = syntax.route_of(function, place) or then((UNKNOWN,), *name_of(field(function, "field")))
         else:
-            route = ()
+            route = type_of(function, place) if name and name[-1] not in syntax.CASTS else ()
         self._add_call(route, field(node, "arguments") or field(node, "value"), function or node, place)
         self._binders.visit(node, place)
         return _within(node, place)
@@ -298,8 +302,3 @@ def _within(node: Node | None, place: Place) -> list[tuple[Node, Place]]:
 
 def _qualified(place: Place, name: Route) -> str:
     return joined(*name[1:]) if name[:1] == (GLOBAL,) else joined(place.scope, *name)
-
-
-def _bound_names(node: Node) -> list[Node]:
-    """Those of `auto [a, b] = pair`."""
-    return children(field(node, "declarator"))

@@ -9,8 +9,10 @@ from atlas_memory.languages.base import DamagedError
 # Empty if it is not known.
 Route = tuple[str, ...]
 GLOBAL = "::"  # the first step of `::f`
+UNKNOWN = "?"  # a step that leads nowhere
 POINTER = "*"  # a step from a type to a pointer to it, or to an array of it
 CONSTRUCTOR = "()"  # the member under which a class's constructors are declared
+SOME_MODULE = ""  # that of a method table which another file adds to a module
 ANY_NUMBER = 999
 
 Kind = Literal["namespace", "class", "function", "macro", "alias", "variable"]

@@ -6,10 +6,10 @@ Nothing is stored. An edit within function bodies links its own file; any other 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache, partial
+from functools import cache
 
 from atlas_memory.languages.base import Changes, Edge, Evidence, Links, Site, Stored
-from atlas_memory.languages.native.facts import Binding, Body, body_of, interface_of, joined
+from atlas_memory.languages.native.facts import SOME_MODULE, Binding, Body, body_of, interface_of, joined
 from atlas_memory.languages.native.lookup import Project, View
 from atlas_memory.model import Confidence, ids, mentions
 
@@ -45,6 +45,8 @@ class _Modules:
         if ids.is_definition(binding.module):
             handovers = self._handed[binding.module] if depth < MAX_HANDOVERS else ()
             modules = {name for each in handovers for name in self.names(*each, depth + 1)}
+        elif binding.module == SOME_MODULE:
+            modules = {mentions.PART_OF_ANY}
         elif macro := _MACRO.search(binding.module):
             start = binding.module[: macro.start()]
             built = [name.rpartition(".")[2] if start else name for name in self._compiled_into.get(path, ())]
@@ -56,7 +58,7 @@ class _Modules:
 
 def _links(project: Project, modules: _Modules, path: str, body: Body) -> Links:
     view, interface = View(project, path), project.files[path]
-    callee = cache(partial(View.callee, view))
+    callee = cache(view.callee)
     sites: defaultdict[Edge, set[Site]] = defaultdict(set)
     certain: set[Edge] = set()
     unplaced: defaultdict[str, set[Site]] = defaultdict(set)
@@ -70,7 +72,7 @@ def _links(project: Project, modules: _Modules, path: str, body: Body) -> Links:
             sites[caller, found[0], "calls"].add((None, line))
             if found[1] == "resolved":
                 certain.add((caller, found[0], "calls"))
-        elif route[-1] in project.function_names and route[0] != "std":
+        elif route[-1] in project.function_names and not view.is_outside(scope, route):
             unplaced[route[-1]].add((None, line))
 
     edges: dict[Edge, Evidence] = {(*pair, "depends_on"): ("resolved", ()) for pair in body.holders}
@@ -84,8 +86,9 @@ def _links(project: Project, modules: _Modules, path: str, body: Body) -> Links:
     offers: dict[Edge, Evidence] = {}
     for binding in (each for each in interface.bindings if not each.is_handover):
         found = (binding.entity, "resolved") if binding.entity else callee(binding.scope, binding.route, None)
-        for name in modules.names(path, binding) if found else ():
-            assert found
-            offers[path, mentions.offer(name, found[0]), "calls"] = found[1], ()
+        # A name is offered even if it leads nowhere, so that its calls are not taken for a namesake's.
+        entity, confidence = found or ("", "resolved")
+        for name in modules.names(path, binding):
+            offers[path, mentions.offer(name, entity), "calls"] = confidence, ()
     listed = {name: tuple(sorted(places)) for name, places in unplaced.items()}
     return Links(path, edges, offers, listed, sum(map(len, listed.values())), set())

@@ -1,14 +1,17 @@
 """What a name means in one file: C++'s lookup, among what that file declares or includes."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from atlas_memory.languages.native.facts import (
     CONSTRUCTOR,
     GLOBAL,
     POINTER,
+    UNKNOWN,
     Interface,
     Route,
     Symbol,
@@ -50,6 +53,7 @@ class Project:
             for symbol in each.symbols
             if symbol.kind in ("class", "namespace")
         }
+        self.full_scope = cache(self._full_scope)
         self.symbols: dict[str, list[Declared]] = {}
         for path, interface in files.items():
             for symbol in interface.symbols:
@@ -61,7 +65,7 @@ class Project:
             if any(each.symbol.entity for each in found)
         }
 
-    def full_scope(self, path: str, scope: str) -> str:
+    def _full_scope(self, path: str, scope: str) -> str:
         """After `using namespace a`, the methods of `a::B` may be defined as those of `B`."""
         if not scope or scope in self._scopes:
             return scope
@@ -94,7 +98,17 @@ def nearest(path: str, others: list[str]) -> str | None:
     """The one that shares the most folders with a path, unless several do."""
     folders = path.split("/")[:-1]
     shared = [len(posixpath.commonprefix([folders, each.split("/")[:-1]])) for each in others]
-    return others[shared.index(max(shared))] if shared and shared.count(max(shared)) == 1 else None
+    return _best(others, shared)
+
+
+def _alike(path: str, others: list[str]) -> str | None:
+    """The one whose folders the path names, as `module_linux.c` does those of `arch/linux/disk.c`."""
+    words = set(re.split(r"[\W_]", path))
+    return _best(others, [len(words.intersection(each.split("/")[:-1])) for each in others])
+
+
+def _best(paths: list[str], scores: list[int]) -> str | None:
+    return paths[scores.index(max(scores))] if scores and scores.count(max(scores)) == 1 else None
 
 
 class View:
@@ -108,14 +122,13 @@ class View:
         for each in sorted(self._seen):
             for scope, route in project.files[each].usings:
                 self._usings[scope][route] = None
+        self._declared: dict[str, list[Declared]] = {}
         self._members: dict[tuple[str, str], list[Declared]] = {}
         self._values: dict[tuple[str, Route], Value | None] = {}
         self._depth = 0
 
     def callee(self, scope: str, route: Route, arguments: int | None) -> tuple[str, Confidence] | None:
         """The entity that a call reaches, if only one can be meant."""
-        self._members.clear()  # What a cycle has cut short must not depend on earlier questions.
-        self._values.clear()
         macros = [each for each in self._visible(route[0]) if each.symbol.kind == "macro"]
         found = self._find(self._project.full_scope(self._path, scope), route)
         if len(route) == 1 and macros:
@@ -132,6 +145,10 @@ class View:
             constructors = self._visible(joined(classes[0].symbol.name, CONSTRUCTOR))
             return self._definition(constructors, arguments) or self._definition(classes, None)
         return None
+
+    def is_outside(self, scope: str, route: Route) -> bool:
+        """Whether a route starts at a name that the project does not declare, such as `std`."""
+        return route[0] != UNKNOWN and not self._find(self._project.full_scope(self._path, scope), route[:1])
 
     def bases(self, symbol: Symbol) -> Iterator[str]:
         """The entities of a class's bases."""
@@ -167,10 +184,14 @@ class View:
         # One function, written for each of several programs or systems.
         paths = {ids.path_of(id): id for id in sorted(found)}
         chosen = self._path if self._path in paths else nearest(self._path, list(paths))
+        chosen = chosen or _alike(self._path, list(paths))
         return (paths[chosen], "inferred") if chosen else None
 
     def _visible(self, name: str) -> list[Declared]:
-        return [each for each in self._project.symbols.get(name, ()) if each.path in self._seen]
+        if name not in self._declared:
+            everywhere = self._project.symbols.get(name, ())
+            self._declared[name] = [each for each in everywhere if each.path in self._seen]
+        return self._declared[name]
 
     def _find(self, scope: str, route: Route) -> list[Declared]:
         """The declarations that a route's last step names."""

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from atlas_memory.languages.native.facts import Binding, joined
+from atlas_memory.languages.native.facts import SOME_MODULE, Binding, joined
 
-UNNAMED = "MODULE_NAME"  # stands for a module whose name is in another file
 _STRUCTURE = re.compile(
     r"\b(PyMethodDef|PyTypeObject|PyType_Slot|PyType_Spec)\s++(\w++)\s*+(?:\[\w*\]\s*+)?=?\s*+\{"
     r'((?:"(?:\\.|[^"\\])*+"|[^;"])*+)'
@@ -24,7 +23,7 @@ def table_bindings(source: bytes, namespace_at: Callable[[int], str]) -> Iterato
     named = re.search(r"\bPyInit_(\w+)\s*\(", code) or re.search(
         r'PyModuleDef_HEAD_INIT[^";]{0,80}"([\w.]+)"', code
     )
-    module = named[1] if named else UNNAMED
+    module = named[1] if named else SOME_MODULE
     structures = list(_STRUCTURE.finditer(code))
     owners: dict[str, tuple[str, str]] = {}  # the module and the class that each structure is part of
     for kind in ("PyTypeObject", "PyType_Spec", "PyType_Slot"):

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from atlas_memory.languages.base import UnreadableError
 from atlas_memory.languages.grammars import text_of
-from atlas_memory.languages.native.facts import GLOBAL, POINTER, Route
+from atlas_memory.languages.native.facts import GLOBAL, POINTER, UNKNOWN, Route
 
 MAX_STEPS = 12
 MAX_NESTING = 200
@@ -27,7 +27,7 @@ class Place:
 
     entity: str
     scope: str  # the namespace or class in which names are looked up
-    locals: ChainMap[str, Route]  # each with the route to its type
+    locals: ChainMap[str, Route]  # for `x`, the route to its type; for `&x`, what calling it calls
     in_function: bool = False
     is_private: bool = False  # in a namespace with no name
 
@@ -42,6 +42,7 @@ class Declarator(NamedTuple):
     pointers: Route
     parameters: Node | None  # if it declares a function
     value: Node | None
+    unpacked: Route  # the names of `auto [a, b]`
 
 
 def field(node: Node | None, name: str) -> Node | None:
@@ -61,7 +62,7 @@ def name_of(node: Node | None) -> Route:
             if any(child.is_missing for child in node.children):  # A macro was taken for the return type.
                 parts.clear()
             else:
-                parts += (name_of(scope) or ("?",)) if scope else (GLOBAL,)
+                parts += (name_of(scope) or (UNKNOWN,)) if scope else (GLOBAL,)
             node = field(node, "name")
         elif node.type in _TEMPLATES + _SPECIFIERS:
             node = field(node, "name")
@@ -87,6 +88,8 @@ def declarator(node: Node | None) -> Declarator:
     pointers: Route = ()
     parameters = value = None
     while node and node.type.endswith("_declarator"):
+        if node.type == "structured_binding_declarator":
+            return Declarator((), (), None, value, tuple(map(text_of, node.named_children)))
         if node.type == "init_declarator":
             value = field(node, "value")
         elif node.type == "function_declarator":
@@ -96,7 +99,7 @@ def declarator(node: Node | None) -> Declarator:
         node = field(node, "declarator") or next(iter(children(node)[-1:]), None)
     if node and node.type == "operator_cast":
         parameters = field(field(node, "declarator"), "parameters")
-    return Declarator(name_of(node), pointers, parameters, value)
+    return Declarator(name_of(node), pointers, parameters, value, ())
 
 
 def type_of(node: Node | None, place: Place, depth: int = 0) -> Route:
@@ -119,7 +122,7 @@ def route_of(node: Node | None, place: Place, depth: int = 0) -> Route:
             return (GLOBAL, *place.scope.split("."), POINTER) if place.scope else ()
         case "call_expression":
             function = field(node, "function")
-            is_variable = function is not None and text_of(function) in place.locals
+            is_variable = function and function.type == "identifier" and text_of(function) in place.locals
             return () if is_variable else route_of(function, place, depth + 1)
         case "field_expression":
             member = name_of(field(node, "field"))
@@ -137,6 +140,14 @@ def route_of(node: Node | None, place: Place, depth: int = 0) -> Route:
         case "compound_literal_expression":
             return type_of(field(node, "type"), place)
     return type_of(node, place)
+
+
+def function_in(value: Node | None, place: Place) -> Route:
+    """What a variable calls that was given this value, as in `auto kernel = &scan<float>`."""
+    if value and value.type == "pointer_expression":
+        value = field(value, "argument")
+    name = name_of(value)
+    return () if name and name[0] in place.locals else name
 
 
 def then(route: Route, *steps: str) -> Route:

@@ -8,6 +8,7 @@
 | `@namespace`, with `@name` | a prefix, outside of which nothing is seen from within |
 | `@block` | a scope with no name. `@detached` is one with a `this` of its own |
 | `@local` | a node in which each name hides any definition, throughout its scope |
+| `@type` | a part of one whose names hide nothing |
 | `@call`, `@own_call` | the name in `f()`, and in `this.f()` |
 """
 
@@ -23,6 +24,7 @@ from atlas_memory.languages import grammars
 from atlas_memory.languages.base import UnreadableError
 from atlas_memory.languages.grammars import lines_of, text_of
 from atlas_memory.languages.outline import Outline
+from atlas_memory.model import ids
 
 if TYPE_CHECKING:
     from atlas_memory.languages.queried import Queried
@@ -53,12 +55,14 @@ def add_definitions(language: "Queried", text: str, found: Outline) -> None:
     stack = [_Scope("namespace", root.end_byte + 1, "", found.path)]
     members: Counter[str] = Counter()
     calls = []
-    for node, kind, name in _captures(_query(grammar, language.queries), root):
+    matches = [match for _, match in QueryCursor(_query(grammar, language.queries)).matches(root)]
+    types = {node for match in matches for node in match.get("type", ())}
+    for node, kind, name in _captures(matches):
         while stack[-1].end <= node.start_byte:
             stack.pop()
         outer = stack[-1]
         if kind == "local":
-            outer.names |= dict.fromkeys(map(key, _names_in(node)))
+            outer.names |= dict.fromkeys(map(key, _names_in(node, types)))
         elif kind in USES:
             calls.append((node, kind, tuple(stack)))
         elif len(stack) > MAX_NESTING:
@@ -70,8 +74,8 @@ def add_definitions(language: "Queried", text: str, found: Outline) -> None:
                 is_first = members[entity] == 0 or outer.names.get(key(name)) == entity
                 outer.names[key(name)] = entity if is_first else None
                 members[entity] += 1
-            elif kind == "members" and f"{found.path}::{outer.prefix}{name}" in found.entities:
-                entity = f"{found.path}::{outer.prefix}{name}"
+            elif kind == "members" and (owner := ids.join(found.path, outer.prefix + name)) in members:
+                entity = owner
             stack.append(
                 _Scope(kind, node.end_byte, f"{outer.prefix}{name}." if name else outer.prefix, entity)
             )
@@ -88,21 +92,19 @@ def _query(grammar: Language, files: tuple[str, ...]) -> Query:
     return Query(grammar, "\n".join((folder / f"{name}.scm").read_text(encoding="utf-8") for name in files))
 
 
-def _captures(query: Query, root: Node) -> list[tuple[Node, str, str]]:
+def _captures(matches: list[dict[str, list[Node]]]) -> list[tuple[Node, str, str]]:
     """Each node with its kind and name, outer ones first. A scope's own name is no use of it."""
     scopes: dict[Node, tuple[str, str]] = {}
     uses: set[tuple[Node, str, str]] = set()
     names: set[Node] = set()
-    for _, match in QueryCursor(query).matches(root):
+    for match in matches:
         names.update(match.get("name", ()))
         uses.update((node, kind, "") for kind in USES for node in match.get(kind, ()))
         for kind in filter(match.__contains__, SCOPES):
             node, name = match[kind][0], text_of(match["name"][0]) if "name" in match else ""
             if node not in scopes or SCOPES.index(kind) < SCOPES.index(scopes[node][0]):
                 scopes[node] = kind, name
-    found = [(node, *scope) for node, scope in scopes.items()] + [
-        use for use in uses if use[0] not in names
-    ]
+    found = [(node, *scope) for node, scope in scopes.items()] + [use for use in uses if use[0] not in names]
     return sorted(found, key=lambda each: (each[0].start_byte, -each[0].end_byte, each[1] in USES, each[1]))
 
 
@@ -139,16 +141,16 @@ def _own(path: str, name: str, scopes: tuple[_Scope, ...], members: Counter[str]
     """The method of the class whose method holds the call."""
     named = [scope for scope in scopes if scope.kind != "block"]
     if len(named) > 2 and named[-1].kind == "function" and named[-2].kind in CLASSES:
-        id = f"{path}::{named[-2].prefix}{name}"
+        id = ids.join(path, named[-2].prefix + name)
         return id if members[id] == 1 else None
     return None
 
 
-def _names_in(node: Node) -> list[str]:
+def _names_in(node: Node, types: set[Node]) -> list[str]:
     found, pending = [], [node]
     while pending:
         node = pending.pop()
-        pending += node.named_children
+        pending += [child for child in node.named_children if child not in types]
         if not node.named_child_count:
             found.append(text_of(node))
     return found

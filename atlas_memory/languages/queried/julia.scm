@@ -24,13 +24,19 @@
 [(function_definition) (arrow_function_expression) (do_clause) (let_statement) (for_statement)] @block
 (assignment . (call_expression)) @block
 
-(signature [(call_expression (argument_list) @local) (_ (call_expression (argument_list) @local)) (_ (_ (call_expression (argument_list) @local))) (argument_list) @local])
+(signature [
+  (argument_list) @local
+  (call_expression (argument_list) @local)
+  (_ (call_expression (argument_list) @local))
+  (_ (_ (call_expression (argument_list) @local)))
+])
 (assignment . [(call_expression (argument_list) @local) (_ (call_expression (argument_list) @local))])
 (assignment . [(identifier) (open_tuple) (tuple_expression)] @local)
 (arrow_function_expression . (_) @local)
 (do_clause . (argument_list) @local)
 (for_binding . (_) @local)
 (let_binding . (_) @local)
+(typed_expression (_) . (_) @type)
 
 (call_expression . (identifier) @call)
 (broadcast_call_expression . (identifier) @call)

@@ -7,3 +7,4 @@
 (internal_module name: (identifier) @name) @module
 
 [(function_signature) (method_signature) (function_type)] @block
+(type_annotation) @type

@@ -86,7 +86,8 @@ def _chosen(offers: list[Offer], name: str, caller: str) -> list[Offer]:
     if len(words) == 1 or name.startswith(OPERATORS):
         return offers
     shared = set.intersection(*words.values())
-    for hint in (name.rpartition(".")[0].lower(), ids.path_of(caller).lower()):
+    hints = [name.rpartition(".")[0]] if all(mentions.ANY_MODULE in offer.name for offer in offers) else []
+    for hint in map(str.lower, [*hints, ids.path_of(caller)]):
         hinted = [path for path, own in words.items() if any(word in hint for word in own - shared)]
         if len(hinted) == 1:
             return [offer._replace(confidence="inferred") for offer in offers if offer.path == hinted[0]]

@@ -84,7 +84,8 @@ class Binders:
     def _construct(self, function: Node | None, arguments: list[Node], place: Place) -> Binder | None:
         name = name_of(function)
         if name[-1:] == ("RegisterOperators",):
-            return self._method_op(arguments, place)
+            self._define(Binder(OPERATORS), arguments, place)
+            return Binder(OPERATORS)
         if name[-1:] == ("class_",) and arguments[1:]:
             namespace = _string(arguments[0])
             owner = Binder(joined(CLASSES, namespace)) if namespace else self._binder(arguments[0], place)
@@ -96,11 +97,6 @@ class Binders:
             if is_plain and (handed := self._binder(argument, place)):
                 self._bindings.append(Binding(*handed, place.scope, name, is_handover=True))
         return None
-
-    def _method_op(self, arguments: list[Node], place: Place) -> Binder:
-        """`RegisterOperators` takes an operator itself, as its `op` does."""
-        self._define(Binder(OPERATORS), arguments, place)
-        return Binder(OPERATORS)
 
     def _method(self, binder: Binder, function: Node, arguments: list[Node], place: Place) -> Binder | None:
         method = joined(*name_of(field(function, "field")))
@@ -157,9 +153,7 @@ def _string(node: Node) -> str:
 def _function_among(arguments: list[Node]) -> Node | None:
     """The name or lambda in the arguments, without the casts and wrappers around it."""
     for _ in range(syntax.MAX_STEPS):
-        # PyTorch lets a dispatch key come first.
-        keys = ("DispatchKey::", "torch::k", "at::k", "c10::k")
-        node = next((each for each in arguments if not _is_key(each, keys)), None)
+        node = next((each for each in arguments if not _is_dispatch_key(each)), None)
         if not node or node.type == "lambda_expression" or name_of(node):
             return node
         if node.type == "call_expression":
@@ -169,8 +163,10 @@ def _function_among(arguments: list[Node]) -> Node | None:
     return None
 
 
-def _is_key(node: Node, keys: tuple[str, ...]) -> bool:
-    return node.type == "qualified_identifier" and any(key in text_of(node) for key in keys)
+def _is_dispatch_key(node: Node) -> bool:
+    """PyTorch takes one before the function."""
+    name = name_of(node)
+    return "DispatchKey" in name or (name[:1] in (("torch",), ("at",), ("c10",)) and name[-1][:1] == "k")
 
 
 def _named(node: Node, place: Place) -> Route:

@@ -41,9 +41,8 @@ Visits = Iterable[tuple[Node, Place]]
 
 def extract(text: str, found: Outline) -> bytes:
     """Add the entities of a file, and give its facts."""
-    grammars.refuse_generated(text)
     code, directives = preprocessed(text.encode(errors="replace"))
-    walk = _Walk(text, found)
+    walk = _Walk(found)
     root = grammars.parse(grammars.grammar(GRAMMAR), code)
     walk.run(root, Place(found.path, "", ChainMap()))
     for directive in directives:
@@ -57,11 +56,10 @@ def extract(text: str, found: Outline) -> bytes:
 class _Walk:
     """Each visitor gives the nodes to visit next. Call chains are too long for recursion."""
 
-    def __init__(self, text: str, found: Outline) -> None:
+    def __init__(self, found: Outline) -> None:
         self.interface = Interface([], [], [], [])
         self.body = Body([], [], [])
         self._found = found
-        self._lines = text.split("\n")
         self._classes: set[str] = set()
         self._namespaces: list[tuple[range, str]] = []
         self._binders = Binders(self.interface.bindings)
@@ -102,7 +100,7 @@ class _Walk:
 
     def _macro(self, directive: Directive, name: str, parameters: bytes, body: bytes) -> None:
         """One with parameters is a function to its reader, and often holds a kernel's launch."""
-        lines = directive.line, directive.line + directive.rest.count(b"\n")
+        lines = directive.line, directive.line + directive.rest.rstrip().count(b"\n")
         signature = one_line(b"#define %b(%b)" % (name.encode(), parameters.replace(b"\\", b"")))
         id = self._define("function", name, lines, signature)
         self.interface.symbols.append(Symbol(name, "macro", id, is_private=True))
@@ -118,7 +116,7 @@ class _Walk:
     def _define(self, type: EntityType, name: str, lines: tuple[int, int], signature: str) -> str:
         holder = ids.join(self._found.path, outer(name) if outer(name) in self._classes else "")
         if (id := ids.join(self._found.path, name)) not in self._found.entities:
-            comment = grammars.comment_above(self._lines, lines[0])
+            comment = grammars.comment_above(self._found.lines, lines[0])
             self._found.define(type, name, *lines, holder=holder, signature=signature, docstring=comment)
             self.body.holders.append((id, holder))
         return id

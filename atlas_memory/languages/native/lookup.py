@@ -89,7 +89,8 @@ class Project:
         fitting = [
             each for each in self._by_name.get(ids.name_of(name), ()) if f"/{each}".endswith(f"/{name}")
         ]
-        if written[0] == "<" and "/" not in name:  # `<math.h>` is not the project's `ops/math.h`
+        # `<math.h>` is not the project's `ops/math.h`. The system's headers have short names.
+        if written[0] == "<" and not re.search(r"[/_]", name):
             fitting = [each for each in fitting if f"/{each}".endswith(f"/include/{name}")]
         return nearest(path, [each for each in fitting if each != path])
 

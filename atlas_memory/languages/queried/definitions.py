@@ -45,7 +45,6 @@ class _Scope:
 
 
 def add_definitions(language: "Queried", text: str, found: Outline) -> None:
-    grammars.refuse_generated(text)
     grammar = grammars.grammar(language.module, language.function)
     root = grammars.parse(grammar, text.encode(errors="replace"))
     if root.has_error:

@@ -68,7 +68,7 @@ def test_what_a_module_binds_is_reached(reached, macro, binding, call, entities)
 def test_a_module_is_followed_into_the_functions_that_fill_it(reached):
     files = {
         "part.cpp": '#include "lib.h"\nvoid fill(py::module_& into) { into.def("f", &add); }',
-        "main.cpp": 'void fill(py::module_&);\nPYBIND11_MODULE(ext, m) { auto s = m.def_submodule("s"); fill(s); }',
+        "main.cpp": 'void fill(py::module_&);\nPYBIND11_MODULE(ext, m) { fill(m.def_submodule("s")); }',
         "use.py": "from ext.s import f\nf()",
     }
     assert reached(files) == {"lib.h::add": "resolved"}
@@ -86,7 +86,7 @@ def test_a_long_chain_of_methods_is_followed(reached):
     "binding",
     [
         'TORCH_LIBRARY(my, m) { m.def("plus", &add); }',
-        'TORCH_LIBRARY_FRAGMENT(my, m) { m.def("plus(Tensor a) -> Tensor"); m.impl("plus", torch::kCUDA, &add); }',
+        'TORCH_LIBRARY_FRAGMENT(my, m) { m.def("plus() -> ()"); m.impl("plus", torch::kCUDA, &add); }',
         'TORCH_LIBRARY_IMPL(my, CPU, m) { m.impl(TORCH_SELECTIVE_NAME("my::plus.out"), TORCH_FN(add)); }',
         'static auto registry = torch::RegisterOperators().op("my::plus", &add);',
     ],
@@ -102,12 +102,12 @@ def test_a_torch_operator_is_reached(reached, binding):
 
 def test_an_operator_reaches_its_function_for_each_device(reached):
     files = {
-        f"{device}.cu": f'void on_{device}() {{}}\nTORCH_LIBRARY_IMPL(my, X, m) {{ m.impl("f", &on_{device}); }}'
+        f"{device}.cu": 'static void f() {}\nTORCH_LIBRARY_IMPL(my, X, m) { m.impl("f", &f); }'
         for device in ("cpu", "gpu")
     }
     assert set(reached(files | {"use.py": "import torch\ntorch.ops.my.f()"})) == {
-        "cpu.cu::on_cpu",
-        "gpu.cu::on_gpu",
+        "cpu.cu::f",
+        "gpu.cu::f",
     }
 
 
@@ -116,7 +116,8 @@ def test_cpython_s_tables_tell_functions_from_methods(reached):
         static PyObject *run(PyObject *self, PyObject *args) {}
         static PyObject *Box_run(PyObject *self) {}
         static int Box_init(PyObject *self) {}
-        static PyMethodDef box_methods[] = {{"run", (PyCFunction)(void (*)(void))Box_run, METH_NOARGS, "a; b"}, {NULL}};
+        static PyMethodDef box_methods[] = {
+            {"run", (PyCFunction)(void (*)(void))Box_run, METH_NOARGS, "a; b"}, {NULL}};
         static PyTypeObject Box = {
             PyVarObject_HEAD_INIT(NULL, 0)
             .tp_name = "spam.Box", .tp_init = (initproc) Box_init, .tp_methods = box_methods,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from atlas_memory.errors import EntityLookupError
+from atlas_memory.languages import PYTHON, language_of
 from atlas_memory.model import Direction, Entity, Relation, RelationType, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.queries import lineage, mentions
@@ -62,7 +63,11 @@ def caller_notices(index: Index, entity: Entity, listed: list[Relation]) -> list
 def unplaced_notice(index: Index, entity: Entity) -> str | None:
     name = ids.name_of(ids.holder_of(entity.id)) if entity.name in CONSTRUCTORS else entity.name
     with index.reading() as connection:
-        places = references.unplaced(connection, name)
+        found = references.unplaced(connection, name)
+    # Python may call into any language, but no other calls Python by name.
+    places = [
+        each for each in found if language_of(each[0]) in (None, PYTHON, language_of(entity.path or ""))
+    ]
     if not places or not ENTITY_KINDS[entity.type].is_code:
         return None
     listed = [

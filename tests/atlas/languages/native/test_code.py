@@ -254,7 +254,7 @@ def test_a_macro_may_go_on_past_the_last_line(index_of):
 
 
 def test_a_python_function_is_not_meant_by_an_unplaced_native_call(write, open_atlas):
-    write({"a.py": "def size(): ...", "b.cc": "struct S { int size() {} };\nvoid f(Other x) { x.size(); }"})
+    write({"a.py": "def size(): ...", "b.cc": "struct S { int size() {} };\nvoid f(auto x) { x.size(); }"})
     atlas = open_atlas()
     assert atlas.relations("a.py::size", direction="in").notices == []
     assert "b.cc:2" in atlas.relations("b.cc::S.size", direction="in").notices[0]

@@ -6,7 +6,9 @@ from pathlib import Path
 from atlas_memory.languages.base import Language
 from atlas_memory.languages.documents import Markdown, ReStructuredText
 from atlas_memory.languages.jobs import Make, Shell, Snakemake
+from atlas_memory.languages.native import Native
 from atlas_memory.languages.python import Python
+from atlas_memory.languages.queried import QUERIED
 from atlas_memory.languages.settings import Ini, Json, Toml, Yaml
 from atlas_memory.model import ids
 
@@ -22,6 +24,8 @@ LANGUAGES: tuple[Language, ...] = (
     Shell(),
     Make(),
     Snakemake(),
+    Native(),
+    *QUERIED,
 )
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}

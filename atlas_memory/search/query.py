@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from atlas_memory.languages import SUFFIX_PATTERN, language_of
+from atlas_memory.languages import PYTHON, SUFFIX_PATTERN, language_of
 from atlas_memory.model import EntityType
 from atlas_memory.search.lexicon import ASKING_WORDS, STOP_WORDS, SYNONYMS, TYPE_WORDS
 from atlas_memory.search.postings import Postings
@@ -27,7 +27,7 @@ SYNONYM = 0.6  # remove: delete
 TYPO = 0.9  # exeption: exception
 
 _TOKEN = re.compile(r"\w+(?:(?:[./\\]|::?)\w+)*")
-_SUFFIX = re.compile(rf"{SUFFIX_PATTERN}\b")
+_SUFFIX = re.compile(rf"{SUFFIX_PATTERN}(?=:|$)")
 
 
 class Form(NamedTuple):
@@ -123,7 +123,11 @@ def _spelled_name(postings: Postings, text: str) -> tuple[list[str], EntityType 
         subject = snake_case[0]
     else:
         return [], None
-    if language_of(subject):
+    if (language := language_of(subject)) is PYTHON:
         return dotted_parts(subject), "file"
+    if language:
+        folder, _, file = subject.replace("\\", "/").rpartition("/")
+        is_file = postings.frequency(whole_name(file))  # `Response.json` is none
+        return ([*words(folder), file], "file") if is_file else (words(subject), None)
     types = (TYPE_WORDS.get(token.casefold()) for token in tokens if token != subject)
     return dotted_parts(subject), next(filter(None, types), None)

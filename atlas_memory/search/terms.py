@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from atlas_memory.languages import without_suffix
+from atlas_memory.languages import PYTHON, language_of, without_suffix
 from atlas_memory.model import Entity, ids
 from atlas_memory.model.places import is_supporting
 from atlas_memory.search.words import parts, terms, whole_name
@@ -18,7 +18,7 @@ def document(entity: Entity, body: str) -> tuple[str, ...]:
     `body` is the entity's own source, without the definitions nested in it.
     """
     name = entity.name
-    if entity.type == "file":
+    if entity.type == "file" and language_of(name) is PYTHON:  # `train` does not name train.yaml
         name = without_suffix(name)
     place, dotted_name = ids.split(entity.id)
     owner = dotted_name.rpartition(".")[0]

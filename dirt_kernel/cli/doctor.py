@@ -97,6 +97,7 @@ def _check_server(status: "ServerStatus") -> Check:
         return Check(name, True, "disabled" if status.state == "disabled" else f"{status.tool_count} tools")
     fixes = {
         "untrusted": "Run `dirt trust`.",
+        "unauthorized": f"Run `dirt login {status.name}`.",
         "missing": 'Install its command, correct `command`, or set `"disabled": true`.',
     }
     fix = fixes.get(status.state, f"Check `dirt config {status.name}`, and try `{status.summary}` by hand.")

@@ -39,7 +39,8 @@ class Asker:
 
     def elicit(self, question: Elicitation) -> dict[str, Any] | None:
         """The answer to a server's question. Leaving a required field empty declines it."""
-        if not self._confirm(f"{question.server} asks: {question.message}\nAnswer?"):
+        request = f"Open {question.url}\nDone?" if question.url else "Answer?"
+        if not self._confirm(f"{question.server} asks: {question.message}\n{request}"):
             return None
         schema = self_contained(question.schema)
         answer: dict[str, Any] = {}

@@ -215,3 +215,10 @@ def test_a_word_that_has_left_the_code_is_no_longer_a_spelling(write, open_atlas
     assert ids(atlas.search("marmalode")) == ["a.py::f"]
     write({"a.py": "", "b.py": "def g(): return marmaloodle"})
     assert ids(atlas.search("marmalode")) == ["b.py::g"]
+
+
+def test_another_formats_suffix_names_a_file_only_if_there_is_one(write, open_atlas):
+    code = "class Reply:\n    def json(self): ...\ndef train(): ..."
+    atlas = open_atlas(write({"web.py": code, "reply.py": "", "train.py": "", "conf/train.yaml": "a: 1"}))
+    expected = {"Reply.json": "web.py::Reply.json", "train.yaml": "conf/train.yaml", "train.py": "train.py"}
+    assert {query: atlas.search(query)[0].id for query in expected} == expected

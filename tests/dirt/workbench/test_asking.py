@@ -26,3 +26,8 @@ TRIP = {
 def test_a_servers_question_is_answered_in_its_own_types_or_declined(typed, answer):
     lines = iter(typed.splitlines())
     assert Asker(lambda _: next(lines, None)).elicit(Elicitation("toy", "Where to?", TRIP)) == answer
+
+
+def test_a_page_to_open_is_shown_whole():
+    question = Elicitation("toy", "Connect your account.", {}, "https://example.org/connect?id=1")
+    assert Asker(lambda prompt: "y" if question.url in prompt else "n").elicit(question) == {}

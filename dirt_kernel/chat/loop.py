@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import aclosing
 from typing import Any
 
 import anyio
 
-from dirt_kernel.chat import atlas_lesson
-from dirt_kernel.chat.backends import Backend, GarbledCallError, ModelInfo, UnsupportedError
+from dirt_kernel.chat import atlas_lesson, silence
+from dirt_kernel.chat.backends import Backend, GarbledCallError, ModelInfo, Think, UnsupportedError, Usage
 from dirt_kernel.chat.context.prompt import Prompter
-from dirt_kernel.chat.conversation.events import Called, Notice, Returned, ToolCall
+from dirt_kernel.chat.conversation.events import Called, Echo, Notice, Returned, ToolCall
 from dirt_kernel.chat.conversation.open_turn import OpenTurn
+from dirt_kernel.chat.conversation.turns import ANSWER
 from dirt_kernel.chat.reply import Reply
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
@@ -22,9 +22,11 @@ from dirt_kernel.errors import ModelError
 
 MAX_CALLS_IN_A_ROUND = 16
 MAX_RETRIES = 2  # of replies that are empty, garbled, or unlike the schema
+NOTES_SHARE = 0.4  # characters of a stopped thought that the model gets back, for each token of context
 
 _ANSWER_NOW = "Answer my question now, in plain words, from what you have. Call no more tools."
-_GARBLED = "Your tool call was not valid JSON. Write it again, carefully."
+_GARBLED = "Your tool call could not be read. Write it again, carefully."
+_THINK_NO_MORE = "Your thinking so far ended with:\n{}\n\nThat is enough thinking. Reply now."
 _EMPTY = "You said nothing. Call a tool that exists, or answer my question in plain words."
 
 
@@ -39,7 +41,10 @@ class ToolLoop:
         toolbox: Toolbox,
         executor: Executor,
         opened: OpenTurn,
+        *,
+        opens_in_thought: bool = False,
     ) -> None:
+        self.opens_in_thought = opens_in_thought  # as the model's last reply did, with no tag to say so
         self._backend, self._model, self._settings = backend, model, settings
         self._toolbox = atlas_lesson.simplified(toolbox) if model.is_tiny else toolbox
         self._executor, self._opened = executor, opened
@@ -63,6 +68,7 @@ class ToolLoop:
         for _ in range(self._settings.max_rounds):
             reply = await self._usable_reply()
             if not reply.calls:
+                self._keep(ANSWER, reply.echo)
                 return
             attempts = self._fresh(reply.calls)
             if not attempts:
@@ -70,7 +76,7 @@ class ToolLoop:
                     f"Stopped calling tools: the model repeated its call of {reply.calls[0].name}."
                 )
                 break
-            await self._carry_out(attempts)
+            await self._carry_out(attempts, reply.echo)
         else:
             await self._tell(f"Stopped calling tools at the limit of {self._settings.max_rounds} rounds.")
         await self._reply(nudge=_ANSWER_NOW, tools=False)
@@ -113,34 +119,58 @@ class ToolLoop:
     async def _reply(
         self, *, nudge: str = "", tools: bool = True, schema: dict[str, Any] | None = None
     ) -> Reply:
+        reply = await self._streamed(nudge, tools, schema, self._settings.think, is_budgeted=True)
+        if reply.is_lost_in_thought:
+            await self._emit(Notice("The model used up its budget for thinking, and was asked to reply now."))
+            notes = _THINK_NO_MORE.format(reply.thought[-int(self._prompter.context_size * NOTES_SHARE) :])
+            reply = await self._streamed(f"{notes} {nudge}".strip(), tools, schema, False, is_budgeted=False)
+        if reply.is_stuck:
+            await self._tell("Stopped the reply: the model kept repeating itself.")
+        if reply.usage.cut_short:
+            await self._tell("The reply was cut off: the context is full. Raise ChatSettings.context_size.")
+        return reply
+
+    async def _streamed(
+        self,
+        nudge: str,
+        tools: bool,
+        schema: dict[str, Any] | None,
+        think: Think | None,
+        *,
+        is_budgeted: bool,
+    ) -> Reply:
+        think = None if self._model.thinks is False else think
         request = self._prompter.request(
-            self._opened.history, self._turn, nudge=nudge, tools=tools, schema=schema
+            self._opened.history, self._turn, nudge=nudge, tools=tools, schema=schema, think=think
         )
         for notice in self._prompter.notices:
             await self._tell(notice)
-        reply = Reply(self._emit, self._toolbox if tools and self._toolbox.listed else None)
+        reply = Reply(
+            self._emit,
+            self._toolbox if tools and self._toolbox.listed else None,
+            think_budget=self._prompter.think_budget(request) if is_budgeted else None,
+            opens_in_thought=self.opens_in_thought,
+        )
         try:
-            async with aclosing(self._backend.reply(request)) as pieces:
-                async for piece in pieces:
-                    await reply.take(piece)
-                    if reply.is_stuck:
-                        break
+            pieces = self._backend.reply(request)
+            await silence.listen(
+                pieces, reply.take, self._emit, model=self._model.name, limit=self._settings.timeout
+            )
         except UnsupportedError as error:
-            if not getattr(self._model, error.feature):
+            if getattr(self._model, error.feature) is False:
                 raise
+            if error.feature == "thinks" and self._settings.think is not None:
+                await self._tell(f"Going on without ChatSettings.think. {error}")
             self._model = self._model.without(error.feature)
             self._prompter = self._new_prompter()
-            return await self._reply(nudge=nudge, tools=tools, schema=schema)
+            return await self._streamed(nudge, tools, schema, think, is_budgeted=is_budgeted)
         except anyio.get_cancelled_exc_class():
             await reply.flush()  # what the model said before the interrupt is kept
             raise
         await reply.finish([message.content for message in request.messages if message.tool_name])
-        if reply.is_stuck:  # Its counts would have come with its end.
-            await self._tell("Stopped the reply: the model kept repeating itself.")
-        else:
-            self._count(reply)
-        if reply.usage.cut_short:
-            await self._tell("The reply was cut off: the context is full. Raise ChatSettings.context_size.")
+        if not reply.was_stopped:
+            self.opens_in_thought = reply.splitter.found_open
+        self._count(reply)
         return reply
 
     def _fresh(self, calls: Sequence[WrittenCall]) -> list[Attempt]:
@@ -160,7 +190,7 @@ class ToolLoop:
                 self._reads.add(key)
         return attempts
 
-    async def _carry_out(self, attempts: Sequence[Attempt]) -> None:
+    async def _carry_out(self, attempts: Sequence[Attempt], echo: Echo | None) -> None:
         if len(attempts) > MAX_CALLS_IN_A_ROUND:
             await self._tell(f"Of {len(attempts)} calls at once, the first {MAX_CALLS_IN_A_ROUND} were run.")
             attempts = attempts[:MAX_CALLS_IN_A_ROUND]
@@ -171,6 +201,7 @@ class ToolLoop:
                 ToolCall(f"{len(self._opened.history) + 1}.{number}", server, attempt.name, attempt.arguments)
             )
             await self._emit(Called(calls[-1]))
+        self._keep(calls[0].id, echo)
         approved = []
         for call, attempt in zip(calls, attempts, strict=True):
             if attempt.complaint or not attempt.tool:
@@ -186,7 +217,13 @@ class ToolLoop:
             self._told.add(notice)
             await self._emit(Notice(notice))
 
+    def _keep(self, key: str, echo: Echo | None) -> None:
+        if echo:
+            self._turn.echoes[key] = echo
+
     def _count(self, reply: Reply) -> None:
+        if reply.usage == Usage():  # it was stopped, and its counts would have come with its end
+            return
         self._opened.tally.prompt_tokens += reply.usage.prompt_tokens
         self._opened.tally.output_tokens += reply.usage.output_tokens
         self._opened.tally.context_used = reply.usage.prompt_tokens + reply.usage.output_tokens

@@ -1,14 +1,14 @@
 """A workbench's chat: the shared conversation, who listens to it, and the backend that answers."""
 
 import logging
-import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from weakref import WeakKeyDictionary
 
 import anyio
 
-from dirt_kernel.chat.backends import Backend, ModelInfo
+from dirt_kernel.chat.backends import Backend, Think
+from dirt_kernel.chat.backends.router import Router
 from dirt_kernel.chat.conversation.events import Asked, ConversationChanged, Emit, Event, Notice
 from dirt_kernel.chat.conversation.open_turn import OpenTurn
 from dirt_kernel.chat.conversation.turns import Conversation, Turn
@@ -29,10 +29,18 @@ class ChatSession:
         self.conversation = Conversation()
         self.listeners: list[Callable[[Event], None]] = []
         self._locks: WeakKeyDictionary[Conversation, anyio.Lock] = WeakKeyDictionary()
-        self._backends: dict[tuple[str | None, str | None], Backend] = {}
         self._news: list[str] = []
+        self.router = Router(self.settings, self._news.append)
+        self._opens_in_thought: dict[tuple[Backend, str, Think | None], bool] = {}
         self._told: set[str] = set()
         self.settings.observe(self._model_chosen, "model")
+
+    def load(self, turns: list[Turn]) -> None:
+        """Go on with a file's turns. A file may be anyone's, so it cannot choose the endpoint for a retry."""
+        for turn in turns:
+            if self.router.locate(turn.options.get("model"))[0].name:
+                del turn.options["model"]
+        self.set_turns(turns)
 
     def set_turns(self, turns: list[Turn]) -> None:
         self.conversation.turns = turns
@@ -83,24 +91,21 @@ class ChatSession:
         self, opened: OpenTurn, executor: Executor, model: str | None, shape: Shape | None
     ) -> Turn:
         """Let the model answer an open turn."""
-        backend, name = await self.backend(), model or self.settings.model
-        info = await backend.model(name)
+        name = model or self.settings.model
+        backend, info = await self.router.model(name)
         if not name:
             self._news.append(f"Using the model {info.name}.")
         toolbox, absent = await executor.toolbox(self.settings.muted_servers)
         self._news += absent
         for notice in self.take_news():
             await opened.emit(Notice(notice))
-        await ToolLoop(backend, info, self.settings, toolbox, executor, opened).run(shape)
+        speaker = (backend, info.name, self.settings.think)
+        habit = self._opens_in_thought.get(speaker, False)
+        loop = ToolLoop(backend, info, self.settings, toolbox, executor, opened, opens_in_thought=habit)
+        await loop.run(shape)
+        self._opens_in_thought[speaker] = loop.opens_in_thought
         opened.turn.finish(**opened.facts())
         return opened.turn
-
-    async def backend(self) -> Backend:
-        """The backend that the settings name, up and running."""
-        backend = self._backend()
-        if notice := await backend.prepare():
-            self._news.append(notice)
-        return backend
 
     def take_news(self) -> list[str]:
         """Notices that the user has not had yet. Each is given once, not with every answer."""
@@ -109,30 +114,10 @@ class ChatSession:
         self._news.clear()
         return fresh
 
-    async def models(self) -> list[ModelInfo]:
-        return await (await self.backend()).models()
-
-    async def aclose(self) -> None:
-        while self._backends:
-            await self._backends.popitem()[1].aclose()
-
     def _model_chosen(self, _: object) -> None:
         """Whoever picks a model and then retries wants that model, whichever the question named."""
         for turn in self.conversation.turns[-1:]:
             turn.options.pop("model", None)
-
-    def _backend(self) -> Backend:
-        base_url, host = self.settings.base_url, os.environ.get("OLLAMA_HOST", "").strip() or None
-        if (base_url, host) not in self._backends:
-            if base_url:
-                from dirt_kernel.chat.backends.openai import OpenAIBackend
-
-                self._backends[base_url, host] = OpenAIBackend(base_url)
-            else:
-                from dirt_kernel.chat.backends.ollama import OllamaBackend
-
-                self._backends[base_url, host] = OllamaBackend(host)
-        return self._backends[base_url, host]
 
     def _publish(self, event: Event) -> None:
         for listener in list(self.listeners):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _LINE_WIDTH = 160
 _FORCE = re.compile(r"^--force(\s+|$)|\s+--force$")
 _COMMANDS = {
-    "/model": "list the models; with a NAME, switch to it",
+    "/model": "list the models; with a NAME, switch to it. NAME@ENDPOINT is one at a named endpoint",
     "/retry": "ask the last question again",
     "/save": "save the conversation to a PATH; as Markdown if it ends in .md. --force replaces any file",
     "/load": "continue the conversation saved at a PATH",
@@ -146,7 +146,15 @@ class _EventPrinter:
         self._thinking = False
 
     def __call__(self, event: "Event") -> None:
-        from dirt_kernel.chat.conversation.events import Called, Notice, Returned, Text, Thinking
+        from dirt_kernel.chat.conversation.events import (
+            Called,
+            Notice,
+            Retracted,
+            Returned,
+            Text,
+            Thinking,
+            Waiting,
+        )
 
         match event:
             case Text(text) if text:
@@ -159,9 +167,11 @@ class _EventPrinter:
             case Returned(call) if call.result:
                 outcome = "failed" if call.result.is_error else f"{call.seconds:.1f} s"
                 self._aside(one_line(f"<- {call.tool}, {outcome}: {call.result.text}", _LINE_WIDTH))
-            case Notice(text):
+            case Notice(text) | Waiting(text):
                 self._aside(text)
-        self._thinking = isinstance(event, Thinking)
+            case Retracted() if not self._thinking:
+                self._aside("(That was the model's thinking.)")
+        self._thinking = isinstance(event, Thinking | Retracted)
 
     def end_line(self) -> None:
         if self._mid_line:

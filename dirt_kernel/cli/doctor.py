@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
@@ -66,13 +67,19 @@ def _check_node() -> Check:
 
 
 def _check_models(bench: "Workbench") -> Iterator[Check]:
+    from dirt_kernel.chat.backends import endpoints
+
     backend = "DIRT_BASE_URL" if bench.settings.base_url else "Ollama"
     try:
         installed = bench.models()
     except DirtError as error:
         yield Check(backend, False, "not usable", str(error))
         return
-    yield Check(backend, True, f"answers; chat models: {len(installed)}")
+    counts = Counter(model.endpoint for model in installed)
+    for endpoint, count in (counts or {"": 0}).items():
+        yield Check(f"endpoint {endpoint}" if endpoint else backend, True, f"answers; chat models: {count}")
+    for endpoint in sorted(endpoints.named(bench.settings).keys() - counts.keys()):
+        yield Check(f"endpoint {endpoint}", False, "lists no models", " ".join(installed.notes) or None)
     try:
         model = bench.model()
     except DirtError as error:

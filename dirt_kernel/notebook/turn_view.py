@@ -14,10 +14,12 @@ from dirt_kernel.chat.conversation.events import (
     Event,
     Finished,
     Notice,
+    Retracted,
     Returned,
     Text,
     Thinking,
     ToolCall,
+    Waiting,
 )
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.notebook.progress import NOTHING, SECONDS_BETWEEN_DRAWS, draw
@@ -41,6 +43,11 @@ class CellView:
         self._next_draw = 0.0
 
     def __call__(self, event: Event) -> None:
+        if isinstance(event, Waiting):
+            self._wait(_block(event))
+            return
+        if isinstance(event, Retracted):
+            self._streaming, self._spare = None, self._last
         if isinstance(event, Text | Thinking) and type(event) is type(self._streaming):
             self._stream(event)
             return
@@ -64,6 +71,14 @@ class CellView:
         """Remove the answer's text, because the cell's result shows it too."""
         if self._last and self.answer and not self.answer.error:
             draw(NOTHING, self._last)
+
+    def _wait(self, line: Bundle) -> None:
+        """Below the block that streams, until its next drawing, or else in place of the next block."""
+        if self._streaming:
+            block, self._next_draw = _block(self._streaming), 0.0
+            draw({kind: f"{block[kind]}\n{line[kind]}" for kind in block}, self._last)
+        else:
+            self._spare = draw(line, self._spare)
 
     def _stream(self, event: Text | Thinking) -> None:
         assert self._streaming
@@ -99,8 +114,8 @@ class TerminalView:
         if isinstance(event, Text):
             print(event.text, end="", flush=True)
             self._mid_line = True
-        elif isinstance(event, Returned | Notice | Finished):
-            line = "" if isinstance(event, Finished) else f"{_block(event)['text/plain']}\n"
+        elif isinstance(event, Returned | Notice | Waiting | Retracted | Finished):
+            line = "" if isinstance(event, Finished | Retracted) else f"{_block(event)['text/plain']}\n"
             print("\n" * self._mid_line + line, end="", flush=True)
             self._mid_line = False
 
@@ -135,7 +150,7 @@ def _block(event: Event) -> Bundle:
             return _bundle("(thinking)", markup.folded("Thinking", markup.line(text), markup.MUTED))
         case Returned(call):
             return _card(call)
-        case Notice(text):
+        case Notice(text) | Waiting(text):
             return _line(text, markup.MUTED)
     raise ValueError(f"{event} has no block")
 

@@ -8,7 +8,16 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.types import Receive, Scope, Send
 
-from dirt_kernel.chat.conversation.events import Answer, Called, Event, Finished, Text, Thinking
+from dirt_kernel.chat.conversation.events import (
+    Answer,
+    Called,
+    Event,
+    Finished,
+    Retracted,
+    Text,
+    Thinking,
+    Waiting,
+)
 from dirt_kernel.chat.conversation.turns import Conversation
 from dirt_kernel.errors import DirtError, ModelError
 from dirt_kernel.rest.shapes import ChatMessage, ChatRequest, Cleared
@@ -129,7 +138,7 @@ class _TextStream(_AnswerStream):
             case Text(text):
                 chunk, self._separator = self._separator + text, ""
                 return chunk
-            case Called() if self._open:
+            case Called() | Retracted() if self._open:
                 self._separator = "\n\n"
             case Finished(answer) if answer.error:
                 return f"\n\n[error: {answer.error}]\n"
@@ -138,7 +147,7 @@ class _TextStream(_AnswerStream):
 
 class _EventStream(_AnswerStream):
     media_type = "text/event-stream"
-    opening_events = (Text, Thinking, Called)
+    opening_events = (Text, Thinking, Called, Waiting)
 
     def encode(self, event: Event) -> str:
         return f"event: {event.type}\ndata: {json.dumps(event.to_json())}\n\n"

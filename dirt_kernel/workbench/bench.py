@@ -81,7 +81,7 @@ class Workbench(ServerBench):
         self.conversation.save(path, self._secrets(), force=force)
 
     def load_conversation(self, path: str | Path) -> None:
-        self._chat.set_turns(Conversation.load(path).turns)
+        self._chat.load(Conversation.load(path).turns)
 
     def add_tool(
         self, function: Function, *, name: str | None = None, approve: Approval = "always"
@@ -211,15 +211,16 @@ class Workbench(ServerBench):
         return await self.ask_async(last.question, key=last.key, **options)
 
     async def models_async(self) -> Table[ModelInfo]:
-        """The backend's chat models."""
-        found = await self._step("models", self._chat.models)
-        return tables.models(found, self._replay_note() or self._chat.take_news())
+        """The chat models of every endpoint."""
+        found = await self._step("models", self._chat.router.models)
+        notes = self._replay_note() or [*self._chat.take_news(), *self._chat.router.unlisted]
+        return tables.models(found, notes)
 
     async def model_async(self, name: str | None = None) -> ModelInfo:
         """The model that would answer now. With a name, make that model the one."""
 
         async def look_up(name: str | None) -> ModelInfo:
-            return await (await self._chat.backend()).model(name or self.settings.model)
+            return (await self._chat.router.model(name or self.settings.model))[1]
 
         info = await self._step("model", look_up, name=name)
         if name:
@@ -231,7 +232,7 @@ class Workbench(ServerBench):
         report = for_caller(on_progress or (lambda _: None))
 
         async def pull(name: str) -> None:
-            await (await self._chat.backend()).pull(name, report)
+            await self._chat.router.pull(name, report)
 
         await self._step("pull", pull, name=name)
 
@@ -253,9 +254,9 @@ class Workbench(ServerBench):
 
     @asynccontextmanager
     async def _lifetime(self) -> AsyncIterator[None]:
-        async with super()._lifetime(), aclosing(self._chat):
+        async with super()._lifetime(), aclosing(self._chat.router):
             yield
 
     def _secrets(self) -> set[str]:
         of_servers = (secret for server in self.configs.values() for secret in server.secrets())
-        return distinctive([*of_servers, *masking.in_variables(os.environ)])
+        return distinctive([*of_servers, *self._chat.router.secrets(), *masking.in_variables(os.environ)])

@@ -73,13 +73,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         models = self.script.models
         tags = [{"name": n, "model": n, "size": m["size"], "digest": str(m)} for n, m in models.items()]
-        self._json(
-            {
-                "/api/version": {"version": "0.24.0"},
-                "/api/tags": {"models": tags},
-                "/v1/models": {"object": "list", "data": [{"id": name} for name in models]},
-            }[self.path]
-        )
+        pages = {
+            "/api/version": {"version": "0.24.0"},
+            "/api/tags": {"models": tags},
+            "/v1/models": {"object": "list", "data": [{"id": name} for name in models]},
+        }
+        self._json(pages.get(self.path, {"error": "not found"}), 200 if self.path in pages else 404)
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -157,5 +156,6 @@ def _words(text):
 def scripted(monkeypatch):
     script = ScriptedOllama()
     monkeypatch.setenv("OLLAMA_HOST", script.host)
+    monkeypatch.delenv("OLLAMA_CONTEXT_LENGTH", raising=False)
     yield script
     script.close()

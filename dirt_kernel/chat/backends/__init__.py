@@ -1,19 +1,25 @@
-"""What the loop needs of a model server. Each backend is imported when it is first used."""
+"""What the loop needs of a model server.
 
+A backend is a module with `connect(endpoint)`, named by a row of `services.SERVICES`. It is imported when
+it is first used.
+"""
+
+import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
-from dirt_kernel.chat.conversation.events import Text, Thinking
+from dirt_kernel.chat.conversation.events import Echo, Text, Thinking
 from dirt_kernel.chat.tools.written_calls import WrittenCall
 from dirt_kernel.errors import ModelError
 from dirt_kernel.servers.results import ProgressUpdate
 
-Feature = Literal["tools", "vision"]
+Feature = Literal["tools", "vision", "thinks"]
+Think = bool | str  # whether to think, or how hard
 
 TINY_PARAMETERS = 3.5e9
 CONNECT_SECONDS = 10.0
-SILENCE_SECONDS = 900.0  # on a laptop's CPU, loading a model and reading a long prompt take minutes
+LOOKUP_SECONDS = 30.0  # for a request that runs no model. The loop times those that do
 
 
 @dataclass(frozen=True)
@@ -27,13 +33,21 @@ class ModelInfo:
     context_size: int = 4096  # what to use unless the user says otherwise
     max_context_size: int | None = None
     parameters: int | None = None
+    thinks: bool | None = None  # None where the server does not say
+    endpoint: str = ""  # a named one, which `name` then ends in
+
+    @property
+    def id(self) -> str:
+        """The name that its server knows it by."""
+        return self.name.removesuffix(f"@{self.endpoint}") if self.endpoint else self.name
 
     @property
     def is_tiny(self) -> bool:
         return self.parameters is not None and self.parameters < TINY_PARAMETERS
 
     def without(self, feature: Feature) -> "ModelInfo":
-        return replace(self, tools=False) if feature == "tools" else replace(self, vision=False)
+        lacking: dict[str, Any] = {feature: False}
+        return replace(self, **lacking)
 
 
 @dataclass
@@ -43,6 +57,7 @@ class Message:
     calls: list[WrittenCall] = field(default_factory=list)  # the next messages answer them, in order
     images: list[tuple[str, str]] = field(default_factory=list)  # media type and base64
     tool_name: str = ""  # set on whatever a tool wrote
+    echo: Echo | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,7 @@ class Request:
     temperature: float | None = None
     seed: int | None = None
     schema: dict[str, Any] | None = None
+    think: Think | None = None
 
     @property
     def tools(self) -> list[dict[str, Any]]:
@@ -68,7 +84,7 @@ class Usage:
     cut_short: bool = False
 
 
-Piece = Text | Thinking | WrittenCall | Usage
+Piece = Text | Thinking | WrittenCall | Echo | Usage
 
 
 class GarbledCallError(ModelError):
@@ -81,6 +97,45 @@ class UnsupportedError(ModelError):
     def __init__(self, message: str, feature: Feature = "tools") -> None:
         super().__init__(message)
         self.feature = feature
+
+
+# How servers say these things. Most of Ollama's parsers pass on the bare error of Go's JSON or XML reader.
+_GARBLED = re.compile(
+    r"pars\w+ (the )?tool.?call|tool.?call pars|invalid tool call|tool_use_failed"
+    r"|failed to parse (JSON|XML|input)|XML syntax error|expected element type"
+    r"|invalid character '|unexpected end of JSON|cannot unmarshal \w+ into Go value",
+    re.IGNORECASE,
+)
+_LACKING: dict[Feature, str] = {
+    "tools": r"not support (tools|function calling)|tool choice requires|tools param requires"
+    r"|support tool use|unsupported param\w*: .?tools"
+    r"|(function calling|tool use) is not (enabled|supported)",
+    "vision": r"image|multimodal",
+    "thinks": r"think|reasoning",
+}
+
+
+def failure(server: str, said: str, request: Request | None) -> ModelError:
+    """The error for what a server said, of a kind that tells the loop how to try again."""
+    reason = f"{server} failed: {' '.join(said.split())[:400]}"
+    if request is None:
+        return ModelError(reason)
+    if _GARBLED.search(said):
+        return GarbledCallError(reason)
+    used: dict[Feature, bool] = {
+        "tools": bool(request.functions),
+        "vision": any(message.images for message in request.messages),
+        "thinks": request.think is not None,
+    }
+    lacking = (
+        name for name, words in _LACKING.items() if used[name] and re.search(words, said, re.IGNORECASE)
+    )
+    return UnsupportedError(reason, feature) if (feature := next(lacking, None)) else ModelError(reason)
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The fields of a request that are set."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def unusable_proxy(error: Exception) -> ModelError:

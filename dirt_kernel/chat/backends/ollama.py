@@ -1,5 +1,6 @@
 """Ollama, over its native API."""
 
+import os
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
@@ -9,11 +10,13 @@ import httpx2
 import psutil
 
 from dirt_kernel import network
-from dirt_kernel.chat.backends import GarbledCallError, Message, ModelInfo, Piece, Request, Usage
+from dirt_kernel.chat.backends import Backend, Message, ModelInfo, Piece, Request, Usage, failure, given
+from dirt_kernel.chat.backends.endpoints import Endpoint
 from dirt_kernel.chat.backends.ollama_client import OllamaClient, ResponseError
 from dirt_kernel.chat.backends.ollama_service import OllamaService
 from dirt_kernel.chat.conversation.events import Text, Thinking
 from dirt_kernel.chat.tools.written_calls import WrittenCall
+from dirt_kernel.config.masking import hide
 from dirt_kernel.errors import ModelError, UnknownModelError
 from dirt_kernel.servers.results import ProgressUpdate
 
@@ -22,16 +25,23 @@ SUGGESTED_MODEL = "qwen3:4b"
 MEMORY_SHARE = 0.7  # the most of a machine's memory that a default model's weights may take
 SMALL_MACHINE_BYTES = 10 * 2**30
 CONTEXT_SIZE, SMALL_CONTEXT_SIZE = 8192, 4096
+ROOM_TO_THINK = 1.5  # times those, for a model that thinks
+PULL_SILENCE_SECONDS = 900.0  # checking a large download takes minutes
+
+
+def connect(endpoint: Endpoint) -> Backend:
+    return OllamaBackend(endpoint.url, endpoint.key, endpoint.setting("OLLAMA_HOST"))
 
 
 class OllamaBackend:
-    def __init__(self, host: str | None) -> None:
+    def __init__(self, host: str | None, key: str = "", setting: str = "OLLAMA_HOST") -> None:
+        self._key, self._setting = key, setting
         host = (host or "").strip().strip("\"'")  # as Ollama reads it: Windows's `set` keeps the quotes
-        self._client = OllamaClient(host or DEFAULT_HOST)
+        self._client = OllamaClient(host or DEFAULT_HOST, key)
         self._address = self._client.address
         self._service = OllamaService(self._address)
         self._may_start = not host  # an address that the user gave is theirs to serve
-        self._details: dict[str, ModelInfo | None] = {}  # by name and digest
+        self._details: dict[str, dict[str, Any]] = {}  # by name and digest
 
     async def prepare(self) -> str | None:
         if self._may_start and await self._service.start(self._is_up):
@@ -55,7 +65,7 @@ class OllamaBackend:
         raise UnknownModelError(f"{unknown} To install it, run `ollama pull {name}` or `%mcp pull {name}`.")
 
     async def reply(self, request: Request) -> AsyncGenerator[Piece, None]:
-        with self._explained():
+        with self._explained(request):
             chunks = self._client.stream("/api/chat", _body(request))
             async with aclosing(chunks):
                 finished = False
@@ -68,7 +78,7 @@ class OllamaBackend:
 
     async def pull(self, name: str, on_progress: Callable[[ProgressUpdate], Awaitable[None]]) -> None:
         with self._explained():
-            steps = self._client.stream("/api/pull", {"model": name})
+            steps = self._client.stream("/api/pull", {"model": name}, PULL_SILENCE_SECONDS)
             async with aclosing(steps):
                 async for step in steps:
                     await on_progress(
@@ -90,11 +100,10 @@ class OllamaBackend:
         key = f"{entry['model']}@{entry.get('digest')}"
         if key not in self._details:
             try:
-                shown = await self._client.send("POST", "/api/show", {"model": entry["model"]})
+                self._details[key] = await self._client.send("POST", "/api/show", {"model": entry["model"]})
             except ResponseError:  # one damaged model should not hide the others
                 return None
-            self._details[key] = _model_info(entry, shown, self._memory())
-        return self._details[key]
+        return _model_info(entry, self._details[key], self._memory())
 
     def _default(self, models: list[ModelInfo]) -> ModelInfo:
         # A cloud model has no size here. It is never chosen unasked, since the user's code would leave.
@@ -113,25 +122,27 @@ class OllamaBackend:
         return psutil.virtual_memory().total if network.is_local(self._address) else float("inf")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, request: Request | None = None) -> Iterator[None]:
         try:
             yield
         except (httpx2.ConnectError, httpx2.ConnectTimeout):
             install = "" if self._service.is_installed else "Install it from https://ollama.com/download. "
-            check = "" if self._may_start else ", or correct OLLAMA_HOST"
+            check = "" if self._may_start else f", or correct {self._setting}"
             raise ModelError(
                 f"Ollama does not answer at {self._address}. {install}Start it with `ollama serve`{check}."
             ) from None
         except ResponseError as error:
-            reason = " ".join(str(error).split())[:400]
-            kind = GarbledCallError if re.search(r"pars\w+ tool call|tool call pars", reason) else ModelError
-            raise kind(f"Ollama failed: {reason}") from None
+            raise failure("Ollama", hide(str(error), [self._key]), request) from None
+        except httpx2.TimeoutException:
+            raise ModelError(f"Ollama at {self._address} has stopped answering. Restart it.") from None
         except httpx2.HTTPError as error:
             raise ModelError(
                 f"The connection to Ollama broke: {str(error) or type(error).__name__}."
             ) from None
         except (ValueError, KeyError, TypeError):
-            raise ModelError(f"What answers at {self._address} is not Ollama. Check OLLAMA_HOST.") from None
+            raise ModelError(
+                f"What answers at {self._address} is not Ollama. Check {self._setting}."
+            ) from None
 
 
 def _model_info(entry: dict[str, Any], shown: dict[str, Any], memory: float) -> ModelInfo | None:
@@ -140,9 +151,7 @@ def _model_info(entry: dict[str, Any], shown: dict[str, Any], memory: float) -> 
         return None
     facts = shown.get("model_info") or {}
     most = facts.get(f"{facts.get('general.architecture')}.context_length")
-    # The context is allocated up front, so a model's full size would exhaust a laptop.
-    own = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.MULTILINE)
-    wanted = int(own[1]) if own else CONTEXT_SIZE if memory > SMALL_MACHINE_BYTES else SMALL_CONTEXT_SIZE
+    wanted = _context_size(shown.get("parameters") or "", memory, thinks="thinking" in capabilities)
     is_cloud = entry.get("remote_host") or entry["model"].endswith((":cloud", "-cloud"))
     return ModelInfo(
         name=entry["model"],
@@ -152,24 +161,34 @@ def _model_info(entry: dict[str, Any], shown: dict[str, Any], memory: float) -> 
         context_size=min(wanted, most or wanted),
         max_context_size=most,
         parameters=facts.get("general.parameter_count"),
+        thinks="thinking" in capabilities,
     )
 
 
+def _context_size(parameters: str, memory: float, *, thinks: bool) -> int:
+    """The context is allocated up front, so a model's full size would exhaust a laptop."""
+    own = re.search(r"^num_ctx\s+(\d+)", parameters, re.MULTILINE)
+    chosen = re.fullmatch(r"""[\s"']*([1-9]\d{0,8})[\s"']*""", os.environ.get("OLLAMA_CONTEXT_LENGTH", ""))
+    if found := own or chosen:
+        return int(found[1])
+    size = CONTEXT_SIZE if memory > SMALL_MACHINE_BYTES else SMALL_CONTEXT_SIZE
+    return int(size * ROOM_TO_THINK) if thinks else size
+
+
 def _body(request: Request) -> dict[str, Any]:
-    options = {
-        "num_ctx": request.context_size,
-        "num_predict": request.max_tokens,
-        "temperature": request.temperature,
-        "seed": request.seed,
-    }
-    body = {
-        "model": request.model,
-        "messages": [_message(message) for message in request.messages],
-        "tools": request.tools,
-        "format": request.schema,
-        "options": {name: value for name, value in options.items() if value is not None},
-    }
-    return {name: value for name, value in body.items() if value}
+    return given(
+        model=request.model,
+        messages=[_message(message) for message in request.messages],
+        tools=request.tools or None,
+        format=request.schema or None,
+        think=request.think,
+        options=given(
+            num_ctx=request.context_size,
+            num_predict=request.max_tokens,
+            temperature=request.temperature,
+            seed=request.seed,
+        ),
+    )
 
 
 def _message(message: Message) -> dict[str, Any]:

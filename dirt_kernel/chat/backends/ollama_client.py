@@ -5,7 +5,6 @@ while a SOCKS proxy is set.
 """
 
 import json
-import os
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Any
@@ -14,7 +13,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from dirt_kernel import network
-from dirt_kernel.chat.backends import CONNECT_SECONDS, SILENCE_SECONDS, unusable_proxy
+from dirt_kernel.chat.backends import CONNECT_SECONDS, LOOKUP_SECONDS, unusable_proxy
 from dirt_kernel.errors import ModelError
 
 _DEFAULT_PORT = 11434
@@ -25,16 +24,15 @@ class ResponseError(Exception):
 
 
 class OllamaClient:
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, key: str) -> None:
         """`host` is spelt as OLLAMA_HOST is: its scheme, its name and its port are each optional."""
         url = _url(host)
         self.address = url.netloc.decode()
-        key = os.environ.get("OLLAMA_API_KEY")
         try:
             self._http = httpx2.AsyncClient(
                 base_url=url,
                 headers={"Authorization": f"Bearer {key}"} if key else {},
-                timeout=httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+                timeout=httpx2.Timeout(LOOKUP_SECONDS, connect=CONNECT_SECONDS),
                 follow_redirects=True,
                 **network.client_options(str(url)),
             )
@@ -46,8 +44,12 @@ class OllamaClient:
         await _check(response)
         return dict(response.json())
 
-    async def stream(self, path: str, body: Any) -> AsyncGenerator[dict[str, Any], None]:
-        async with self._http.stream("POST", path, json=body) as response:
+    async def stream(
+        self, path: str, body: Any, patience: float | None = None
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        """`patience` is the longest silence allowed, in seconds."""
+        timeout = httpx2.Timeout(patience, connect=CONNECT_SECONDS)
+        async with self._http.stream("POST", path, json=body, timeout=timeout) as response:
             await _check(response)
             rest = b""
             async for chunk in response.aiter_bytes():  # `aiter_lines` would also split at a model's U+0085

@@ -1,94 +1,123 @@
-"""Any server that speaks OpenAI's chat completions: vLLM, llama.cpp, OpenAI itself."""
+"""Any server that speaks OpenAI's protocols."""
 
-import json
-import os
 import re
-from collections.abc import AsyncGenerator, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
+import httpx
+import httpx2
 import openai
-from openai.types import Model
-from openai.types.chat import ChatCompletionChunk
 
 from dirt_kernel import network
 from dirt_kernel.chat.backends import (
     CONNECT_SECONDS,
-    SILENCE_SECONDS,
-    GarbledCallError,
-    Message,
+    LOOKUP_SECONDS,
+    Backend,
     ModelInfo,
     Piece,
     Request,
-    UnsupportedError,
-    Usage,
+    completions,
+    failure,
+    model_facts,
+    responses,
     unusable_proxy,
 )
-from dirt_kernel.chat.conversation.events import Text, Thinking
-from dirt_kernel.chat.tools.written_calls import WrittenCall
-from dirt_kernel.config.masking import hide
+from dirt_kernel.chat.backends.endpoints import Endpoint
+from dirt_kernel.chat.backends.services import DEMANDS, SERVICES, Service
+from dirt_kernel.config import masking
 from dirt_kernel.errors import ModelError, UnknownModelError
 
-# The protocol does not tell a model's context size, though vLLM does.
-HOSTED_CONTEXT_SIZE, UNKNOWN_CONTEXT_SIZE = 32_768, 4096
+_NO_SUCH_MODEL = re.compile(
+    r"(model|deployment).{0,120}(not found|not exist)"
+    r"|(unknown|invalid|valid) model|model_not_found|not_found_error",
+    re.IGNORECASE,
+)
+
+
+class _UnreachableError(ModelError):
+    """Nothing answered, as opposed to an answer that was a refusal."""
+
+
+class _DemandError(Exception):
+    """The request was refused, and the service has been noted as wanting it otherwise."""
+
+
+def connect(endpoint: Endpoint) -> Backend:
+    return OpenAIBackend(endpoint)
 
 
 class OpenAIBackend:
-    def __init__(self, base_url: str) -> None:
-        if not re.match(r"https?://[^/\s]", base_url):
-            raise ModelError(
-                "The chat address must start with http:// or https://, as in http://host:8000/v1."
-            )
-        base_url = network.connectable(base_url)
-        self._address = urlsplit(base_url).netloc.rpartition("@")[2]
-        self._is_hosted = self._address == "api.openai.com"
-        # OpenAI's key goes to OpenAI alone. Servers that need no key accept any.
-        self._key = os.environ.get("DIRT_API_KEY") or (self._is_hosted and os.environ.get("OPENAI_API_KEY"))
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint, self._service = endpoint, endpoint.service
+        url, _, query = network.connectable(endpoint.url).partition("?")  # Azure's holds a version
+        self._address = urlsplit(url).netloc.rpartition("@")[2]
+        self._root = url.rstrip("/").removesuffix("/v1")
+        headers = dict(self._service.headers)
+        if self._service.key_header:
+            headers[self._service.key_header] = endpoint.key
         try:
-            http_client = openai.DefaultAsyncHttpxClient(**network.client_options(base_url))
+            # A redirect to another host drops the usual header for a key, but no other.
+            http_client = openai.DefaultAsyncHttpxClient(
+                follow_redirects=not self._service.key_header, **network.client_options(url)
+            )
         except (ImportError, ValueError) as error:
             raise unusable_proxy(error) from None
         self._client = openai.AsyncOpenAI(
             http_client=http_client,
-            base_url=base_url,
-            api_key=self._key or "unused",
-            timeout=openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+            base_url=url,
+            api_key=endpoint.key or "unused",  # servers that need no key accept any
+            default_headers=headers,
+            default_query=dict(parse_qsl(query)),
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
         )
-        self._models: list[ModelInfo] = []
+        if self._service is not SERVICES["openai"]:  # the SDK takes these from the environment
+            self._client.organization = self._client.project = None
+        self._listed: dict[str, ModelInfo] = {}
+        self._tells_sizes = not self._service.hosts  # until it turns out not to
+        self._as_demanded: dict[str, Service] = {}  # by model
 
     async def prepare(self) -> None:
         """Nothing to do: the server is somebody else's to start."""
 
     async def models(self) -> list[ModelInfo]:
-        with self._explained():
-            self._models = [
-                self._model_info(model) for model in (await self._client.models.list()).data or []
-            ]
-        return self._models
+        await self._list()
+        models = list(self._listed.values())
+        return [await self._sized(models[0])] if len(models) == 1 else models  # asking could load each one
 
     async def model(self, name: str | None) -> ModelInfo:
-        if not (found := _among(self._models, name) or _among(await self.models(), name)):
-            names = [model.name for model in self._models]
-            if name:
-                raise UnknownModelError.among(f"model at {self._address}", name, names)
+        if not self._find(name):
+            try:
+                await self._list()
+            except ModelError as error:  # a hosted service may keep its list from us, and still answer
+                if not name or isinstance(error, _UnreachableError):
+                    raise
+        if found := self._find(name):
+            return await self._sized(found)
+        if not name:
+            suffix = self._endpoint.name and f"@{self._endpoint.name}"
             raise ModelError(
-                f"{self._address} serves {len(names)} models. Name one with `%mcp model NAME` or DIRT_MODEL."
+                f"{self._address} serves {len(self._listed)} models. "
+                f"Name one with `%mcp model NAME{suffix}` or DIRT_MODEL."
             )
-        return found
+        if self._service.owner and self._listed:  # only hosted services have aliases that they do not list
+            raise self._unknown(name)
+        return await self._sized(model_facts.listed({"id": name}, is_hosted=bool(self._service.hosts)))
 
     async def reply(self, request: Request) -> AsyncGenerator[Piece, None]:
-        reader = _ChunkReader()
-        with self._explained():
-            async with await self._client.chat.completions.create(stream=True, **_body(request)) as chunks:
-                async for chunk in chunks:
-                    for piece in reader.read(chunk):
+        # What one model sealed, another cannot read, and another service should not see.
+        source = f"{request.model} at {self._address}"
+        messages = [
+            m if m.echo and m.echo.source == source else replace(m, echo=None) for m in request.messages
+        ]
+        while True:
+            with suppress(_DemandError):
+                async with aclosing(self._stream(replace(request, messages=messages), source)) as pieces:
+                    async for piece in pieces:
                         yield piece
-        if reader.finish_reason is None:
-            raise ModelError(f"{self._address} stopped in the middle of its answer.")
-        for piece in reader.rest():
-            yield piece
+                return
 
     async def pull(self, name: str, on_progress: object) -> None:
         raise ModelError(f"Only Ollama can pull a model. Install {name} where {self._address} runs.")
@@ -96,105 +125,105 @@ class OpenAIBackend:
     async def aclose(self) -> None:
         await self._client.close()
 
-    def _model_info(self, model: Model) -> ModelInfo:
-        most = getattr(model, "max_model_len", None)
-        size = min(most, HOSTED_CONTEXT_SIZE) if most else HOSTED_CONTEXT_SIZE if self._is_hosted else None
-        # Tools and images are tried, and given up if the server refuses them.
-        return ModelInfo(
-            model.id, vision=True, context_size=size or UNKNOWN_CONTEXT_SIZE, max_context_size=most
+    async def _stream(self, request: Request, source: str) -> AsyncGenerator[Piece, None]:
+        service = self._as_demanded.get(request.model, self._service)
+        protocol = responses if service.uses_responses else completions
+        reader = protocol.Reader(source, service)
+        body = protocol.body(request, service) | {"stream": True}
+        with self._explained(request):
+            chunks = await self._client.post(
+                protocol.PATH, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+            )
+            async with chunks:
+                chunk: Any
+                async for chunk in chunks:
+                    for piece in reader.read(chunk.get("data", chunk)):  # older SDKs wrap a named event
+                        yield piece
+            if reader.ending is None:
+                raise ModelError("it stopped in the middle of its answer.")
+            for piece in reader.rest():
+                yield piece
+
+    async def _list(self) -> None:
+        listing = await self._get("/models")
+        with self._explained():
+            entries = listing if isinstance(listing, list) else listing["data"] or []
+            models = [model_facts.listed(entry, is_hosted=bool(self._service.hosts)) for entry in entries]
+            self._listed = {model.name: model for model in models}
+            if self._service is SERVICES["compatible"]:
+                owners = {entry.get("owned_by") for entry in entries}
+                self._service = next(
+                    (s for s in SERVICES.values() if s.owner and {s.owner} == owners), self._service
+                )
+
+    def _find(self, name: str | None) -> ModelInfo | None:
+        if name:
+            return self._listed.get(name.removeprefix("models/")) or self._listed.get(f"{name}:latest")
+        models = list(self._listed.values())
+        return models[0] if len(models) == 1 and not models[0].name.endswith("cloud") else None
+
+    async def _sized(self, model: ModelInfo) -> ModelInfo:
+        """Asked anew each time, since the user may load the model again with another size."""
+        if model.max_context_size or not self._tells_sizes:
+            return model
+        loaded = await model_facts.as_loaded(model, lambda path: self._get(self._root + path))
+        self._tells_sizes = bool(loaded or self._service.owner)
+        return loaded or model
+
+    async def _get(self, path: str) -> Any:
+        with self._explained():
+            timeout = openai.Timeout(LOOKUP_SECONDS, connect=CONNECT_SECONDS)
+            return await self._client.get(
+                path, cast_to=object, options={"timeout": timeout, "max_retries": 0}
+            )
+
+    def _unknown(self, name: str) -> ModelError:
+        if not self._listed:
+            return UnknownModelError(f"{self._address} has no model named {name!r}.")
+        return UnknownModelError(
+            str(UnknownModelError.among(f"model at {self._address}", name, self._listed))
         )
 
+    def _refusal(self, said: str, request: Request | None) -> Exception:
+        said = masking.hide(said, [self._endpoint.key, *masking.in_words([self._endpoint.url])])
+        if request and not self._find(request.model) and _NO_SUCH_MODEL.search(said):
+            return self._unknown(request.model)
+        return failure(self._address, said, request)
+
+    def _meets_demand(self, said: str, model: str) -> bool:
+        service = self._as_demanded.get(model, self._service)
+        change = next((change for words, change in DEMANDS.items() if re.search(words, said)), {})
+        if is_news := any(getattr(service, name) != value for name, value in change.items()):
+            self._as_demanded[model] = replace(service, **change)
+        return is_news
+
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, request: Request | None = None) -> Iterator[None]:
+        address, setting = self._address, self._endpoint.setting("DIRT_BASE_URL")
         try:
             yield
+        except openai.APITimeoutError:
+            raise _UnreachableError(f"{address} did not answer in time. Check it, and {setting}.") from None
         except openai.APIConnectionError:
-            raise ModelError(
-                f"Nothing answers at {self._address}. Start it, or correct DIRT_BASE_URL."
+            raise _UnreachableError(
+                f"Nothing answers at {address}. Start it, or correct {setting}."
             ) from None
         except openai.AuthenticationError:
-            raise ModelError(f"{self._address} refused the key. Set DIRT_API_KEY.") from None
+            cure = self._endpoint.key_variable or f"key_env for the endpoint {self._endpoint.name}"
+            raise ModelError(f"{address} refused the key. Set {cure}.") from None
         except openai.APIError as error:
             # The SDK leaves out a reason that is not in OpenAI's own shape.
-            said = hide(error.body if isinstance(error.body, str) else error.message, [self._key or ""])
-            reason = f"{self._address} failed: {' '.join(said.split())[:400]}"
-            if re.search(r"pars\w+ tool call", reason):
-                raise GarbledCallError(reason) from None
-            if re.search(r"not support tools|tool choice requires|tools param requires", reason):
-                raise UnsupportedError(reason, "tools") from None
-            if re.search(r"image|multimodal", reason, re.IGNORECASE):
-                raise UnsupportedError(reason, "vision") from None
-            raise ModelError(reason) from None
-        except (AttributeError, ValueError):
-            raise ModelError(f"{self._address} is not an OpenAI-compatible server. Is /v1 missing?") from None
-
-
-class _ChunkReader:
-    """Passes text on as it comes, and gathers the fragments of calls."""
-
-    def __init__(self) -> None:
-        self.finish_reason: str | None = None
-        self._calls: dict[tuple[int, str], list[str]] = {}
-        self._ids: dict[int, str] = {}
-        self._tokens = (0, 0)
-
-    def read(self, chunk: ChatCompletionChunk) -> Iterator[Piece]:
-        if chunk.usage:
-            self._tokens = (chunk.usage.prompt_tokens, chunk.usage.completion_tokens)
-        for choice in chunk.choices or []:
-            delta = choice.delta
-            self.finish_reason = choice.finish_reason or self.finish_reason
-            if thought := getattr(delta, "reasoning", None) or getattr(delta, "reasoning_content", None):
-                yield Thinking(thought)
-            if text := delta.content or getattr(delta, "refusal", None):
-                yield Text(text)
-            for part in delta.tool_calls or []:
-                # Some servers give every call the index 0, and only the id tells them apart.
-                self._ids[part.index] = part.id or self._ids.get(part.index, "")
-                call = self._calls.setdefault((part.index, self._ids[part.index]), ["", ""])
-                if part.function:
-                    call[0] = part.function.name or call[0]
-                    call[1] += part.function.arguments or ""
-
-    def rest(self) -> Iterator[Piece]:
-        yield from (WrittenCall(name, arguments) for name, arguments in self._calls.values())
-        yield Usage(*self._tokens, cut_short=self.finish_reason == "length")
-
-
-def _among(models: list[ModelInfo], name: str | None) -> ModelInfo | None:
-    if name:
-        return next((model for model in models if model.name in (name, f"{name}:latest")), None)
-    return models[0] if len(models) == 1 and not models[0].name.endswith("cloud") else None
-
-
-def _body(request: Request) -> dict[str, Any]:
-    answer_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": request.schema}}
-    body = {
-        "model": request.model,
-        "messages": list(_messages(request.messages)),
-        "stream_options": {"include_usage": True},
-        "tools": request.tools or None,
-        "response_format": answer_format if request.schema else None,
-        "temperature": request.temperature,
-        "seed": request.seed,
-    }
-    return {name: value for name, value in body.items() if value is not None}
-
-
-def _messages(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:
-    # Results follow their calls in order, so two counters pair them. Mistral wants ids of nine characters.
-    call_ids, result_ids = ((f"call{number:05}" for number in count()) for _ in range(2))
-    for message in messages:
-        wire: dict[str, Any] = {"role": message.role, "content": message.content}
-        if message.role == "tool":
-            wire["tool_call_id"] = next(result_ids)
-        if message.calls:
-            functions = ({"name": c.name, "arguments": json.dumps(c.arguments)} for c in message.calls)
-            wire["tool_calls"] = [
-                {"id": next(call_ids), "type": "function", "function": f} for f in functions
-            ]
-        if message.images:
-            urls = (f"data:{media_type};base64,{data}" for media_type, data in message.images)
-            pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-            wire["content"] = [{"type": "text", "text": message.content}, *pictures]
-        yield wire
+            said = error.body if isinstance(error.body, str) else error.message
+            if (
+                request
+                and isinstance(error, openai.APIStatusError)
+                and self._meets_demand(said, request.model)
+            ):
+                raise _DemandError from None
+            raise self._refusal(said, request) from None
+        except ModelError as error:  # a fault that the stream itself reported
+            raise self._refusal(str(error), None) from None
+        except (httpx.HTTPError, httpx2.HTTPError) as error:  # the SDK's version decides which
+            raise ModelError(f"The connection to {address} broke ({type(error).__name__}).") from None
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise ModelError(f"{address} is not an OpenAI-compatible server. Is /v1 missing?") from None

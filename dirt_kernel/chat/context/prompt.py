@@ -1,26 +1,27 @@
 """From turns to a request that fits the model's context.
 
-What gives way, in order: the tail of a large result, old turns, then more of this turn's results.
-The system prompt and the question never do.
+What gives way, in order: the tail of a large result, old turns, this turn's reasoning, then more of its
+results. The system prompt and the question never do.
 """
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dirt_kernel.chat import atlas_lesson
-from dirt_kernel.chat.backends import Message, ModelInfo, Request
+from dirt_kernel.chat.backends import Message, ModelInfo, Request, Think
 from dirt_kernel.chat.context import coaching
 from dirt_kernel.chat.context.budget import IMAGE_TOKENS, MESSAGE_TOKENS, beginning, shortened, tokens
 from dirt_kernel.chat.conversation.events import Called, Returned, Text, ToolCall
-from dirt_kernel.chat.conversation.turns import Turn
+from dirt_kernel.chat.conversation.turns import ANSWER, Turn
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.tools.toolbox import DISPATCHER, Toolbox
 from dirt_kernel.errors import ContextError
 
 # Shares of the context.
 ANSWER_SHARE = 0.2
+THINKING_SHARE = 0.25  # old turns give way to it, but the question and its results do not
 TOOLS_SHARE = 0.4
 INSTRUCTIONS_SHARE = 0.1
 RESULT_SHARE = 0.125
@@ -70,6 +71,7 @@ class Prompter:
         nudge: str = "",
         tools: bool = True,
         schema: dict[str, Any] | None = None,
+        think: Think | None = None,
     ) -> Request:
         """`nudge` is a last message that stays out of the conversation."""
         offering = self._offering if tools else _Offering()
@@ -82,9 +84,11 @@ class Prompter:
         fixed = _size([system, *opening, *closing]) + tokens(offering.functions)
         room = int(self.context_size * (1 - ANSWER_SHARE)) - fixed
         current = self._current(turn, room, tools)
-        past = self._past(history, room - _size(current), tools)
+        thinks = self._model.thinks or (self._model.thinks is None and think)
+        to_think = int(self.context_size * THINKING_SHARE) if thinks else 0
+        past = self._past(history, room - _size(current) - to_think, tools)
         return Request(
-            model=self._model.name,
+            model=self._model.id,
             messages=[system, *past, *opening, *current, *closing],
             functions=offering.functions,
             context_size=self.context_size,
@@ -92,7 +96,14 @@ class Prompter:
             temperature=self._settings.temperature,
             seed=self._settings.seed,
             schema=schema,
+            think=think,
         )
+
+    def think_budget(self, request: Request) -> int | None:
+        """The tokens that the model may think for, and still have room to reply."""
+        if self._settings.think_budget or not self._model.max_context_size:  # whose room is only our guess
+            return self._settings.think_budget
+        return max(request.max_tokens - int(self.context_size * ANSWER_SHARE), request.max_tokens // 2)
 
     def _guidance(self) -> Iterator[str]:
         """When to use tools, and the servers' own instructions, each cut to whole lines within its share."""
@@ -130,6 +141,9 @@ class Prompter:
     def _current(self, turn: Turn, room: int, may_call: bool) -> list[Message]:
         most, images = int(self.context_size * RESULT_SHARE), self._model.vision
         while _size(messages := list(self._messages(turn, most, images, may_call))) > room:
+            messages = [replace(m, echo=m.echo and replace(m.echo, thought="")) for m in messages]
+            if _size(messages) <= room:
+                break
             if most <= FEWEST_RESULT_TOKENS and not images:
                 what = "question and its tool calls" if turn.calls else "question"
                 raise ContextError(
@@ -171,7 +185,9 @@ class Prompter:
             written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in made]
             results = [self._result(call, result_tokens)[0] for call in calls]
             if self._model.tools and may_call:
-                yield Message("assistant", text, written)
+                yield Message(
+                    "assistant", text, written, echo=turn.echoes.get(calls[0].id if calls else ANSWER)
+                )
                 yield from (
                     Message("tool", r, tool_name=w.name) for w, r in zip(written, results, strict=True)
                 )
@@ -226,6 +242,7 @@ def _size(messages: Sequence[Message]) -> int:
         MESSAGE_TOKENS
         + tokens(message.content)
         + sum(tokens(call.to_json()) for call in message.calls)
+        + tokens(message.echo.thought if message.echo else "")
         + IMAGE_TOKENS * len(message.images)
         for message in messages
     )

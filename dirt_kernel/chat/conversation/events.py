@@ -44,6 +44,15 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Echo:
+    """What a service wants sent back with one of its replies: its reasoning, in words or sealed."""
+
+    source: str  # the model and its address, which alone get it back
+    thought: str = ""
+    fields: dict[str, Any] = field(default_factory=dict)  # for the backend to read
+
+
+@dataclass(frozen=True)
 class Answer:
     """How a turn came out. `error` says why it ended early; `data` is the answer to a schema."""
 
@@ -106,6 +115,22 @@ class Text(Event):
 @dataclass(frozen=True)
 class Thinking(Event):
     type = "thinking"
+    text: str
+
+
+@dataclass(frozen=True)
+class Retracted(Event):
+    """The latest text or thinking was taken for the wrong one of the two. It comes again, as what it is."""
+
+    type = "retracted"
+    text: str
+
+
+@dataclass(frozen=True)
+class Waiting(Event):
+    """The model has been silent for a while. This holds until the next event, and no turn keeps it."""
+
+    type = "waiting"
     text: str
 
 

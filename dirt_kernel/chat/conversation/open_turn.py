@@ -46,6 +46,7 @@ class OpenTurn:
             if isinstance(event, Returned) and event.call.result:
                 event.call.result.replayed = True
             await self.emit(event)
+        self.turn.echoes = recorded.echoes
         self.turn.answer = replace(recorded.answer, replayed=True)
 
     async def close(self) -> None:

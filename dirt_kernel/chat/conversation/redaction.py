@@ -11,6 +11,9 @@ from typing import Any
 from dirt_kernel.config import masking
 from dirt_kernel.config.masking import MASK
 
+ECHO = "dirt-echo"  # the type of what a service wants sent back
+# Its sealed parts look like keys, but open nothing, and the service refuses one that was changed.
+_SEALED = ("thought_signature", "signature", "encrypted_content", "data")
 _MOST_REMEMBERED = 200  # secrets; each costs a pass over all later text
 
 _ORDINARY = re.compile(r"[A-Za-z][a-z]{0,7}|[A-Z]{1,8}|[a-z]{1,8}_[a-z]{1,8}|\d{1,6}")
@@ -108,14 +111,22 @@ def _is_secret(name: str, value: str, is_setting: bool) -> bool:
     return (is_setting or words not in ("key", "keys")) and bool(_LIKE_A_KEY.fullmatch(value))
 
 
-def _mapped(value: Any, change: Callable[[str, str, bool], str], name: str = "", parent: str = "") -> Any:
+def _mapped(
+    value: Any,
+    change: Callable[[str, str, bool], str],
+    name: str = "",
+    parent: str = "",
+    in_echo: bool = False,
+) -> Any:
     """JSON data with each string changed. `change` also gets its key, and whether it describes a variable."""
     if isinstance(value, dict):
+        in_echo = in_echo or value.get("type") == ECHO
         base64 = "data" if value.get("type") in ("image", "audio") else "blob" if "uri" in value else None
+        kept = _SEALED if in_echo else (base64,)
         return {
-            _mapped(key, change): item if key == base64 else _mapped(item, change, str(key), name)
+            _mapped(key, change): item if key in kept else _mapped(item, change, str(key), name, in_echo)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_mapped(item, change, name) for item in value]
+        return [_mapped(item, change, name, in_echo=in_echo) for item in value]
     return change(value, name, parent == "variables") if isinstance(value, str) else value

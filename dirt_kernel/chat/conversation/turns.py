@@ -10,20 +10,24 @@ from dirt_kernel.chat.conversation import markdown_export
 from dirt_kernel.chat.conversation.events import (
     Answer,
     Called,
+    Echo,
     Event,
     Notice,
+    Retracted,
     Returned,
     Text,
     Thinking,
     ToolCall,
+    Waiting,
 )
 from dirt_kernel.chat.conversation.files import HOW_TO_FORCE, FileFormat, has_content, stored, stored_result
-from dirt_kernel.chat.conversation.redaction import Redactor
+from dirt_kernel.chat.conversation.redaction import ECHO, Redactor
 from dirt_kernel.chat.structured import Shape
 from dirt_kernel.errors import ArgumentError, DirtError
 from dirt_kernel.files import write_text
 
 FORMAT = FileFormat("dirt-conversation", version=1)
+ANSWER = "answer"
 
 _TEXT_EVENTS: dict[str, type[Text | Thinking | Notice]] = {e.type: e for e in (Text, Thinking, Notice)}
 _OPTIONS: dict[str, type] = {"model": str, "schema": dict}
@@ -40,12 +44,19 @@ class Turn:
     variables: dict[str, Description] = field(default_factory=dict)
     key: str | None = None  # a later turn with the same key takes this one's place
     options: dict[str, Any] = field(default_factory=dict)  # the `model` and `schema` that were asked for
+    echoes: dict[str, Echo] = field(default_factory=dict)  # by the id of a reply's first call, or ANSWER
+    waiting: Waiting | None = None
 
     def add(self, event: Event) -> None:
         last = self.events[-1] if self.events else None
-        if isinstance(event, Text | Thinking) and type(last) is type(event):
+        self.waiting = event if isinstance(event, Waiting) else None
+        if isinstance(event, Retracted):
+            if isinstance(last, Text | Thinking):
+                kept = last.text.removesuffix(event.text)
+                self.events[-1:] = [replace(last, text=kept)] if kept else []
+        elif isinstance(event, Text | Thinking) and type(last) is type(event):
             self.events[-1] = replace(event, text=last.text + event.text)
-        else:
+        elif not self.waiting:
             self.events.append(event)
 
     @property
@@ -77,11 +88,13 @@ class Turn:
     def to_json(self) -> dict[str, Any]:
         facts = (self.answer or Answer()).to_json()
         options = {k: Shape(v).schema if k == "schema" else v for k, v in self.options.items()}
+        echoes = {key: {"type": ECHO, **vars(echo)} for key, echo in self.echoes.items()}
         return {
             "question": self.question,
             "variables": self.variables,
             **({"options": options} if options else {}),
             "events": [event.to_json() for event in self.events],
+            **({"echoes": echoes} if echoes else {}),
             "answer": {name: value for name, value in facts.items() if name not in _SUMMED_UP_FROM_EVENTS},
         }
 
@@ -93,6 +106,7 @@ class Turn:
         )
         given = data.get("options", {})
         turn.options = {k: stored(kind, given[k]) for k, kind in _OPTIONS.items() if k in given}
+        turn.echoes = {key: stored(Echo, echo) for key, echo in data.get("echoes", {}).items()}
         facts = vars(stored(Answer, data["answer"]))
         turn.finish(**{name: value for name, value in facts.items() if name not in _SUMMED_UP_FROM_EVENTS})
         return turn

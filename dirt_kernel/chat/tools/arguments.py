@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import chain, repeat
 from typing import Any
 
-from dirt_kernel.chat.tools.schemas import Schema, types_of
+from dirt_kernel.chat.tools.schemas import Schema, expanded, types_of
 from dirt_kernel.chat.tools.written_calls import loose_json
 from dirt_kernel.errors import UnknownNameError
 
@@ -58,7 +59,8 @@ def coerce(value: Any, schema: Schema) -> Any:
     if isinstance(value, dict) and schema.get("properties"):
         return _coerce_object(value, schema)
     if isinstance(value, list):
-        return [coerce(item, schema.get("items", {})) for item in value]
+        places = chain(schema.get("prefixItems", []), repeat(schema.get("items", {})))
+        return [coerce(item, place) for item, place in zip(value, places, strict=False)]
     if isinstance(value, str) and isinstance(schema.get("enum"), list):
         return same_name(value, [option for option in schema["enum"] if isinstance(option, str)]) or value
     return value
@@ -70,11 +72,17 @@ def faults(value: Any, schema: Schema) -> list[str]:
     from jsonschema.exceptions import best_match
     from referencing import Registry
 
-    try:
+    def errors_by(schema: Schema) -> list[Any]:
         # An empty registry, since the default one fetches whatever address a schema refers to.
-        errors = list(Draft202012Validator(schema, registry=Registry()).iter_errors(value))
-    except Exception:  # a schema that is itself faulty is no fault of the arguments: let the tool judge
-        return []
+        return list(Draft202012Validator(schema, registry=Registry()).iter_errors(value))
+
+    errors = []
+    try:
+        Draft202012Validator.check_schema(schema)
+        errors = errors_by(schema)
+    except Exception:  # it may be in the forms of an older draft
+        with suppress(Exception):  # a faulty schema is no fault of the arguments: let the tool judge
+            errors = errors_by(expanded(schema))
     telling = (best_match([error]) for error in errors[:_MOST_FAULTS_LISTED])
     return [": ".join(filter(None, [".".join(map(str, e.absolute_path)), e.message])) for e in telling]
 

@@ -6,48 +6,62 @@ references are written out, `const` becomes an enum, and the rest is repeated in
 
 import json
 from typing import Any
+from urllib.parse import unquote
 
 Schema = dict[str, Any]
 
-MAX_DEPTH = 8
+MAX_DEPTH = 100  # of schemas within schemas, which stays clear of the limit on recursion
+MAX_REPEATS = 2  # of a reference within itself
 MAX_NODES = 2000  # references that each repeat the next would otherwise grow without bound
 
 _SAID_IN_WORDS = (
     *("default", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "pattern", "format", "minItems", "maxItems"),
 )
-_OF_NO_USE = {"$defs", "definitions", "$schema", "$id", "$ref", "discriminator"}
+_OF_NO_USE = {"$defs", "definitions", "$schema", "$id", "id", "$anchor", "$ref", "allOf", "discriminator"}
 
 
 def self_contained(schema: Schema) -> Schema:
-    """The same schema with no references, `oneOf`, `allOf` or `const` in its properties and items."""
+    """A tool's schema, expanded. It is always that of an object with properties."""
+    return {"type": "object", "properties": {}} | expanded(schema)
+
+
+def expanded(schema: Schema) -> Schema:
+    """The same schema in today's draft, with no references, `oneOf`, `allOf` or `const` in its parts."""
     nodes = 0
 
-    def expand(node: Any, depth: int) -> Schema:
+    def expand(node: Any, depth: int, within: tuple[int, ...]) -> Schema:
         nonlocal nodes
         nodes += 1
         if not isinstance(node, dict) or depth > MAX_DEPTH or nodes > MAX_NODES:
             return {}
+        if within.count(id(node)) >= MAX_REPEATS:
+            return {"type": node["type"]} if node.get("type") == "object" else {}
+
+        def inner(part: Any) -> Schema:
+            return expand(part, depth + 1, (*within, id(node)))
+
         parts = [_target(schema, node["$ref"])] if "$ref" in node else []
         result: Schema = {}
         for part in [*parts, *_listed(node.get("allOf"))]:
-            result = _merged(result, expand(part, depth + 1))
-        own = {key: value for key, value in node.items() if key not in _OF_NO_USE and key != "allOf"}
+            result = _merged(result, inner(part))
+        own = _modernised({key: value for key, value in node.items() if key not in _OF_NO_USE})
         if "const" in own:
             own["enum"] = [own.pop("const")]
         if choices := _listed(own.pop("oneOf", None)) + _listed(own.pop("anyOf", None)):
-            own["anyOf"] = [expand(choice, depth + 1) for choice in choices]
-        if isinstance(properties := own.pop("properties", None), dict):
-            own["properties"] = {name: expand(value, depth + 1) for name, value in properties.items()}
-        if "required" in own:
-            own["required"] = [name for name in _listed(own["required"]) if isinstance(name, str)]
-        if "items" in own or own.get("type") == "array":
-            own["items"] = expand(own.get("items"), depth + 1)  # OpenAI refuses an array without
+            own["anyOf"] = [inner(choice) for choice in choices]
+        if "properties" in own:
+            own["properties"] = {name: inner(value) for name, value in own["properties"].items()}
+        if "prefixItems" in own:
+            own["prefixItems"] = [inner(item) for item in _listed(own["prefixItems"])]
+        if "items" in own or "array" in types_of({"type": own.get("type")}):
+            # OpenAI refuses an array without.
+            own["items"] = inner(own.get("items")) or result.get("items", {})
         if isinstance(own.get("additionalProperties"), dict):
-            own["additionalProperties"] = expand(own["additionalProperties"], depth + 1)
+            own["additionalProperties"] = inner(own["additionalProperties"])
         return _merged(result, own)
 
-    return {"type": "object", "properties": {}} | expand(schema, 0)
+    return expand(schema, 0, ())
 
 
 def for_model(schema: Schema) -> Schema:
@@ -60,9 +74,14 @@ def for_model(schema: Schema) -> Schema:
         result["anyOf"] = [for_model(choice) for choice in choices]
     if "properties" in result:
         result["properties"] = {name: for_model(value) for name, value in result["properties"].items()}
+    facts = [f"{key} {json.dumps(result[key])}" for key in _SAID_IN_WORDS if key in result]
+    if places := result.pop("prefixItems", None):  # few backends know tuples
+        facts.append(f"in the order {type_name(schema)}")
+        kinds = [*places, *filter(None, [result.get("items")])]
+        result["items"] = {"anyOf": [kind for i, kind in enumerate(kinds) if kind not in kinds[:i]]}
     if "items" in result:
         result["items"] = for_model(result["items"])
-    if facts := [f"{key} {json.dumps(result[key])}" for key in _SAID_IN_WORDS if key in result]:
+    if facts:
         result["description"] = f"{result.get('description', '')} ({', '.join(facts)})".lstrip()
     return result
 
@@ -91,18 +110,53 @@ def type_name(schema: Schema) -> str:
         return "|".join(type_name(choice) for choice in schema["anyOf"] if choice.get("type") != "null")
     if schema.get("properties"):
         return "{" + signature("", schema)[1:-1] + "}"
+    if schema.get("prefixItems"):
+        return f"[{', '.join(map(type_name, schema['prefixItems']))}]"
     if schema.get("items"):
         return f"[{type_name(schema['items'])}]"
     return "|".join(kind for kind in types_of(schema) if kind != "null") or "any"
 
 
+def _modernised(node: Schema) -> Schema:
+    """One schema's own keywords, without the forms of older drafts and the slips of generators."""
+    if isinstance(node.get("items"), list):
+        node["prefixItems"], node["items"] = node["items"], node.pop("additionalItems", {})
+    for exclusive, bound in ("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum"):
+        if isinstance(node.get(exclusive), bool) and node.pop(exclusive) and bound in node:
+            node[exclusive] = node.pop(bound)
+    if not isinstance(properties := node.get("properties", {}), dict):  # PHP and Lua write {} as []
+        properties = node["properties"] = {}
+    flagged = [
+        name for name, part in properties.items() if isinstance(part, dict) and part.get("required") is True
+    ]
+    named = [name for name in _listed(node.pop("required", None)) if isinstance(name, str)]
+    return node | ({"required": list(dict.fromkeys(named + flagged))} if named or flagged else {})
+
+
 def _target(root: Schema, reference: Any) -> Any:
     """What a local reference points at. One to another document is not fetched: it admits anything."""
-    start, *steps = str(reference).split("/")
-    node: Any = root if start == "#" else None
-    for step in steps:
-        node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
+    document, _, pointer = str(reference).partition("#")
+    if document and document not in (str(root.get(key)).rstrip("#") for key in ("$id", "id")):
+        return _named(root, reference)
+    if pointer and not unquote(pointer).startswith("/"):
+        return _named(root, f"#{pointer}")
+    node: Any = root
+    for step in unquote(pointer).split("/")[1:]:
+        if isinstance(node, list):
+            node = node[int(step)] if step.isdecimal() and len(step) < 9 and int(step) < len(node) else None
+        else:
+            node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
     return node
+
+
+def _named(root: Schema, name: Any) -> Schema | None:
+    """The definition that has this id or anchor."""
+    sections = (root.get(key) for key in ("$defs", "definitions"))
+    parts = (part for section in sections if isinstance(section, dict) for part in section.values())
+    for part in parts:
+        if isinstance(part, dict) and name in (part.get("$id"), part.get("id"), f"#{part.get('$anchor')}"):
+            return part
+    return None
 
 
 def _merged(first: Schema, second: Schema) -> Schema:

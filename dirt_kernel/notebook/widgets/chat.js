@@ -27,7 +27,11 @@ function toolbar(model, send) {
     const [models, chosen] = [model.get("_models"), model.get("_chosen_model")];
     const unlisted = chosen && !models.some(({ name }) => name === chosen) ? [{ name: chosen, tools: true }] : [];
     const option = ({ name, tools }) => h("option", { value: name }, tools ? name : `${name} (no native tools)`);
-    fill(picker, h("option", { value: "" }, "Default model"), [...unlisted, ...models].map(option)).value = chosen;
+    const optionsAt = (place) => models.filter(({ endpoint }) => endpoint === place).map(option);
+    const groups = [...new Set(models.map(({ endpoint }) => endpoint))].flatMap((place) =>
+      place ? h("optgroup", { label: place }, optionsAt(place)) : optionsAt(place),
+    );
+    fill(picker, h("option", { value: "" }, "Default model"), unlisted.map(option), groups).value = chosen;
   });
 
   const meter = h("span", { class: "dirt-row dirt-context dirt-muted" });

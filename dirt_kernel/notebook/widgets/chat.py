@@ -94,8 +94,8 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
     async def _find_models(self) -> None:
         models = await self._bench.models_async()
         with self.hold_sync():
-            self._models = [{"name": model.name, "tools": model.tools} for model in models]
-            self._model_notes = models.notes  # that Ollama was started, or how to get a first model
+            self._models = [{"name": m.name, "tools": m.tools, "endpoint": m.endpoint} for m in models]
+            self._model_notes = models.notes  # that Ollama was started, or why an endpoint is missing
             self._problem = ""
 
     def _report(self, error: BaseException) -> None:

@@ -95,6 +95,8 @@ def parts_of(turn: Turn, asking: str | None) -> Iterator[tuple[str, Part]]:
                 yield f"call {call.id}", Card(call, _state(call, turn, asking))
     if turn.answer is not None:
         yield "end", turn.answer
+    elif turn.waiting:
+        yield "waiting", Notice(turn.waiting.text)
 
 
 def _state(call: ToolCall, turn: Turn, asking: str | None) -> str:

@@ -1,7 +1,11 @@
+import json
+
 import pytest
 
+from dirt_kernel.chat.backends import endpoints
 from tests.support import needs, toy_server
 from tests.support.fronts import write_config
+from tests.support.waiting import free_port
 
 
 @pytest.fixture
@@ -40,6 +44,15 @@ def test_each_fault_comes_with_its_fix(dirt, project, tmp_path, monkeypatch):
     assert "Install" in failed.pop("server absent")["fix"]
     assert "no licence" in failed.pop("server dying")["found"]
     assert not failed
+
+
+def test_an_endpoint_that_is_down_is_named(dirt, no_servers, scripted, project, monkeypatch):
+    monkeypatch.setattr(endpoints, "file_path", lambda: project / "mine.json")
+    places = {"up": f"http://{scripted.host}/v1", "down": f"http://127.0.0.1:{free_port()}/v1"}
+    endpoints.file_path().write_text(json.dumps(places))
+    run = dirt("--config", no_servers, "doctor")
+    assert "ok    endpoint up" in run.out
+    assert "FAIL  endpoint down" in run.out
 
 
 def test_a_missing_model_is_named(dirt, no_servers, scripted, monkeypatch):

@@ -30,6 +30,26 @@ def test_an_answer_streams_after_its_calls_and_shows_once(chat):
     assert "Waiting" not in cell.text
 
 
+def test_a_wait_and_a_thought_without_its_opening_tag_leave_no_stray_text(chat):
+    chat.run("from dirt_kernel.chat import silence\nsilence.FIRST_REPORT_SECONDS = 0.01")
+    chat.model.reply({"content": "Pondering.\n"}, {"content": "</think>Yes."}, delay=0.3)
+    cell = chat.run("answer = %mcp ask Really?")
+    chat.run("silence.FIRST_REPORT_SECONDS = 5")
+    assert any("silent for" in frame for frame in cell.frames)
+    assert "Waiting" not in cell.html
+    assert cell.html.index(">Thinking<") < cell.html.index("Pondering.") < cell.html.index("Yes.")
+    chat.model.reply({"content": "No."})
+    assert "Thinking" not in chat.run("answer = %mcp ask Sure?").html
+
+
+def test_a_model_at_a_named_endpoint_can_be_chosen(chat):
+    chat.run(f"%config ChatSettings.endpoints = {{'lab': 'http://{chat.model.host}/v1'}}")
+    assert "scripted:latest@lab" in chat.run("%mcp model @lab").text
+    chat.model.say("Yes.")
+    assert "scripted:latest@lab" in chat.run("%mcp ask --model scripted@lab Really?").text
+    chat.run("%config ChatSettings.model = None\n%config ChatSettings.endpoints = {}")
+
+
 def test_an_assigned_answer_still_shows(chat):
     chat.model.say("Yes.")
     assert "Yes." in chat.run("answer = %mcp ask Really?").text

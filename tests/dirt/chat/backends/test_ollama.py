@@ -72,3 +72,28 @@ def test_a_compatible_server_that_refuses_tools_gets_them_in_the_prompt(bench, s
     scripted.say("Hi.")
     assert bench.ask("Hi").text == "Hi."
     assert "call_mcp_tool" in scripted.requests[1]["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "XML syntax error on line 8: element <function> closed by </parameter>",
+        "expected element type <function> but have <parameter>",
+        "failed to parse JSON: unexpected end of JSON input",
+        "invalid tool call arguments",
+        "invalid character 'c' looking for beginning of value",
+    ],
+)
+def test_each_parsers_error_gets_another_try(bench, scripted, said):
+    scripted.fail(said)
+    scripted.say("Better.")
+    assert bench.ask("Well?").text == "Better."
+
+
+@pytest.mark.parametrize(("value", "sizes"), [("16384", [16384]), ("999999", [32768]), ("0", [4096, 8192])])
+def test_ollamas_own_variable_sets_the_context(bench, scripted, monkeypatch, value, sizes):
+    bench.model()
+    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", value)
+    scripted.say("Hi.")
+    bench.ask("Hi")
+    assert scripted.requests[0]["options"]["num_ctx"] in sizes

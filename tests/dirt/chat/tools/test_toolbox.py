@@ -42,6 +42,43 @@ def test_an_argument_is_coerced_where_nothing_is_lost(schema, written, meant):
     assert coerce({"Value": written}, self_contained({"properties": {"value": schema}})) == meant
 
 
+INTEGER = {"type": "integer"}
+
+
+def optional(depth):
+    inner = {"type": "object", "properties": {"a": optional(depth - 1)}} if depth else INTEGER
+    return {"anyOf": [{"allOf": [inner]}, {"type": "null"}]}
+
+
+def nested(value, depth):
+    return {"a": nested(value, depth - 1)} if depth else value
+
+
+@pytest.mark.parametrize(
+    ("schema", "written", "meant", "wrong"),
+    [
+        ({"$ref": "#/properties/other/anyOf/1"}, "5", 5, "x"),
+        ({"$ref": "#/definitions/List%3Ca~1b%3E"}, "5", 5, "x"),
+        ({"$ref": "#count"}, "5", 5, "x"),
+        (optional(12), nested("5", 12), nested(5, 12), nested("x", 12)),
+        ({"type": "array", "items": [{"type": "string"}, INTEGER]}, [1, "5"], ["1", 5], ["a", "x"]),
+        ({"type": "array", "prefixItems": [{"type": "string"}, INTEGER]}, [1, "5"], ["1", 5], ["a", "x"]),
+        ({**INTEGER, "minimum": 0, "exclusiveMinimum": True}, "1", 1, 0),
+        ({**INTEGER, "maximum": 5, "exclusiveMaximum": False}, "5", 5, 6),
+        ({"properties": {"a": {**INTEGER, "required": True}}}, {"a": "5"}, {"a": 5}, {}),
+        ({"anyOf": [INTEGER, {"type": "object", "properties": []}]}, {}, {}, "x"),
+    ],
+)
+def test_a_type_survives_each_form_of_schema(schema, written, meant, wrong):
+    properties = {"value": schema, "other": {"anyOf": [{"type": "null"}, INTEGER]}}
+    definitions = {"List<a/b>": INTEGER, "Count": {"id": "#count", **INTEGER}}
+    toolbox = Toolbox([Tool("s", "t", "", {"properties": properties, "definitions": definitions})])
+    assert "integer" in str(toolbox.functions()[0]["parameters"]["properties"]["value"])
+    attempt = toolbox.check(WrittenCall("t", {"value": written}))
+    assert (attempt.arguments, attempt.complaint) == ({"value": meant}, None)
+    assert toolbox.check(WrittenCall("t", {"value": wrong})).complaint
+
+
 def test_a_schema_that_refers_to_itself_stays_small():
     node = {"type": "object", "properties": {name: {"$ref": "#"} for name in "abcdefgh"}}
     assert str(for_model(self_contained(node))).count("object") <= MAX_NODES

@@ -7,7 +7,7 @@ import pytest
 
 from dirt_kernel import Conversation, DirtError
 
-FORMATS = Path(__file__).parents[2] / "formats"
+FORMATS = Path(__file__).parents[3] / "formats"
 CONVERSATION = FORMATS / "conversation-1.json"
 
 both_kinds = pytest.mark.parametrize("name", ["talk.json", "talk.md"])

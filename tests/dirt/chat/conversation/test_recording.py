@@ -15,7 +15,7 @@ from dirt_kernel.chat.conversation.recording import read_steps
 from dirt_kernel.errors import ModelError, ReplayError, UnknownNameError
 from dirt_kernel.files import write_text
 
-FORMATS = Path(__file__).parents[2] / "formats"
+FORMATS = Path(__file__).parents[3] / "formats"
 RECORDING = FORMATS / "recording-1.json"
 
 

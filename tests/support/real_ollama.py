@@ -14,9 +14,13 @@ from tests.support.waiting import free_port
 MODEL = "dirt-test"
 
 
+def manifest():
+    return Path(os.environ["OLLAMA_MODELS"], "manifests/registry.ollama.ai/library", MODEL, "latest")
+
+
 def require_model():
     program = needs.program("ollama")
-    if not Path(os.environ["OLLAMA_MODELS"], "manifests/registry.ollama.ai/library", MODEL).exists():
+    if not manifest().exists():
         needs.unavailable(f"the model {MODEL} is not installed; .ci/install-model builds it")
     return program
 

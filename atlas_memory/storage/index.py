@@ -198,14 +198,11 @@ def relation_of(
 
 
 def _standing(entity: Entity) -> int:
+    """Which namesake wins: Python, then other languages' definitions, then the rest."""
     if entity.type in NO_CODE:
         return 0
-    if (
-        not entity.path
-        or language_of(entity.path) is PYTHON
-        or not (language_of(entity.path) or entity.type == "file")
-    ):
-        return _PYTHON  # Of the files with no suffix, only Python's have definitions.
+    if language_of(entity.path or "") in (PYTHON, None):  # or an outside module, or a script with no suffix
+        return _PYTHON
     return int(entity.type != "file")
 
 

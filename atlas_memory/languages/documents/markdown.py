@@ -73,5 +73,5 @@ def _block(lines: list[str], start: int, fence: str, number: int, found: Documen
 def _add_quotes(number: int, line: str, found: Document) -> None:
     if "`" in line:
         for span in _SPAN.finditer(line):
-            found.add_span(number, span[1], span[3])
+            found.add_span(number, span[1], span[3], span)
     found.quotes += [Quote(number, "link", target) for target in _LINK.findall(line)]

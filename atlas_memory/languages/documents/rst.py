@@ -20,7 +20,7 @@ def parse(lines: list[str]) -> Document:
             continue
         found.add_directive(number, line)
         for span in _SPAN.finditer(line) if "`" in line else ():
-            found.add_span(number, span[2], span[1] or span[3])
+            found.add_span(number, span[2], span[1] or span[3], span)
         below = lines[position].rstrip() if position < len(lines) else ""
         has_overline = number > 1 and lines[number - 2].rstrip() == below
         has_overline = has_overline and (number == 2 or not lines[number - 3].strip())

@@ -16,8 +16,11 @@ from atlas_memory.model.mentions import Name
 
 MAX_TITLE_LENGTH = 100
 MAX_SUMMARY_LENGTH = 400
-CODE_ROLES = re.compile(r"(py:)?(func|meth|class|obj|attr|data|exc|mod|const|any|deco)")
+_CODE_ROLES = re.compile(r"(py:)?(func|meth|class|obj|attr|data|exc|mod|const|any|deco)")
 _CALL = re.compile(rf"[@~]?({naming.DOTTED})(\(.*\))?")
+_PARAMETER = r"(?:arg(?:ument)?|param(?:eter)?|kwarg|keyword|option)s?\b"
+_AFTER_PARAMETER = re.compile(rf"(?:,? (?:and |or )?`+\w+`+){{0,5}} {_PARAMETER}")
+_BEFORE_PARAMETER = re.compile(rf"\b{_PARAMETER} (?:`+\w+`+,? (?:and |or )?)*$")
 _DIRECTIVE = re.compile(
     r"\s*(?:\.\. +|[`:]{3,}\{)(?:(?P<file>(?:literal)?include)"
     r"|auto(?:function|class|module|method|data|exception))"
@@ -52,12 +55,20 @@ class Document:
                 Quote(number, "link" if found["file"] else "role", found["name"] or found["mkdocs"])
             )
 
-    def add_span(self, number: int, role: str | None, text: str) -> None:
-        if role and CODE_ROLES.fullmatch(role):
+    def add_span(self, number: int, role: str | None, text: str, place: re.Match[str]) -> None:
+        if role and _CODE_ROLES.fullmatch(role):
             target = text.removesuffix(">").rpartition("<")[2]  # `title <target>`
             self.quotes.append(Quote(number, "role", target.lstrip("~.!")))
-        elif role in (None, "file", "code", "download"):
+        elif role in (None, "file", "code", "download") and not _is_parameter(text, place):
             self.quotes.append(Quote(number, "span", text.strip()))
+
+
+def _is_parameter(text: str, place: re.Match[str]) -> bool:
+    """Whether the words beside a span say so, as in "the `depth` argument"."""
+    if not (text.isidentifier() and text.islower()):
+        return False
+    before = place.string[max(place.start() - 80, 0) : place.start()]
+    return bool(_AFTER_PARAMETER.match(place.string, place.end()) or _BEFORE_PARAMETER.search(before))
 
 
 def add(document: Document, found: Outline, first: int, last: int, taken: Container[str] = ()) -> None:

@@ -77,7 +77,7 @@ class Commands:
             line += token[0].endswith("\n")
 
     def _run_by(self, words: list[Word], folders: list[str]) -> Iterator[tuple[int, list[Name]]]:
-        is_running = takes_modules = False
+        is_running = takes_modules = has_script = False
         is_first, before = True, ""
         for line, word in words:
             word = word.lstrip("!@") or word
@@ -90,7 +90,10 @@ class Commands:
             elif _RUNNER.fullmatch(value if is_first else word):
                 is_running, takes_modules = True, bool(_TAKES_MODULES.search(value))
             elif (is_running or (is_first and _is_program(word, before))) and (path := _source_path(value)):
-                yield line, naming.file_names(path, folders, anywhere=self._anywhere)
+                # A script may be run from anywhere, but its `config.yaml` is as likely the user's own.
+                anywhere = self._anywhere and not has_script
+                yield line, naming.file_names(path, folders, anywhere=anywhere)
+                has_script = True
                 is_running, takes_modules = True, takes_modules and not path.endswith(".py")
             elif before.endswith(("uvicorn", "gunicorn")):
                 yield line, naming.entry_point(word)

@@ -136,8 +136,8 @@ def _signature(key: str, node: Node) -> str:
 
 def _shown(node: Node) -> str:
     if node.value is not None:
-        is_copy = node.copies and node.copies.value is not None
-        return ((node.copies and is_copy and node.copies.value) or node.value)[: 2 * MAX_SIGNATURE_LENGTH]
+        value = (node.copies and node.copies.value) or node.value
+        return value[: 2 * MAX_SIGNATURE_LENGTH]
     items = ", ".join(
         f"{each.key}: {_shown(each)}" if each.key else _shown(each) for each in node.children[:MAX_ITEMS]
     )

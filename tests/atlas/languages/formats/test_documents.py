@@ -74,6 +74,9 @@ def test_a_code_span_names_what_only_one_thing_is_called(lab, uses):
         "`main`": None,  # there are two
         "`forward`": None,  # as likely a word
         "`batch_size`": None,  # as likely a parameter
+        "the `build` and `size` arguments": None,
+        "parameters `size` or `build`": None,
+        "`python absent.py a.yaml`": None,
         "`lr`": None,
         "`sample`": None,
         "`numpy.build`": None,

@@ -19,6 +19,13 @@ _PRIVATE = re.compile(
     )$""",
     re.VERBOSE,
 )
+# Each starts with a plain character, which makes it quick to look for.
+_HINTS = (
+    re.compile(r"""=(?<=[a-zA-Z \]]=) ?["'][^\s"']{6}"""),
+    re.compile(r""": (?<=["']: )["'][^\s"']{6}"""),
+    re.compile(r"""://[^\s/:@]*+:[^\s/@]++@"""),
+)
+_TELLING = re.compile(r"key|token|secret|passw|pwd|://|sk-|hf_|gh[pousr]_|akia|aiza|xox")
 
 
 def is_private(path: str) -> bool:
@@ -37,4 +44,25 @@ def masked(path: str, text: str) -> str:
         if end > position:
             pieces += text[position:start], re.sub(r"\S[^\r\n]*", MASK, text[max(start, position) : end])
             position = end
+    return "".join((*pieces, text[position:]))
+
+
+def masked_python(text: str) -> str:
+    """Like `masked`, for the lines that give a name to a literal. Doing all would slow a first index."""
+    lines: dict[int, int] = {}
+    for hint in _HINTS:
+        end = -1
+        for found in hint.finditer(text):
+            if found.start() > end:
+                start, end = (
+                    text.rfind("\n", 0, found.start()) + 1,
+                    text.find("\n", found.end()) % (len(text) + 1),
+                )
+                if _TELLING.search(text[start:end].lower()):
+                    lines[start] = end
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(lines.items()):
+        pieces += text[position:start], masked("a.py", text[start:end])
+        position = end
     return "".join((*pieces, text[position:]))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from atlas_memory.languages.base import Changes, Configuration, Extraction, Links, Source, State, Stored
 from atlas_memory.languages.python.source import read_source, size_problem
+from atlas_memory.languages.secrets import masked
 
 
 class Python:
@@ -16,7 +17,8 @@ class Python:
     def configure(self, name: str, files: Mapping[str, bytes]) -> Configuration:
         from atlas_memory.languages.python.configuration import configure
 
-        return configure(name, files)
+        settings, problems = configure(name, files)  # A problem may quote a line.
+        return Configuration(settings, {path: masked("", why) for path, why in problems.items()})
 
     def size_problem(self, path: str, size: int, max_bytes: int) -> str | None:
         return size_problem(path, size, max_bytes)

@@ -9,7 +9,7 @@ from typing import Any
 
 from atlas_memory.languages.base import Source, UnreadableError, over_limit
 from atlas_memory.languages.python.ipython import plain_python
-from atlas_memory.languages.secrets import masked
+from atlas_memory.languages.secrets import masked, masked_python
 
 MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024  # the whole file, outputs included
 
@@ -45,7 +45,7 @@ def _read_module(content: bytes) -> Source:
     if b"\0" in content:
         raise UnreadableError("the file is binary or UTF-16, which Python cannot run")
     try:
-        return Source(decode_source(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")))
+        return Source(masked_python(decode_source(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))))
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise UnreadableError(f"the file is not UTF-8 or in an encoding that it declares: {error}") from error
 
@@ -81,7 +81,7 @@ def _cells(content: bytes) -> tuple[dict[int, str], dict[int, str]]:
     code, markdown = {}, {}
     for number, cell in enumerate(notebook["cells"], 1):
         if cell["cell_type"] == "code":
-            code[number] = _clean("".join(cell["source"]))
+            code[number] = masked_python(_clean("".join(cell["source"])))
         elif cell["cell_type"] == "markdown":
             markdown[number] = _clean("".join(cell.get("source") or ""))
     return code, markdown

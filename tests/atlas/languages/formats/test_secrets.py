@@ -79,6 +79,13 @@ FILES = {
     "a.ipynb": json.dumps(
         {"nbformat": 4, "cells": [{"cell_type": "markdown", "source": f"Use `TOKEN={SECRET}`"}]}
     ),
+    "keys.py": f"""
+        API_KEY = "{SECRET}"
+        DATABASE = dict(url="postgres://me:{SECRET}@host", options={{"password": "{SECRET}"}})
+        def connect(hub="hf_{KEY}"):
+            environ["HF_TOKEN"] = '{SECRET}'
+    """,
+    "tox.ini": f"password = {SECRET}",
     ".env": f"A={SECRET}",
     "mcp_config.json": json.dumps({"a": SECRET}),
 }
@@ -87,7 +94,7 @@ FILES = {
 def test_no_secret_is_in_the_index_an_export_or_a_source(lab, project, tmp_path):
     atlas = lab(FILES)
     (project / "link.ini").symlink_to(".env")
-    assert list(atlas.status()["problems"]) == ["link.ini"]
+    assert list(atlas.status()["problems"]) == ["link.ini", "tox.ini"]
     assert [each.signature for each in atlas.search("last", limit=5)].count("last: kept") == 4
     atlas.export(tmp_path / "all.json")
     rows = atlas.search("", limit=500, include_source=True)

@@ -17,6 +17,7 @@ class Neighbours:
 
     def __init__(self, queries: Queries) -> None:
         self._queries = queries
+        self._added = queries.added()
         self._get = cache(queries.index.get)
         self._around = cache(self._read)
 
@@ -39,7 +40,8 @@ class Neighbours:
         return list(dict.fromkeys([*(entity.id for entity in self._queries.index.entities()), *self._data]))
 
     def _read(self, id: str, side: Side) -> list[tuple[str, Relation]]:
-        found = self._queries.relations(id, side) + references.relations(self._queries.index, id, side, None)
+        found = self._queries.relations(id, side, observed=self._added)
+        found += references.relations(self._queries.index, id, side, None)
         found += [each for each in self._traced_flows if id == (each.to_id if side == "in" else each.from_id)]
         unique = {each.id: each for each in reversed(found)}.values()  # of two alike, the first counts
         pairs = [(each.from_id if side == "in" else each.to_id, each) for each in reversed(unique)]
@@ -54,7 +56,7 @@ class Neighbours:
 
     @cached_property
     def _traced_flows(self) -> list[Relation]:
-        return [each for each in self._queries.memory.observed().relations if each.type in FLOWS]
+        return [each for each in self._added.relations if each.type in FLOWS]
 
     @cached_property
     def _user_counts(self) -> Counter[str]:

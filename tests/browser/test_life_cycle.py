@@ -76,3 +76,8 @@ def test_a_widget_sends_once_opens_code_and_says_when_it_is_dead(write, project,
     notebook.restart()
     expect(widget.get_by_role("status")).to_contain_text(f"Run cell [2], {made}, again")
     expect(widget.get_by_role("button", name="Count")).to_be_disabled()
+
+    again = notebook.run("from counter import Counter\nCounter()")
+    expect(again.get_by_role("button", name="Count")).to_be_enabled()
+    notebook.shut_down()
+    expect(again.get_by_role("status")).to_contain_text("Run cell [1]")

@@ -96,6 +96,9 @@ class Notebook:
     def restart(self):
         self.page.evaluate(f"{_PANEL}.sessionContext.restartKernel()")
 
+    def shut_down(self):
+        self.page.evaluate(f"{_PANEL}.sessionContext.shutdown()")
+
     @contextmanager
     def leaving_for(self, name):
         """The block opens the file of this name in another tab, which is then closed."""
@@ -167,11 +170,16 @@ class Lab:
 
 @contextmanager
 def running_lab(root, *, scale=1):
-    """JupyterLab on the folder `root`, with settings of its own, open in the Chromium on PATH."""
-    chromium = needs.program("chromium", "chromium-browser", "google-chrome")
+    """JupyterLab on the folder `root`, with settings of its own, open in a browser on PATH."""
+    if os.environ.get("TEST_BROWSER") == "firefox":  # a stock one, which Playwright drives by WebDriver BiDi
+        kind = "firefox"
+        options = {"executable_path": needs.program("firefox-esr", "firefox"), "channel": "moz-firefox"}
+    else:
+        kind, program = "chromium", needs.program("chromium", "chromium-browser", "google-chrome")
+        options = {"executable_path": program, "args": _CHROMIUM_FLAGS}
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with _server(root) as url, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_CHROMIUM_FLAGS)
+        browser = playwright[kind].launch(**options)
         page = browser.new_page(viewport={"width": 1280, "height": 1100}, device_scale_factor=scale)
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         yield Lab(page, root, url)

@@ -7,6 +7,7 @@ const CONFIDENCE_MEANINGS = {
   inferred: "likely",
   observed: "seen running",
 };
+const LABEL_RUN = 30; // pixels for which an edge runs straight, under its label
 export const RELATION_TYPES = ["calls", "imports", "extends", "implements", "uses", "reads", "writes", "depends_on"];
 
 export function part(tag, className, properties = {}, ...children) {
@@ -236,9 +237,12 @@ function wire({ type, confidence, line, sites }, from, to, vertical, twins, isIn
   const at = (a, b) => (vertical ? `${b} ${a}` : `${a} ${b}`);
   const [start, tip] = [from[along] + from[length], to[along] - 1];
   const [first, last] = [from, to].map((card) => card[across] + card[breadth] / 2 + 12 * twins);
-  const [end, half] = [tip - 6, (start + tip - 6) / 2];
-  const curve = `M${at(start, first)}C${at(half, first)} ${at(half, last)} ${at(end, last)}`;
-  const spot = vertical ? { x: last + 20, y: end - 4 } : { x: isInward ? start + 20 : tip - 23, y: (isInward ? first : last) - 3 };
+  const end = tip - 6;
+  const run = vertical ? 0 : LABEL_RUN;
+  const [leaves, arrives] = isInward ? [start + run, end] : [start, end - run];
+  const half = (leaves + arrives) / 2;
+  const curve = `M${at(start, first)}L${at(leaves, first)}C${at(half, first)} ${at(half, last)} ${at(arrives, last)}L${at(end, last)}`;
+  const spot = vertical ? { x: last + 20, y: end - 4 } : { x: (isInward ? start : arrives) + run / 2 + 1, y: (isInward ? first : last) - 3 };
   return shape(
     "g",
     { class: `atlas-${type}` },

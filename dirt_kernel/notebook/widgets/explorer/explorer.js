@@ -42,7 +42,7 @@ export default widget(({ model, root, send, signal }) => {
     onOpen: open,
     onClear: () => model.get("_details") && act("deselect"),
     onPick({ key, entity }) {
-      if (key.endsWith("/")) open(key, "files");
+      if (key !== entity && key.endsWith("/")) open(key, "files");
       else act("select", { entity, tab: "map" });
     },
   });

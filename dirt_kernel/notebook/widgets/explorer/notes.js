@@ -31,7 +31,7 @@ export function notesSection(model, { act, finder }) {
     }
     const dismiss = (id) => button("Discard", () => (drafts.delete(id), drawDraft()));
     fill(orphans, gone.map((id) => banner("warning", `${naming({ id }).name} is gone. Your unsaved note: ${drafts.get(id)}`, dismiss(id))));
-    own.hidden = !entity();
+    own.hidden = !entity() || model.get("_details").type === "data"; // a data file takes no notes
     const draft = drafts.get(entity()) ?? "";
     if (box.input.value !== draft) box.reset(draft);
   }

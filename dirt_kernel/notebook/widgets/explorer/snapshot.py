@@ -6,12 +6,16 @@ from weakref import WeakKeyDictionary, proxy
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.export.overview import Framing, Overview, overview
+from atlas_memory.export.ranking import is_tour
 from atlas_memory.languages import is_notebook
+from atlas_memory.model import EntityType
 from atlas_memory.queries.graph import CodeGraph
 from atlas_memory.queries.neighbours import Neighbours
 
 if TYPE_CHECKING:
     from atlas_memory.queries.impact import Impact
+
+_KINDS_OF_CODE: tuple[EntityType, ...] = ("file", "class", "function")
 
 
 class Snapshot:
@@ -26,8 +30,10 @@ class Snapshot:
         self._impacts: dict[str | None, Impact] = {}
         index = atlas._queries.index
         # A project with no code still holds the notebook that asks.
-        self.has_code = bool(index.entities("function", 1) or index.entities("class", 1)) or any(
-            not is_notebook(file.id) for file in index.entities("file")
+        self.has_code = any(
+            not is_tour(each.id) and not (type == "file" and is_notebook(each.id))
+            for type in _KINDS_OF_CODE
+            for each in index.entities(type)
         )
 
     @cached_property

@@ -149,7 +149,7 @@ def test_the_map_is_regrouped_opened_marked_and_exported(write, explore):
     expect(widget.get_by_role("button", name="packages")).to_be_focused()
     widget.locator('circle[data-spot="shop/"]').click()
     expect(spots).to_have_text([re.compile(r"shop/\w+\.py")] * 3)
-    widget.locator('text[data-spot="shop/prices.py"]').press("Enter")
+    widget.get_by_role("button", name="prices.py", exact=True).press("Enter")
     expect_selected(widget, "prices.py")
     assert notebook.value("explorer.selected") == "shop/prices.py"
     press(widget, "Whole project")

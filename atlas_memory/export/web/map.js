@@ -124,7 +124,8 @@ export function projectMap({ onPick, onOpen, onClear }) {
 
   function press({ dataset }) {
     const island = islands.find(({ key }) => key === dataset.island);
-    if (dataset.spot) onPick(spots.get(dataset.spot));
+    const spot = spots.get(dataset.spot ?? (drawing.fold === "files" && dataset.island)); // an island of one file
+    if (spot) onPick(spot);
     else if (!island) onClear?.();
     else if (island.opens && onOpen) onOpen(island.key);
     else look({ x: island.x, y: island.y, zoom: Math.min(Math.max(drawing.bounds[3] / (2.4 * island.r), 1), MOST_ZOOM) });

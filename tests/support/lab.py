@@ -171,7 +171,8 @@ class Lab:
 @contextmanager
 def running_lab(root, *, scale=1):
     """JupyterLab on the folder `root`, with settings of its own, open in a browser on PATH."""
-    if os.environ.get("TEST_BROWSER") == "firefox":  # a stock one, which Playwright drives by WebDriver BiDi
+    # Firefox ESR 153 starts under Playwright 1.61, not 1.66, and gets a double click as two single ones.
+    if os.environ.get("TEST_BROWSER") == "firefox":
         kind = "firefox"
         options = {"executable_path": needs.program("firefox-esr", "firefox"), "channel": "moz-firefox"}
     else:

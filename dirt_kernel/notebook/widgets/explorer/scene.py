@@ -200,7 +200,7 @@ def _lane_cards(
 
 def _by_place(graph: Neighbours, nodes: Iterable[str]) -> dict[str, list[str]]:
     """At most MOST_FOLDS groups, by the first folder or file in which their paths differ."""
-    path_of = {node: graph.entity(node).path for node in nodes}
+    path_of = {node: (graph.entity(node).path or "").lstrip("/") for node in nodes}  # data may lie anywhere
     inside = [path for path in path_of.values() if path]
     shared = len(commonpath(inside)) + 1 if inside else 0
     groups: defaultdict[str, list[str]] = defaultdict(list)

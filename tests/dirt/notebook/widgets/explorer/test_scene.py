@@ -77,6 +77,13 @@ def test_a_folds_edge_is_no_surer_than_its_least_sure_relation():
     assert [sureness[fold.key] for fold in folds(scene).values()] == ["inferred", "resolved", "resolved"]
 
 
+def test_data_files_fold_whether_their_paths_are_absolute_or_not():
+    graph = neighbours_of(
+        *(f"m.py::f reads {start}{n}.csv" for start in ("/data/", "out/") for n in range(10))
+    )
+    assert sum(fold.count for fold in folds(neighbourhood(graph, "m.py::f", Lens())).values()) == 13
+
+
 def test_a_fold_opens_a_page_at_a_time():
     key = folds(neighbourhood(HUB, "hub.py::hub", Lens()))["in app/big"].key
     once, twice = (neighbourhood(HUB, "hub.py::hub", Lens(unfolded={key: clicks})) for clicks in (1, 2))

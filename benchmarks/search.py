@@ -2,10 +2,10 @@
 
 The score is MRR@10: the mean of 1 / rank of the first right answer, or 0 if none is among the first ten.
 Each file in data/search has model-labelled queries for one wheel: a query, a tab, and the ids that answer
-it, each checked to exist. The ranking is tuned on all but scikit-learn, which is held out: its
-queries were written before any tuning, and are scored only once a design is chosen. Its misses are not shown.
+it, each checked to exist. scikit-learn and django-sampled are held out: they are scored only once a
+design is chosen, and their misses are not shown. The latter asks for functions that were drawn at random.
 
-Scores on the tuning sets flatter the ranking. Quote the held-out one for queries that it has not seen.
+Scores on the tuning sets flatter the ranking. Quote the held-out ones for queries that it has not seen.
 
 Three baselines run beside Atlas, over the split name, path and docstring of each function and class:
 FTS5's BM25 with its Porter stemmer, the cosine of the same model's embeddings, and those two fused by
@@ -15,6 +15,7 @@ what is indexed, delete the `.atlas` folder beside each wheel in the benchmarks'
 
 import argparse
 import random
+import shutil
 import sqlite3
 import statistics
 from collections.abc import Callable
@@ -27,7 +28,7 @@ from atlas_memory import Atlas
 from atlas_memory.model import SearchMode
 from atlas_memory.search.providers import choose_provider
 from atlas_memory.search.words import parts
-from benchmarks.common import CACHE, corpus, report
+from benchmarks.common import CACHE, corpus, report, unpack_source
 
 DATA = Path(__file__).parent / "data" / "search"
 WHEELS = {
@@ -37,9 +38,9 @@ WHEELS = {
     "networkx": "3.5",
     "pytest": "8.4.2",
     "scikit-learn": "1.7.2",
+    "django-sampled": "5.2",
 }
-HELD_OUT = "scikit-learn"
-GOALS = {("flask", "keyword"): ".75", ("flask", "hybrid"): ".82", (HELD_OUT, "hybrid"): ".60"}
+HELD_OUT = ("scikit-learn", "django-sampled")
 MODES = ("keyword", "semantic", "hybrid", "plain-bm25", "plain-embeddings", "plain-fusion")
 CUTOFF = 10
 LONG_QUERY_WORDS = 300
@@ -145,13 +146,30 @@ def plain_fusion(atlas: Atlas) -> Search:
     return search
 
 
-def measure(name: str, modes: list[str], show_misses: bool) -> None:
+def with_docs(requirement: str) -> Path:
+    """A copy of the wheel, with the docs of its source distribution beside the code."""
+    root = CACHE / f"{requirement.replace('==', '-')}-with-docs"
+    if not root.exists():
+        with TemporaryDirectory() as scratch:
+            top = unpack_source(requirement, Path(scratch))
+            shutil.copytree(corpus(requirement), root, ignore=shutil.ignore_patterns("chroma"))
+            for folder in top.glob("doc*"):
+                shutil.copytree(folder, root / folder.name)
+        for page in root.glob("docs/**/*.txt"):  # Django's, which are reStructuredText
+            page.rename(page.with_suffix(".rst"))
+    return root
+
+
+def measure(name: str, modes: list[str], show_misses: bool, fetch: Callable[[str], Path]) -> None:
     queries = read_queries(name)
     baselines = {"plain-bm25": plain_bm25, "plain-embeddings": plain_embeddings, "plain-fusion": plain_fusion}
     # With a fresh memory, so that no earlier use helps.
     with (
         TemporaryDirectory() as scratch,
-        Atlas(corpus(f"{name}=={WHEELS[name]}"), memory_db_path=Path(scratch, "memory.db")) as atlas,
+        Atlas(
+            fetch(f"{name.removesuffix('-sampled')}=={WHEELS[name]}"),
+            memory_db_path=Path(scratch, "memory.db"),
+        ) as atlas,
     ):
         atlas.index()
         if unknown := set().union(*queries.values()) - {
@@ -161,7 +179,7 @@ def measure(name: str, modes: list[str], show_misses: bool) -> None:
         for mode in modes:
             search = cache(baselines[mode](atlas) if mode in baselines else atlas_search(atlas, mode))
             score = mean_reciprocal_rank(queries, search)
-            report(f"MRR@10, {name}, {mode}", f"{score:.3f}", GOALS.get((name, mode), ""))
+            report(f"MRR@10, {name}, {mode}", f"{score:.3f}")
             for query, right in queries.items():
                 if show_misses and (rank := reciprocal_rank(search(query), right)) < 1:
                     print(f"    {rank:.2f} {query!r} wants {min(right)}, got {' '.join(search(query)[:3])}")
@@ -172,9 +190,15 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=WHEELS, default=list(WHEELS))
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
     parser.add_argument("--misses", action="store_true", help="list queries whose first answer is wrong")
+    parser.add_argument("--docs", action="store_true", help="index each project's docs too")
     arguments = parser.parse_args()
     for name in arguments.sets:
-        measure(name, arguments.modes, arguments.misses and name != HELD_OUT)
+        measure(
+            name,
+            arguments.modes,
+            arguments.misses and name not in HELD_OUT,
+            with_docs if arguments.docs else corpus,
+        )
 
 
 if __name__ == "__main__":

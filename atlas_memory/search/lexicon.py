@@ -16,6 +16,13 @@ ASKING_WORDS = frozenset(
     works""".split()  # noqa: SIM905
 )
 
+# Words of a spoken question that say nothing of its subject: "which bit does that, and who else needs it?"
+SPOKEN_WORDS = frozenset(
+    """actually again also anything anywhere bit call else exactly function happens hello hey hi just know
+    need needs one part piece really somewhere still stuff tell thank thanks thing use want whats
+    wheres""".split()  # noqa: SIM905
+)
+
 TYPE_WORDS = {word: type for type, kind in ENTITY_KINDS.items() for word in kind.words}
 
 # A query with one of these asks for supporting code, which is then not marked down.
@@ -28,6 +35,7 @@ _SYNONYMS = """
     build create make generate construct new
     cache memoize remember
     check verify validate ensure
+    checkpoint ckpt
     clear reset flush clean
     combine merge join
     command cmd
@@ -75,4 +83,20 @@ SYNONYMS = {
     stem(word): [stem(other) for other in line.split() if other != word]
     for line in _SYNONYMS.splitlines()
     for word in line.split()
+}
+
+# What research code calls a phrase.
+SHORTHANDS = {
+    ("learning", "rate"): ("lr",),
+    ("weight", "decay"): ("wd",),
+    ("batch", "size"): ("bs", "bsz"),
+    ("standard", "deviation"): ("std", "sd"),
+    ("confidence", "interval"): ("ci",),
+    ("cross", "validation"): ("cv",),
+    ("data", "frame"): ("df",),
+    ("ground", "truth"): ("gt",),
+    ("moving", "average"): ("ema",),
+    ("mixed", "precision"): ("amp", "fp16"),
+    ("squared", "error"): ("mse",),
+    ("random", "number"): ("rng",),
 }

@@ -117,6 +117,10 @@ class Postings:
         found[self.find([lookup]).key] = True
         return found
 
+    def having_all(self, lookups: Sequence[str]) -> list[int]:
+        """The keys of the documents that match each of them. None for no lookup."""
+        return np.flatnonzero(np.all([*map(self.having, lookups)], axis=0)).tolist() if lookups else []
+
     def frequency(self, lookup: str) -> int:
         """How many documents match."""
         numbers = self._numbers_of(lookup)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from atlas_memory.languages import PYTHON, SUFFIX_PATTERN, language_of
 from atlas_memory.model import EntityType
-from atlas_memory.search.lexicon import ASKING_WORDS, STOP_WORDS, SYNONYMS, TYPE_WORDS
+from atlas_memory.search.lexicon import ASKING_WORDS, SHORTHANDS, STOP_WORDS, SYNONYMS, TYPE_WORDS
 from atlas_memory.search.postings import Postings
 from atlas_memory.search.words import UNSPACED, parts, stem, whole_name, word_terms, words
 
@@ -96,11 +96,12 @@ def _query_terms(word: str) -> list[str]:
 
 
 def _compounds(postings: Postings, typed: list[str]) -> dict[str, set[str]]:
-    """Neighbours that the code writes as one word, such as `time zone` and `log in`, under each half."""
+    """Neighbours that the code writes as one word, as `time zone` or `learning rate`, under each half."""
     found: dict[str, set[str]] = {}
     for first, second in pairwise(part for word in typed for part in parts(word)):
-        whole = stem(first + second)
-        if len(first) > 2 and len(second) > 1 and postings.frequency(whole):
+        wholes = [first + second] if len(first) > 2 and len(second) > 1 else []
+        wholes += SHORTHANDS.get((first, second.removesuffix("s")), ())
+        for whole in filter(postings.frequency, map(stem, wholes)):
             for half in (first, second):
                 found.setdefault(stem(half), set()).add(whole)
     return found

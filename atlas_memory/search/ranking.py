@@ -52,8 +52,10 @@ MOST_USE = 20
 MOST_LINES = 200
 
 # With vectors, keyword score and similarity are each measured in standard deviations, and then added.
-KEYWORDS_BESIDE_MEANING = 0.65
-STANDING_IN_DEVIATIONS = 4.5  # what a factor of e in standing is worth
+KEYWORDS_BESIDE_MEANING = 0.6
+PHRASES_BESIDE_MEANING = 1.3
+OWNER_BESIDE_MEANING = 0.25
+STANDING_IN_DEVIATIONS = 4.2  # what a factor of e in standing is worth
 
 NOTE = len(FIELDS)  # a field that only ranking has
 
@@ -114,24 +116,27 @@ def by_keyword(
     return _ordered(query, candidates, relevance * _standings(query, candidates, use))
 
 
-def by_meaning(
-    query: Query,
+def meanings(own: Floats, of_owners: Floats) -> Floats:
+    """From each candidate's similarity to the query, and that of the class or function around it."""
+    return _deviations(own) + OWNER_BESIDE_MEANING * _deviations(of_owners)
+
+
+def with_words(
+    meaning: Floats,
     candidates: Sequence[Candidate],
     relevance: Floats,
-    use: Mapping[str, float],
-    similarities: Mapping[int, float],
+    phrases: Floats,
     noted: Collection[str],
-    *,
-    hybrid: bool,
+) -> Floats:
+    relevance = _deviations(relevance)
+    # A vector knows nothing of notes, so it has no vote against an entity whose notes fit the query.
+    meaning = np.where([each.id in noted for each in candidates], np.maximum(meaning, relevance), meaning)
+    return meaning + KEYWORDS_BESIDE_MEANING * relevance + PHRASES_BESIDE_MEANING * phrases
+
+
+def by_meaning(
+    query: Query, candidates: Sequence[Candidate], scores: Floats, use: Mapping[str, float]
 ) -> list[Candidate]:
-    """`similarities` is by passage digest. An entity whose code is gone has none."""
-    least = min(similarities.values(), default=0.0)
-    scores = _deviations(np.array([similarities.get(each.digest, least) for each in candidates]))
-    if hybrid:
-        relevance = _deviations(relevance)
-        # A vector knows nothing of notes, so it has no vote against an entity whose notes fit the query.
-        scores = np.where([each.id in noted for each in candidates], np.maximum(scores, relevance), scores)
-        scores += KEYWORDS_BESIDE_MEANING * relevance
     standings = STANDING_IN_DEVIATIONS * np.log(_standings(query, candidates, use))
     return _ordered(query, candidates, scores + standings)
 

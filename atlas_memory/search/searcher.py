@@ -1,5 +1,6 @@
 """One search, from its text to a page of entities: embed the query, find its matches, cut the page."""
 
+import difflib
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -9,15 +10,16 @@ from atlas_memory.errors import EmbeddingError
 from atlas_memory.model import Entity, EntityType, Page, Progress
 from atlas_memory.model.arguments import MAX_QUERY_CHARACTERS, page
 from atlas_memory.model.kinds import RankedMode
+from atlas_memory.search.clues import passages
 from atlas_memory.search.providers import choose_provider
 from atlas_memory.search.semantic import SemanticIndex
+from atlas_memory.search.words import terms, whole_name
 from atlas_memory.storage import places
 from atlas_memory.storage.index import Index
 
 if TYPE_CHECKING:
     from atlas_memory.search.matches import Matcher
 
-EMBEDDED_CHARACTERS = 1000  # of a query. Some services refuse a text that is too long for their model
 MAX_NEIGHBOURS = 1000
 
 
@@ -70,7 +72,7 @@ class Searcher:
         elif mode != "keyword" and self._semantic:
             count = min(max(self._matcher.MEANING_POOL, offset + limit + 1), MAX_NEIGHBOURS)
             try:
-                neighbours = self._semantic.nearest(text[:EMBEDDED_CHARACTERS], entity_type, count)
+                neighbours = self._semantic.nearest(passages(text), entity_type, count)
             except EmbeddingError as error:
                 notices.append(f"These results are by keyword only. {error}")
 
@@ -83,6 +85,32 @@ class Searcher:
             entities = self._index.by_keys(each for each in shown if isinstance(each, int))
         rows = [entities[each] if isinstance(each, int) else each for each in shown]
         return Page(rows, max(0, len(found) - offset - limit), notices)
+
+    def best_fits(self, question: str, count: int) -> list[tuple[Entity, float]]:
+        """The best matches, each with about the share of the question that it accounts for."""
+        mode: RankedMode = "hybrid" if self._semantic and self._semantic.is_ready else "keyword"
+        found = [
+            each for each in self.search(question, mode=mode, limit=count) if each.path and question.strip()
+        ]
+        with self._index.reading() as connection:
+            return list(
+                zip(found, self._matcher.fits(connection, question, [e.id for e in found]), strict=True)
+            )
+
+    def files_with(self, name: str) -> list[str]:
+        """Files in which a definition has all the words of a name, and so may spell it."""
+        with self._index.reading() as connection:
+            keys = self._matcher.postings(connection).having_all(terms(name).split())
+            paths = dict.fromkeys(each.path for each in self._index.by_keys(keys).values())
+        return list(filter(None, paths))
+
+    def named_like(self, name: str, likeness: float) -> list[Entity]:
+        """The entities whose name is nearest to a misspelt one."""
+        wanted = whole_name(name)
+        with self._index.reading() as connection:
+            code = self._matcher.postings(connection)
+            close = difflib.get_close_matches(wanted, code.terms_starting(wanted[:2]), 1, likeness)
+            return sorted(self._index.by_keys(code.having_all(close)).values(), key=lambda each: each.id)
 
     def embed(self, on_progress: Progress | None = None) -> None:
         """Block until every entity has its vector, or raise EmbeddingError. With no provider, do nothing."""

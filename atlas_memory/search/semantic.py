@@ -75,8 +75,11 @@ class SemanticIndex:
         self._idle_timer: threading.Timer | None = None
         self._failure: tuple[float, str] | None = None  # when, and why
 
-    def nearest(self, text: str, type: EntityType | None, count: int) -> Neighbours:
-        """Raises EmbeddingError, with the reason, when it cannot answer soon."""
+    def nearest(self, texts: list[str], type: EntityType | None, count: int) -> Neighbours:
+        """Those nearest to the passages of a query, of which the first count most.
+
+        Raises EmbeddingError, with the reason, when it cannot answer soon.
+        """
         if not self._nearby.current:
             worker = self.update_in_background()
             done, total = self._progress()
@@ -91,7 +94,7 @@ class SemanticIndex:
         if reason := self._recent_failure():
             raise EmbeddingError(reason)
         try:
-            neighbours = _within(WAIT_SECONDS, lambda: self._nearest(text, type, count))
+            neighbours = _within(WAIT_SECONDS, lambda: self._nearest(texts, type, count))
         except BusyError:
             raise
         except EmbeddingError as error:
@@ -99,6 +102,11 @@ class SemanticIndex:
             raise
         self._failure = None
         return neighbours
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether this process has its vectors at hand, so that a search sets off no embedding."""
+        return self._nearby.current
 
     def update(self, on_progress: Progress | None = None) -> None:
         """Embed what has no vector and bring Chroma up to date, or wait while another process does."""
@@ -194,9 +202,9 @@ class SemanticIndex:
                     yield "embedding", total - len(missing), total
             self._started.set()  # another process may be the one that embeds
 
-    def _nearest(self, text: str, type: EntityType | None, count: int) -> Neighbours:
+    def _nearest(self, texts: list[str], type: EntityType | None, count: int) -> Neighbours:
         self._postpone_unloading()
-        [vector] = self._embed([text], query=True)
+        vector = _mean(self._embed(texts, query=True))
         digests = self._nearby.nearest(vector, type, count)
         if digests is None:
             self.update_in_background()
@@ -234,6 +242,13 @@ class SemanticIndex:
     def _unload(self) -> None:
         self._provider.unload()
         self._nearby.close()
+
+
+def _mean(vectors: list[bytes]) -> bytes:
+    import numpy as np
+
+    total = np.sum([np.frombuffer(each, np.float32) / place for place, each in enumerate(vectors, 1)], axis=0)
+    return bytes((total / (np.linalg.norm(total) or 1)).astype(np.float32).tobytes())
 
 
 def _within(seconds: float, action: Callable[[], Result]) -> Result:

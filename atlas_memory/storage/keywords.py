@@ -126,6 +126,12 @@ def keys_of(connection: sqlite3.Connection, ids: Iterable[str]) -> dict[str, int
     return dict(connection.execute(query, (json.dumps(list(ids)),)))
 
 
+def texts(connection: sqlite3.Connection, keys: Iterable[int]) -> dict[int, str]:
+    """The terms of each entity's own source, in its order."""
+    query = "SELECT key, text FROM keywords WHERE key IN (SELECT value FROM json_each(?))"
+    return dict(connection.execute(query, (json.dumps(list(keys)),)))
+
+
 def candidates(connection: sqlite3.Connection, keys: Iterable[int]) -> list[Candidate]:
     query = """
         SELECT key, id, entities.name, type, path IS NULL, coalesce(line_end - line_start + 1, 0),

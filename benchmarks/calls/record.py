@@ -18,7 +18,6 @@ Calls from C leave no frame, so they count as direct. Only the research projects
 
 import argparse
 import contextlib
-import shutil
 import subprocess
 import tempfile
 import venv
@@ -28,6 +27,7 @@ from pathlib import Path
 from atlas_memory.languages.python.tracing.tracer import ObservedCall, trace_command
 from benchmarks.calls.outline import Outline, names_in, path_of, spelling
 from benchmarks.calls.projects import DATA, PROJECTS, Project, TracedPair
+from benchmarks.common import unpack_source
 
 _CONSTRUCTORS = {"__init__", "__new__"}
 _NOT_OPERATORS = {*_CONSTRUCTORS, "__call__", "__del__", "__getattr__"}
@@ -36,16 +36,18 @@ _HOOKS = {
 }
 
 
-def record(project: Project, scratch: Path) -> list[TracedPair]:
+def install(project: Project, scratch: Path) -> tuple[Path, str]:
+    """The top of the unpacked source, and a Python that has it and what its tests need."""
     venv.create(scratch / "venv", with_pip=True, symlinks=True)
     python = str(scratch / "venv" / "bin" / "python")
+    top = unpack_source(project.requirement, scratch, python)
     pip = [python, "-m", "pip", "--quiet"]
-    download = ["download", "--no-deps", "--no-binary", project.name, "--dest", scratch]
-    subprocess.run([*pip, *download, project.requirement], check=True)
-    shutil.unpack_archive(next(scratch.glob("*.tar.gz")), scratch / "source", filter="data")
-    [top] = (scratch / "source").iterdir()
     subprocess.run([*pip, "install", "--editable", top, *project.needs.split()], check=True)
+    return top, python
 
+
+def record(project: Project, scratch: Path) -> list[TracedPair]:
+    top, python = install(project, scratch)
     outline = Outline(top / project.source_folder, project.package)
     return label(trace_suite(project, top, python), outline, project.source_folder)
 

@@ -68,7 +68,7 @@ class Atlas:
         self._queries = Queries(chosen, self._index, clock)
         self._memory = self._queries.memory
         self._freshness = Freshness(chosen, self._index, on_change=self._place_notes)
-        self._finder = Finder(self._queries, self._freshness._indexer.all_files)
+        self._finder = Finder(self._queries, self._freshness.all_files)
         self._closed = threading.Event()
         self.notes = Notes(self._memory, self._freshen)
 

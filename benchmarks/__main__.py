@@ -4,7 +4,8 @@ import compileall
 import subprocess
 import sys
 
-NAMES = "call_graph indexing atlas_server search startup servers rest explorer chat_widget chat"
+NAMES = """call_graph indexing atlas_server search bug_reports against_grep reach
+    startup servers rest explorer chat_widget chat"""
 
 for package in "atlas_memory", "dirt_kernel":
     compileall.compile_dir(package, quiet=1)  # or every start would pay for compiling

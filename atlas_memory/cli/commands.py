@@ -79,7 +79,7 @@ def _overview(atlas: Atlas, options: Namespace) -> None:
 
 def _impact(atlas: Atlas, options: Namespace) -> None:
     impact = atlas.impact(*options.targets)
-    answer(impact, "\n".join(impact.pytest) if options.pytest else impact.text(most=50), options.json)
+    answer(impact, "\n".join(impact.pytest) if options.pytest else impact.text(at_least=50), options.json)
     if options.pytest and not impact.pytest:
         remark("No test is known to reach the change.")
 

@@ -28,6 +28,7 @@ class Freshness:
             max_bytes=settings.max_file_bytes,
             workers=settings.atlas_workers,
         )
+        self.all_files = self._indexer.all_files
         self._background: BackgroundIndexing | None = None
 
     def refresh(self, on_progress: Progress | None = None) -> IndexReport:

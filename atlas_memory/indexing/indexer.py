@@ -72,6 +72,7 @@ class Indexer:
         self._workers = workers
         self._discovery = Discovery(root, max_bytes, package)
         self._lock = threading.Lock()
+        self._scanning = threading.Lock()  # apart, so that a text search does not wait for the resolver
         self._closed = False
         self._checked: tuple[Scan, int] | None = None  # a scan, and the generation that matched it
         self._stats: dict[str, int] = {}
@@ -88,7 +89,7 @@ class Indexer:
 
     def all_files(self) -> list[str]:
         """The sorted paths of the files of any kind that are not ignored, private or outputs."""
-        with self._lock:
+        with self._scanning:
             return self._discovery.all_files()
 
     def close(self) -> None:
@@ -96,9 +97,13 @@ class Indexer:
         self._closed = True
         self._discovery.close()
 
+    def _scan(self) -> Scan:
+        with self._scanning:
+            return self._discovery.scan()
+
     def _refresh(self, on_progress: Progress | None) -> int:
         self._index.reopen_if_replaced()
-        scan = self._discovery.scan()
+        scan = self._scan()
         generation = self._index.generation
         if self._checked and self._checked[0] is scan and self._checked[1] == generation:
             return 0
@@ -114,7 +119,7 @@ class Indexer:
         with self._turn_to_write():
             self._index.reopen_if_replaced()
             if self._index.generation != generation:  # Another process had its turn first.
-                scan = self._discovery.scan()
+                scan = self._scan()
                 if self._is_current(scan):
                     return 0
             with self._index.writing() if self._index.complete else nullcontext():

@@ -24,7 +24,7 @@ class TraceReport:
 
 
 class Observed:
-    """The observed relations that hold for one state of the code."""
+    """Relations beside the index that hold for one state of the code, such as the traced ones."""
 
     def __init__(self, relations: Iterable[Relation] = (), revision: int | None = None) -> None:
         self.revision = revision
@@ -41,7 +41,7 @@ class Observed:
             for relation in self._at.get((entity_id, side), ()):
                 known = merged.setdefault(relation.id, relation)
                 if known.confidence == "inferred":
-                    merged[relation.id] = replace(known, confidence="observed")
+                    merged[relation.id] = replace(known, confidence=relation.confidence)
         return list(merged.values())
 
 

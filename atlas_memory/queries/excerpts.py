@@ -1,7 +1,7 @@
 """Reading code in parts: a range of lines, a window on a long function, the outline of a file or class."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ MAX_RANGE_CHARACTERS = 20_000
 OUTLINE_PAST_CHARACTERS = 1_500  # a shorter file or class is given whole
 FOLD_PAST_LINES = 3  # of a docstring
 
+_OUTLINE = "[Outline. Search for a part to read it.]"
 _RANGE = re.compile(
     r"`?(?P<path>\S(?:[^\n:]|:(?=[\\/]))*?)"
     r"(?:(?:,? | ?#)cell ?(?P<cell>\d{1,9}))?"
@@ -87,6 +88,12 @@ def window(entity: Entity, *, is_range: bool = False, fold: bool = False) -> str
     return "\n".join(shown)
 
 
+def without_docstring(entity: Entity) -> str:
+    lines = (entity.source or "").split("\n")
+    hidden = _docstring(lines) if entity.docstring else range(0)
+    return "\n".join(line for row, line in enumerate(lines) if row not in hidden)
+
+
 def outline(entity: Entity, in_file: Sequence[Entity]) -> str | None:
     """What a long file or class holds, a line each, in as much detail as fits. None for any other entity."""
     is_short = entity.source and len(entity.source) <= OUTLINE_PAST_CHARACTERS
@@ -103,7 +110,16 @@ def outline(entity: Entity, in_file: Sequence[Entity]) -> str | None:
     else:
         text = text[:WINDOW_CHARACTERS].rpartition("\n")[0]
         text += f"\n[{len(lines) - len(text.splitlines())} more.]"
-    return f"[Outline. Search for a part to read it.]\n{text}"
+    return f"{_OUTLINE}\n{text}"
+
+
+def cell_outline(cells: Mapping[int | None, Sequence[str]]) -> str:
+    """The start of each cell of a notebook."""
+    starts = (
+        f"cell {number}:1-{len(lines)} {shorten(next(filter(str.strip, lines), ''), 60)}"
+        for number, lines in cells.items()
+    )
+    return shorten("\n".join([_OUTLINE, *starts]), WINDOW_CHARACTERS)
 
 
 def _outline_line(member: Entity, holder: Entity, width: int) -> str:
@@ -111,12 +127,19 @@ def _outline_line(member: Entity, holder: Entity, width: int) -> str:
     return "  " * own.count(".") + heading(member, member.name, 0 if summary(member) else width, width)
 
 
+def _docstring(lines: list[str]) -> range:
+    """The rows of the first string in triple quotes that starts a line."""
+    for start, line in enumerate(lines):
+        if opening := _QUOTES.match(line):
+            closed = (
+                row for row in range(start, len(lines)) if lines[row].count(opening[1]) > (row == start)
+            )
+            return range(start, next(closed, start) + 1)
+    return range(0)
+
+
 def _docstring_rest(lines: list[str]) -> range:
-    """The rows of a long docstring after its first paragraph."""
-    opening = next(((row, found) for row, line in enumerate(lines) if (found := _QUOTES.match(line))), None)
-    if not opening or lines[opening[0]].count(opening[1][1]) > 1:
-        return range(0)
-    start, quotes = opening[0], opening[1][1]
-    end = next((row for row in range(start + 1, len(lines)) if quotes in lines[row]), start)
-    blank = next((row for row in range(start + 1, end) if not lines[row].strip()), end)
-    return range(blank, end) if end - blank > FOLD_PAST_LINES else range(0)
+    """The rows of a long docstring between its first paragraph and its closing quotes."""
+    rows = _docstring(lines)[:-1]
+    rest = range(next((row for row in rows if not lines[row].strip()), rows.stop), rows.stop)
+    return rest if len(rest) > FOLD_PAST_LINES else range(0)

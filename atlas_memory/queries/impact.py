@@ -58,7 +58,9 @@ class Impact:
             return [*self.notices, "Nothing has changed."]
         return self.notices if self.tests else [*self.notices, "No test is known to reach this."]
 
-    def text(self, most: int = MAX_LISTED) -> str:
+    def text(self, at_least: int = 0) -> str:
+        """A report that lists this many rows of each part, or a few more."""
+        most = max(at_least, MAX_LISTED)
         parts = {
             "Changed": [id + " (removed)" * (id in self.removed) for id in self.changed],
             "Reaches": [f"{each.id} > {each.route}" for each in self.code],
@@ -103,7 +105,7 @@ def _holds(holder: str, id: str) -> bool:
 def _former_users(usage: Usage, removed: str) -> Iterator[str]:
     """What still spells a removed name, in its file or in one that names that. No edge is left to it."""
     path = ids.path_of(removed)
-    module = ids.name_of(path.removesuffix(f"/{conventions.PACKAGE_FILE}")).partition(".")[0]
+    module = conventions.module_name(path)
     name = ids.name_of(removed) if ids.is_definition(removed) else module
     word, folder = re.compile(rf"\b{re.escape(name)}\b"), ids.name_of(ids.holder_of(path))
     for other in filter(conventions.is_python, list(usage.in_file)):

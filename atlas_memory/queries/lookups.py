@@ -1,5 +1,6 @@
 """Answers from the index and the memory as they stand. `Atlas` brings them up to date first."""
 
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,6 +28,7 @@ from atlas_memory.model import (
 from atlas_memory.model.arguments import check_choice, check_count
 from atlas_memory.model.kinds import RELATION_KINDS
 from atlas_memory.queries import lineage, mentions, references
+from atlas_memory.queries.bindings import calls_into_native
 from atlas_memory.queries.file_text import read_lines
 from atlas_memory.queries.graph import CodeGraph, build_graph
 from atlas_memory.storage import places
@@ -48,6 +50,7 @@ class Queries:
         self._searcher: Searcher | None = None
         self._lock = threading.Lock()
         self._stamps: tuple[int | None, dict[str, str]] = (None, {})  # and their generation
+        self._added: tuple[object, Observed] = (None, Observed())
 
     @property
     def searcher(self) -> "Searcher":
@@ -73,6 +76,16 @@ class Queries:
     def lines(self, path: str, *, mask: bool = True) -> dict[int | None, list[str]]:
         """Of any file, by cell."""
         return read_lines(self.settings.source_root, path, self.settings.max_file_bytes, mask=mask)
+
+    def is_written(self, name: str) -> bool:
+        """Whether any indexed file holds this as a whole word."""
+        word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+        cells = (
+            lines
+            for path in self.searcher.files_with(name)
+            for lines in self.lines(path, mask=False).values()
+        )
+        return any(name in line and word.search(line) for lines in cells for line in lines)
 
     def in_file(self, path: str) -> list[Entity]:
         with self.index.reading() as connection:
@@ -150,7 +163,11 @@ class Queries:
 
     def added(self) -> Observed:
         """The relations that the index does not hold: those that were traced, and calls into native code."""
-        return self.memory.observed()
+        key = (self.index.generation, traced := self.memory.observed())
+        if key != self._added[0]:
+            native = calls_into_native(self.index)
+            self._added = key, Observed([*native, *traced.relations]) if native else traced
+        return self._added[1]
 
     @collection_paused()
     def graph(self) -> CodeGraph:

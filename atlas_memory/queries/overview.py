@@ -1,7 +1,6 @@
 """What a project is, in a page: its parts, where it starts, its central code, and the notes on it."""
 
 import json
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from atlas_memory.languages.secrets import masked
 from atlas_memory.model import Entity, Observation, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.model.places import is_supporting, lines_of
+from atlas_memory.queries.centrality import centrality
 from atlas_memory.queries.rows import shorten, summary
 from atlas_memory.queries.usage import Usage
 
@@ -111,8 +111,7 @@ def _central(usage: Usage) -> list[Entity]:
                     used[top(id)].add(top(use.used))
 
     def weight(entity: Entity) -> float:
-        reach = (1 + len(users[entity.id])) * (1 + len(used[entity.id]))
-        return math.sqrt(reach) * math.log(2 + len(lines_of(entity))) ** 2
+        return centrality(len(users[entity.id]), len(used[entity.id]), len(lines_of(entity)))
 
     own = [
         each

@@ -41,11 +41,6 @@ def impact_of(queries: Queries, targets: Sequence[str]) -> impact.Impact:
     return impact.impact(usage, changed, live_notes(queries.memory))
 
 
-def targets_in(text: str) -> list[str]:
-    """As a model lists them."""
-    return [each for each in re.split(r"[,\s]+", text) if each]
-
-
 def _entity(queries: Queries, target: str) -> Entity | None:
     """None for a git range. A name that is both, as `main` may be, means the entity."""
     root = queries.settings.source_root

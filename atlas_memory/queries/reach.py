@@ -57,20 +57,34 @@ class Reach:
         usage, entity = self._usage, self._usage.entities.get(id)
         if entity and entity.type == "section":
             return
-        for use in usage.users.get(id, ()):
-            if use.type == "imports" and id not in self._imported and conventions.is_python(ids.path_of(id)):
-                continue
-            if use.type != "writes" and not (
-                use.type == "implements" and entity and entity.type == "function"
-            ):
+        uses = list(usage.users.get(id, ()))
+        if is_class := entity is not None and entity.type == "class":
+            uses += (
+                use for name in conventions.CONSTRUCTORS for use in usage.users.get(ids.member(id, name), ())
+            )
+        for use in filter(self._carries, uses):
+            user = use.user
+            # Only some method of it is affected, which runs for whoever has the object and not as it is made.
+            if is_class and id in self.guessed and not ids.is_definition(user):
+                user = usage.at(user, (None, use.line or 0))
+            if user == use.user:
                 self._note_import(use)
-                yield use.user, use.is_guess
+            yield user, use.is_guess
         if entity is None or entity.type == "file":
             readers = (use for use in self._flows if use.type == "reads" and may_be_same(use.used, id))
-            yield from ((use.user, use.is_guess) for use in readers)
+            yield from ((use.user, use.is_guess or use.used != id) for use in readers)
         if entity:
             yield from self._by_kind(entity)
             yield from self._written(entity)
+
+    def _carries(self, use: Use) -> bool:
+        """Whether a change to what is used passes on to its user."""
+        used, user = (self._usage.entities.get(id) for id in (use.used, use.user))
+        if user and user.type == "section":  # A document is out of date only if its own subject changed.
+            return self.via.get(use.used) is None
+        if use.type == "imports":
+            return use.used in self._imported or not conventions.is_python(ids.path_of(use.used))
+        return use.type != "writes" and not (use.type == "implements" and used and used.type == "function")
 
     def _note_import(self, use: Use) -> None:
         """Code at the top of a file runs for whoever imports it, unless it is for the file as a script."""
@@ -88,28 +102,28 @@ class Reach:
             for other in (package, *(path for path in usage.in_file if path.startswith(package))):
                 self._imported.add(other)
                 yield other, False
-        elif entity.type == "class":
-            for name in conventions.CONSTRUCTORS:
-                yield from ((use.user, use.is_guess) for use in usage.users.get(ids.member(id, name), ()))
-        if ENTITY_KINDS[entity.type].is_code:
-            with usage.index.reading() as connection:
-                yield from (
-                    (usage.at(*place), True) for place in references.unplaced(connection, entity.name)
-                )
+        with usage.index.reading() as connection:
+            unplaced = (
+                references.unplaced(connection, entity.name) if ENTITY_KINDS[entity.type].is_code else []
+            )
+        yield from ((usage.at(*place), True) for place in unplaced)
+        if holder and holder.type == "file":
+            yield from ((user, True) for user in usage.lookers.get(conventions.module_name(holder.id), ()))
         if entity.type in ("function", "variable") and holder and holder.type != "file":
             overridden = [use.used for use in usage.uses.get(id, ()) if use.type == "implements"]
             for base in overridden:
                 yield from ((use.user, True) for use in usage.users.get(base, ()) if use.type != "implements")
-            # What nothing is seen to call is called by something that has its object.
             if self._is_hidden(entity, holder):
                 yield holder.id, True
 
     def _is_hidden(self, entity: Entity, holder: Entity) -> bool:
+        """Whether callers are likely to be missing, so that whoever has its object may be one."""
         if conventions.is_test(entity, holder):
             return False
         if conventions.is_special(entity.name) or holder.type == "function":
             return True
-        return not any(use.type != "implements" for use in self._usage.users.get(entity.id, ()))
+        users = (use.user for use in self._usage.users.get(entity.id, ()) if use.type != "implements")
+        return all(conventions.is_test_code(ids.path_of(user)) for user in users)
 
     def _written(self, entity: Entity) -> Iterator[Step]:
         """The files that it writes, itself or by handing its values to a function that does."""
@@ -117,7 +131,7 @@ class Reach:
         waiting = [] if not self._flows or conventions.is_test_code(entity.path or "") else [entity.id]
         while waiting:
             for use in usage.uses.get(waiting.pop(), ()):
-                if use.type == "writes":
+                if use.type == "writes" and not conventions.is_python(use.used):
                     self.results[use.used] = None
                     yield use.used, use.is_guess
                 elif (

@@ -51,7 +51,7 @@ def entity_block(entity: Entity, *, in_full: bool = False, neighbours: Record | 
     about = shorten(summary(entity), WIDTH * (1 + in_full))
     if not ids.is_definition(entity.id):
         kind = "gone" if entity.gone else "outside module" if not entity.path else entity.type
-        first = f"{entity.line_start}-{entity.line_end} " if entity.source else ""
+        first = f"{entity.line_start}-{entity.line_end} " if entity.source and entity.line_start else ""
         head = f"{first}{'package' if ids.is_package(entity.id) else kind}"
         head += f": {about}" if about and not entity.source else ""
     elif entity.source:
@@ -88,8 +88,8 @@ def relation_block(relation: Relation, subject: str, line_at: LineAt) -> Block:
     sites = relation.sites
     quoted = sites[:MAX_SITES] if relation.type not in _SELF_EVIDENT else []
     texts = [shorten(line_at(path, *site).strip(), WIDTH) for site in quoted]
-    if relation.from_id == subject and relation.type == "depends_on":
-        return Block("", "")  # Its id says that.
+    if relation.type == "depends_on" and relation.to_id != subject:
+        return Block("", "")  # The ids say that.
     if relation.from_id == subject:
         file, target = ids.split(relation.to_id)
         places = f" at {shorten(','.join(_site(*site) for site in sites), WIDTH // 2)}" if quoted else ""
@@ -99,7 +99,7 @@ def relation_block(relation: Relation, subject: str, line_at: LineAt) -> Block:
     else:
         role, name = (
             "further",
-            f"{name} {kind.leaving} {ids.qualified_name_of(relation.to_id) or relation.to_id}",
+            f"{name} {kind.leaving} {ids.qualified_name_of(relation.to_id) or relation.to_id}".lstrip(),
         )
     lines = [_said(f"{_site(*sites[0]) if sites else ''} {name}{mark}".strip(), *texts[:1])]
     lines += [_said(f" {_site(*site)}", text) for site, text in zip(quoted[1:], texts[1:], strict=True)]

@@ -62,11 +62,9 @@ def _reached(usage: Usage, candidates: dict[str, Entity]) -> set[str]:
 def _spelled_names(usage: Usage) -> dict[str, set[str]]:
     """For each definition, the attributes, the names in strings and the unplaced calls in its own lines."""
     found: defaultdict[str, set[str]] = defaultdict(set)
-    for path in filter(conventions.is_python, list(usage.in_file)):
-        for cell, lines in usage.lines(path).items():
-            for number, line in enumerate(lines, 1):
-                if names := set(conventions.names_by_spelling(line)):
-                    found[usage.at(path, (cell, number))] |= names
+    for path, site, line in usage.code_lines():
+        if names := set(conventions.names_by_spelling(line)):
+            found[usage.at(path, site)] |= names
     with usage.index.reading() as connection:
         for name in {entity.name for entity in usage.entities.values()}:
             for path, site in references.unplaced(connection, name):
@@ -86,8 +84,10 @@ def _offered(usage: Usage, candidates: dict[str, Entity]) -> Iterator[str]:
             )
     for id, entity in candidates.items():
         path = ids.path_of(id)
-        module = ids.name_of(path).removesuffix(".py")
-        is_open = path.endswith(conventions.PACKAGE_FILE) or f"{module}.*" in exported
+        module = conventions.module_name(path)
+        is_open = (
+            path.endswith(conventions.PACKAGE_FILE) or f"{module}.*" in exported or module in usage.lookers
+        )
         if usage.holders.get(id) == path and (
             entity.name in exported or (is_open and conventions.is_public(entity.name))
         ):

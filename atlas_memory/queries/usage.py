@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from atlas_memory.garbage import collection_paused
 from atlas_memory.languages.base import Site
+from atlas_memory.languages.python import conventions
 from atlas_memory.model import Entity, Relation, RelationType, ids
 from atlas_memory.model.places import Holders
 from atlas_memory.queries import mentions
@@ -80,6 +81,21 @@ class Usage:
         return list(
             dict.fromkeys(each for subclass in self.subclasses(id) for each in self.lineage(subclass))
         )
+
+    def code_lines(self) -> Iterator[tuple[str, Site, str]]:
+        """The path, place and text of every line of Python."""
+        for path in filter(conventions.is_python, list(self.in_file)):
+            for cell, lines in self.lines(path).items():
+                yield from ((path, (cell, number), line) for number, line in enumerate(lines, 1))
+
+    @cached_property
+    def lookers(self) -> dict[str, list[str]]:
+        """By a module's last name, what takes its members by computed name, as `getattr(models, x)` does."""
+        found = defaultdict(list)
+        for path, site, line in self.code_lines():
+            for module in conventions.modules_looked_into(line) if "(" in line or "__" in line else ():
+                found[module].append(self.at(path, site))
+        return found
 
     def source(self, entity: Entity) -> list[str]:
         lines = self.lines(entity.path or "").get(entity.cell, [])

@@ -9,7 +9,7 @@ from itertools import count
 
 from atlas_memory.garbage import collection_paused
 from atlas_memory.memory.traces import Observed
-from atlas_memory.model import ids
+from atlas_memory.model import Relation, ids
 from atlas_memory.queries.rows import entity_record
 from atlas_memory.sandbox.runner import Table
 from atlas_memory.storage import relation_table
@@ -34,7 +34,8 @@ def relations_table(index: Index, observed: Observed) -> Table:
         for id in (each.from_id, each.to_id):  # it may have left the index since the script began
             places.setdefault(id, len(places))
         row = rows.setdefault(
-            each.id, (each.from_id, each.to_id, each.type, each.confidence, each.line, None, None)
+            each.id,
+            (each.from_id, each.to_id, each.type, each.confidence, each.line, each.cell, _more_sites(each)),
         )
         if row[3] == "inferred":
             rows[each.id] = (*row[:3], each.confidence, *row[4:])
@@ -52,6 +53,10 @@ def relations_table(index: Index, observed: Observed) -> Table:
         "entities": list(places),
         "names": list(map(ids.name_of, places)),
     }
+
+
+def _more_sites(relation: Relation) -> str | None:
+    return json.dumps(relation.sites[1:]) if relation.lines[1:] else None
 
 
 @collection_paused()

@@ -25,6 +25,9 @@ _PLAIN_BASES = re.compile(
 )
 # An attribute, or a string that holds just a name, as for `getattr`; one that ends in `_` may be a prefix.
 _ATTRIBUTE = re.compile(r"(?<=[\w)\]])\.([^\W\d]\w*)")
+_BY_COMPUTED_NAME = re.compile(
+    r"""\b(?:getattr|vars|getmembers)\((?:\w+\.)*+(\w+)(?!, ?["']\w+["'][,)])|\b(\w+)\.__dict__"""
+)
 _NAME_IN_STRING = re.compile(r"""["'](?:[\w.]+[.:])?([^\W\d]\w*)(?=["'{%])""")
 
 
@@ -122,6 +125,15 @@ def names_by_spelling(line: str) -> Iterator[str]:
     code = "" if line.lstrip().startswith("#") else line
     yield from _ATTRIBUTE.findall(code)
     yield from _NAME_IN_STRING.findall(code)
+
+
+def modules_looked_into(line: str) -> list[str]:
+    """The last names of the modules whose members a line takes by a name that it computes."""
+    return [name for found in _BY_COMPUTED_NAME.finditer(line) for name in found.groups() if name]
+
+
+def module_name(path: str) -> str:
+    return ids.name_of(path.removesuffix(f"/{PACKAGE_FILE}")).partition(".")[0]
 
 
 def imported_names(text: str) -> set[str]:

@@ -96,3 +96,8 @@ def test_results_and_the_notebooks_that_read_them_go_out_of_date(lab, write):
         ["notebooks/plot.ipynb"],
     )
     assert lab.impact("results/fit.csv").results == ["figures/*.png"]
+
+
+def test_a_test_that_takes_functions_by_computed_names_is_reached(lab, write):
+    write({"tests/test_all.py": "from lab import plot\ndef test_each(name):\n    getattr(plot, name)([])\n"})
+    assert "tests/test_all.py::test_each" in lab.impact("draw").tests

@@ -10,6 +10,7 @@ ALIVE = {
     "registered": {"a.py": "import click\n@click.command()\ndef f(): ...\n"},
     "in a table": {"a.py": "def f(): ...\nTABLE = {'x': f}\n"},
     "by its name": {"a.py": "class A:\n    def f(self): ...\ngetattr(A(), 'f')\n"},
+    "by a computed name": {"a.py": "def f(): ...\n", "b.py": "import a\ngetattr(a, input())\n"},
     "by a prefix": {"a.py": "class A:\n    def do_f(self): ...\ngetattr(A(), 'do_' + input())\n"},
     "a hook": {
         "a.py": "import x\nclass A(x.Base):\n    def on_start(self): ...\n    def __len__(self): ...\nA()"

@@ -4,6 +4,7 @@ import json
 import re
 
 from atlas_memory.server.tools import call
+from tests.support.atlases import notebook
 
 
 def test_a_name_gives_its_definition_alone(ask):
@@ -80,6 +81,14 @@ def test_a_long_function_is_read_to_its_end_in_windows(ask, write):
     assert "[The docstring goes on to line 33.]" in answer
     rest = ask(query=re.search(r"search for (\S+)]", answer)[1], include_source=True)
     assert re.findall(r"x(\d+)", answer + rest) == [str(number) for number in range(196)]
+
+
+def test_a_notebook_is_an_outline_of_its_cells(ask, write):
+    write({"run.ipynb": notebook("x = 1", "\nprint(x)\nx")})
+    assert ask(query="run.ipynb", include_source=True).splitlines()[3:5] == [
+        "cell 1:1-1 x = 1",
+        "cell 2:1-3 print(x)",
+    ]
 
 
 def test_a_long_class_or_file_is_an_outline(ask, write):

@@ -45,7 +45,9 @@ def read_files(reader: FileReader) -> None:
 
     found = [(call, step) for call in reader.file_calls if (step := _access(paths, call))]
     changes = [(call, term) for call in reader.file_calls if (term := _new_folder(paths, call))]
-    climbs = any(_climbs(each) for _, step in found for each in step.arguments)
+    # Hydra's own paths start at the file, wherever it is run from.
+    opened = (step for _, step in found if step.dotted != HYDRA and "config_path" not in step.keys)
+    climbs = any(_climbs(each) for step in opened for each in step.arguments)
     start = f"{ROOT}/{posixpath.dirname(file.id)}" if climbs or file.id.endswith(".ipynb") else ""
     for call, step in found:
         earlier = [term for change, term in changes[:MAX_FOLDER_CHANGES] if _precedes(change, call)]

@@ -1,15 +1,16 @@
 """How often a small model gets it right through Dirt's loop, beside a plain loop in the same run.
 
-    python -m benchmarks.chat [--set click|flask|requests] [--loop dirt|plain] [--model NAME] [--verbose]
+    python -m benchmarks.chat [--set seaborn|lmfit|zuko] [--loop dirt|plain] [--model NAME] [--verbose]
 
-It starts an Ollama of its own, which needs the model that `.ci/install-model` builds. Each question in
-`data/chat/` starts a new conversation; its row holds the calls that it needs and the names that the
-answer must hold. The questions are model-labelled, from the libraries' source. Those on Flask and
-Requests are for tuning, and click's are kept out of it.
+It starts an Ollama of its own, which needs the model that `.ci/install-model` builds. Each row in
+`data/chat/` has the kind of a question, its freely worded text, and the words that the answer must hold, with
+commas between alternatives. A follow-up continues the conversation, and any other question starts one. The
+questions are model-written, from the libraries' source. zuko's are kept out of tuning.
 
-A success is every expected name in the final answer, or no call where none is needed. A call is valid
-if the server ran it without an error. The plain loop has the same Atlas server, system prompt, context
-size and round limit; it hands the schemas to `ollama.chat` as they are, and each result back whole.
+A success is every expected word in the final answer, or for a general question an answer without a lookup.
+That passes an answer which also holds a false sentence: `--verbose` prints them all, to be read. The plain
+loop has the same Atlas server, system prompt, context size and round limit; it hands the schemas to
+`ollama.chat` as they are, and each result back whole.
 """
 
 import argparse
@@ -19,7 +20,8 @@ import re
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +33,7 @@ from dirt_kernel.config import ATLAS_SERVER
 from tests.support.real_ollama import MODEL, serving
 from tests.support.scripted_ollama import ScriptedOllama
 
-SETS = {"click": "click==8.3.0", "flask": "flask==3.1.2", "requests": "requests==2.32.5"}
+SETS = {"seaborn": "seaborn==0.13.2", "lmfit": "lmfit==1.3.4", "zuko": "zuko==1.4.1"}
 MOST_REPLY_TOKENS = 400  # for the plain loop, in which a rambling reply would otherwise take minutes
 ROUNDS_TIMED = 200
 
@@ -39,18 +41,19 @@ ROUNDS_TIMED = 200
 @dataclass
 class Outcome:
     text: str
-    calls: list[tuple[str, bool]]  # each as text, and whether it was valid
+    lookups: list[str]
+    doubts: Sequence[str] = ()
 
 
-def through_dirt(bench: Workbench, question: str) -> Outcome:
-    bench.clear()
+def through_dirt(bench: Workbench, question: str, _: list) -> Outcome:
     answer = bench.ask(question, run_unconfirmed=True)
+    brief = bench.conversation.turns[-1].brief
     return Outcome(
-        answer.text, [(str(c), bool(c.result and not c.result.is_error)) for c in answer.tool_calls]
+        answer.text, [*([brief.title] if brief else []), *map(str, answer.tool_calls)], answer.doubts
     )
 
 
-def through_plain_loop(bench: Workbench, question: str) -> Outcome:
+def through_plain_loop(bench: Workbench, question: str, messages: list) -> Outcome:
     client, model, calls = ollama.Client(), bench.model(), []
     tools = [
         {
@@ -59,10 +62,7 @@ def through_plain_loop(bench: Workbench, question: str) -> Outcome:
         }
         for t in bench.list_tools(ATLAS_SERVER)
     ]
-    messages = [
-        {"role": "system", "content": bench.settings.system_prompt},
-        {"role": "user", "content": question},
-    ]
+    messages.append({"role": "user", "content": question})
     options = {"num_ctx": model.context_size, "num_predict": MOST_REPLY_TOKENS}
     for _ in range(bench.settings.max_rounds):
         reply = client.chat(model.name, messages, tools=tools, options=options).message
@@ -70,52 +70,41 @@ def through_plain_loop(bench: Workbench, question: str) -> Outcome:
         for call in reply.tool_calls or ():
             name, arguments = call.function.name, call.function.arguments
             try:
-                result = bench.call(ATLAS_SERVER, name, arguments)
-                text, valid = result.text, not result.is_error
+                text = bench.call(ATLAS_SERVER, name, arguments).text
             except DirtError as error:
-                text, valid = str(error), False
-            calls.append((f"{name}({arguments})", valid))
+                text = str(error)
+            calls.append(f"{name}({arguments})")
             messages.append({"role": "tool", "tool_name": name, "content": text})
         if not reply.tool_calls:
             break
     return Outcome(reply.content or "", calls)
 
 
+def is_success(outcome: Outcome, expected: str) -> bool:
+    patterns = (rf"(?<!\w)({'|'.join(map(re.escape, group.split(',')))})(?!\w)" for group in expected.split())
+    return all(re.search(each, outcome.text) for each in patterns) if expected else not outcome.lookups
+
+
 def score(
-    name: str,
-    loop: Callable[[Workbench, str], Outcome],
-    bench: Workbench,
-    rows: list[list[str]],
-    verbose: bool,
+    name: str, loop: Callable[..., Outcome], bench: Workbench, rows: list[list[str]], verbose: bool
 ) -> int:
     """Report one loop's figures, and give its number of failures."""
-    passed: dict[str, list[bool]] = {"0": [], "1": [], "2": []}
-    validity, started = [], time.perf_counter()
-    for needed, question, *expected in rows:
+    failures, started = Counter(), time.perf_counter()
+    for kind, question, expected in rows:
+        if kind != "follow-up":
+            bench.clear()
+            messages = [{"role": "system", "content": bench.settings.system_prompt}]
         try:
-            outcome = loop(bench, question)
+            outcome = loop(bench, question, messages)
         except (DirtError, ollama.ResponseError) as error:
-            outcome = Outcome("", [(str(error), False)])
-        named = all(
-            re.search(rf"(?<!\w){re.escape(word)}(?!\w)", outcome.text) for word in " ".join(expected).split()
-        )
-        passed[needed].append(named if expected else not outcome.calls)
-        validity += [valid for _, valid in outcome.calls]
+            outcome = Outcome("", [str(error)])
+        failures[kind] += (has_failed := not is_success(outcome, expected))
         if verbose:
-            print(
-                "pass" if passed[needed][-1] else "FAIL",
-                question,
-                *outcome.calls,
-                repr(outcome.text),
-                sep="\n    ",
-                flush=True,
-            )
-    failures = sum(results.count(False) for results in passed.values())
-    parts = ", ".join(f"{results.count(False)} of {len(results)}" for results in passed.values())
-    report(f"{name}: failures (needing no call, one, two)", f"{failures} of {len(rows)} ({parts})")
-    report(f"{name}: valid calls", f"{sum(validity)} of {len(validity)}", "90%" if name == "dirt" else "")
+            told = [question, *outcome.lookups, repr(outcome.text), *outcome.doubts]
+            print("FAIL" if has_failed else "pass", *told, sep="\n    ", flush=True)
+    report(f"{name}: failures", f"{failures.total()} of {len(rows)}: {dict(failures)}")
     report(f"{name}: seconds a question", f"{(time.perf_counter() - started) / len(rows):.1f}")
-    return failures
+    return failures.total()
 
 
 def own_time(bench: Workbench) -> None:
@@ -131,7 +120,6 @@ def own_time(bench: Workbench) -> None:
     report(
         "Our own time a round, with the context full",
         f"{statistics.median(times) * 1000:.1f} ms",
-        "20 ms",
     )
 
 
@@ -139,7 +127,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--set", choices=SETS, default="click")
+    parser.add_argument("--set", choices=SETS, default="zuko")
     parser.add_argument("--loop", choices=["dirt", "plain", "none"], help="only this loop")
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--verbose", action="store_true")
@@ -157,7 +145,7 @@ def main() -> None:
             chosen = [name for name in loops if options.loop in (None, name)]
             failures = [score(name, loops[name], bench, rows, options.verbose) for name in chosen]
             if len(failures) == len(loops):
-                report("Failures, over the plain loop's", f"{failures[0] / failures[1]:.2f}", "0.5")
+                report("Failures, over the plain loop's", f"{failures[0] / failures[1]:.2f}")
             own_time(bench)
 
 

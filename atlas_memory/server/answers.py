@@ -9,6 +9,7 @@ from itertools import accumulate, takewhile
 from typing import Any
 
 from atlas_memory.atlas import Atlas
+from atlas_memory.languages import is_notebook
 from atlas_memory.memory.notes import live_notes
 from atlas_memory.model import Entity, Match, Observation, Page, Relation, ids
 from atlas_memory.queries import excerpts, rows, text
@@ -48,6 +49,8 @@ class Answers(ABC):
     def _excerpt(self, entity: Entity, query: str, *, fold: bool) -> Entity:
         """The entity, with an outline or a window in place of a long source."""
         is_range = excerpts.read_range(query) is not None
+        if is_notebook(entity.id) and not is_range:
+            return replace(entity, source=excerpts.cell_outline(self._queries.lines(entity.id)))
         has_outline = entity.type in ("file", "class") and not is_range
         outline = has_outline and excerpts.outline(entity, self._queries.in_file(entity.path or ""))
         source = outline or (entity.source and excerpts.window(entity, is_range=is_range, fold=fold))
@@ -78,8 +81,8 @@ class JsonAnswers(Answers):
         return self._rows(page, map(rows.match_record, page))
 
     def relations(self, page: Page[Relation], subject: Entity) -> list[str]:
-        page.notices += self._notes_on(subject)
-        return self._rows(page, map(rows.relation_record, page))
+        noted = Page(page, page.more, page.notices + self._notes_on(subject))
+        return self._rows(noted, map(rows.relation_record, page))
 
     def notes(self, page: Page[Observation]) -> list[str]:
         return self._rows(page, (rows.note_record(_cut_note(note)) for note in page))

@@ -1,21 +1,24 @@
 """The tools on the MCP SDK, and serving them on standard input and output."""
 
+import json
 from importlib.metadata import version
 from typing import Any
 
 import anyio
 import anyio.to_thread
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from atlas_memory.atlas import Atlas
 from atlas_memory.errors import AtlasError
 from atlas_memory.queries.rows import shorten
-from atlas_memory.server import tools
+from atlas_memory.server import resources, tools
 from atlas_memory.server.answers import MAX_REMARK_CHARACTERS
 from atlas_memory.server.definitions import INSTRUCTIONS, TOOLS
 
+FOR_MODEL = "dirt/for-model"  # in the first block's metadata: the answer in the format text
+JSON = "application/json"
 HOLD_SECONDS = 10  # how long a call waits for indexing; well within the minute after which clients give up
 
 
@@ -39,12 +42,35 @@ def build_server(atlas: Atlas) -> Server[Any]:
         _: ServerRequestContext[Any], request: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            blocks = await anyio.to_thread.run_sync(
-                tools.call, atlas, request.name, request.arguments or {}, abandon_on_cancel=True
+            blocks, for_model = await anyio.to_thread.run_sync(
+                tools.answer, atlas, request.name, request.arguments or {}, abandon_on_cancel=True
             )
         except AtlasError as error:
             return _result([shorten(str(error), MAX_REMARK_CHARACTERS)], is_error=True)
-        return _result(blocks, is_error=False)
+        return _result(blocks, for_model)
+
+    async def list_resources(_: ServerRequestContext[Any], __: object) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=[])
+
+    async def list_templates(_: ServerRequestContext[Any], __: object) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(
+            resource_templates=[
+                types.ResourceTemplate(name=name, uri_template=uri, description=description, mime_type=JSON)
+                for name, (uri, description) in resources.TEMPLATES.items()
+            ]
+        )
+
+    async def read_resource(
+        _: ServerRequestContext[Any], request: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        try:
+            found = await anyio.to_thread.run_sync(resources.read, atlas, request.uri, abandon_on_cancel=True)
+        except AtlasError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        address = request.uri.partition("?")[0]
+        return types.ReadResourceResult(
+            contents=[types.TextResourceContents(uri=address, text=json.dumps(found), mime_type=JSON)]
+        )
 
     return Server(
         "atlas-memory",
@@ -52,6 +78,9 @@ def build_server(atlas: Atlas) -> Server[Any]:
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
     )
 
 
@@ -67,7 +96,9 @@ def serve_stdio(atlas: Atlas) -> None:
     anyio.run(serve)
 
 
-def _result(blocks: list[str], *, is_error: bool) -> types.CallToolResult:
+def _result(blocks: list[str], for_model: str = "", *, is_error: bool = False) -> types.CallToolResult:
     # A script or a file name can hold half a character, which UTF-8 cannot.
-    texts = [block.encode(errors="replace").decode() for block in blocks]
-    return types.CallToolResult(content=[types.TextContent(text=text) for text in texts], is_error=is_error)
+    for_model, *texts = (text.encode(errors="replace").decode() for text in (for_model, *blocks))
+    content = [types.TextContent(text=text) for text in texts]
+    content[0].meta = {FOR_MODEL: for_model} if for_model else None
+    return types.CallToolResult(content=list(content), is_error=is_error)

@@ -1,6 +1,7 @@
 """The five tools: a call to `Atlas` each, and an answer of bounded size as blocks of text."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, cast
 
@@ -19,53 +20,66 @@ from atlas_memory.server.definitions import ToolMode, read_arguments
 
 MAX_ROWS = 1_000  # more than fit in an answer
 
+Writer = Callable[[Answers], list[str]]  # of what was found, in either format
+
 
 def call(atlas: Atlas, tool: str, given: Mapping[str, Any]) -> list[str]:
     """JSON, and then remarks on it if there are any. In the format text, one block has both."""
+    return answer(atlas, tool, given)[0]
+
+
+def answer(atlas: Atlas, tool: str, given: Mapping[str, Any]) -> tuple[list[str], str]:
+    """The blocks. The format `both`, for a client that shows JSON and tells its model text, adds the text."""
     arguments = read_arguments(tool, given)
     format = arguments.pop("format", None) or atlas.settings.atlas_format
-    check_choice("format", format, Format)
+    if format != "both":
+        check_choice("format", format, Format)
     if "limit" in arguments:
         arguments["limit"] = min(arguments["limit"], MAX_ROWS)
-    entity = arguments.pop("entity_id", "")
-    answers = (TextAnswers if format == "text" else JsonAnswers)(atlas, arguments.get("offset", 0))
+    in_json, in_text = (kind(atlas, arguments.get("offset", 0)) for kind in (JsonAnswers, TextAnswers))
+    write = _run(atlas, tool, **arguments)
+    return write(in_text if format == "text" else in_json), "\n".join(
+        write(in_text) if format == "both" else ()
+    )
+
+
+def _run(atlas: Atlas, tool: str, entity_id: str = "", **arguments: Any) -> Writer:
     match tool:
         case "search_entities":
-            return _search(atlas, answers, **arguments)
+            return _search(atlas, **arguments)
         case "get_relations":
-            return answers.relations(atlas.relations(entity, **arguments), atlas._queries.subject(entity))
+            relations, subject = atlas.relations(entity_id, **arguments), atlas._queries.subject(entity_id)
+            return lambda answers: answers.relations(relations, subject)
         case "list_observations":
-            return answers.notes(atlas.observations(entity, **arguments))
+            notes = atlas.observations(entity_id, **arguments)
+            return lambda answers: answers.notes(notes)
         case "add_observation":
-            return JsonAnswers(atlas, 0).note(atlas.observe(entity, **arguments))
+            note = atlas.observe(entity_id, **arguments)
+            return lambda _: JsonAnswers(atlas, 0).note(note)
         case _:
-            answer = atlas.exec_code(**arguments)
-            notices = answer.pop("notices", [])
-            return [as_json(answer), *remarks(notices)]
+            result = atlas.exec_code(**arguments)
+            notices = result.pop("notices", [])
+            return lambda _: [as_json(result), *remarks(notices)]
 
 
-def _search(
-    atlas: Atlas, answers: Answers, query: str, mode: str, include_relations: bool, **rest: Any
-) -> list[str]:
+def _search(atlas: Atlas, query: str, mode: str, include_relations: bool, **rest: Any) -> Writer:
     check_choice("mode", mode, ToolMode)
+    part = {name: rest[name] for name in ("path", "limit", "offset")}
     match mode:
         case "overview":
             overview = atlas.overview()
-            return answers.whole(str(overview), {"about": overview.about, **overview.sections})
+            return lambda answers: answers.whole(overview, {"about": overview.about, **overview.sections})
         case "impact":
-            from atlas_memory.queries.questions import targets_in
-
-            impact = atlas.impact(targets_in(query))
-            return answers.whole(impact.text(max(rest["limit"], 15)), _cut(asdict(impact)))
+            impact = atlas.impact(re.findall(r"[^,\s]+", query))
+            return lambda answers: answers.whole(impact.text(at_least=rest["limit"]), _cut(asdict(impact)))
         case "unused":
-            return answers.entities(
-                atlas.unused(path=rest["path"], limit=rest["limit"], offset=rest["offset"])
-            )
+            unused = atlas.unused(**part)
+            return lambda answers: answers.entities(unused)
         case "text" | "regex":
-            del rest["entity_type"], rest["include_source"]
-            return answers.matches(atlas.search(query, mode="text" if mode == "text" else "regex", **rest))
+            lines = atlas.search(query, mode=mode, **part)
+            return lambda answers: answers.matches(lines)
     found = atlas.search(query, mode=cast(RankedMode, mode), **rest)
-    return answers.entities(
+    return lambda answers: answers.entities(
         found, query, with_source=rest["include_source"], with_relations=include_relations
     )
 

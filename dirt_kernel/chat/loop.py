@@ -1,30 +1,41 @@
 """The tool loop: ask the model, run its calls, hand the results back, until it answers."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import anyio
 
-from dirt_kernel.chat import atlas_lesson, silence
+from dirt_kernel.chat import silence
 from dirt_kernel.chat.backends import Backend, GarbledCallError, ModelInfo, Think, UnsupportedError, Usage
 from dirt_kernel.chat.context.prompt import Prompter
-from dirt_kernel.chat.conversation.events import Called, Echo, Notice, Returned, ToolCall
+from dirt_kernel.chat.conversation.events import Called, Echo, Notice, Returned, Text, ToolCall, Withdrawn
 from dirt_kernel.chat.conversation.open_turn import OpenTurn
 from dirt_kernel.chat.conversation.turns import ANSWER
+from dirt_kernel.chat.guide import Guide
 from dirt_kernel.chat.reply import Reply
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
 from dirt_kernel.chat.tools.executor import Executor
 from dirt_kernel.chat.tools.toolbox import Attempt, Toolbox
 from dirt_kernel.chat.tools.written_calls import WrittenCall
-from dirt_kernel.errors import ModelError
+from dirt_kernel.errors import DirtError, ModelError
 
 MAX_CALLS_IN_A_ROUND = 16
 MAX_RETRIES = 2  # of replies that are empty, garbled, or unlike the schema
 NOTES_SHARE = 0.4  # characters of a stopped thought that the model gets back, for each token of context
 
 _ANSWER_NOW = "Answer my question now, in plain words, from what you have. Call no more tools."
+_CORRECT = "Facts from my code: {}\n\nAnswer briefly, and only with what is known. My question: {}"
+_DO_IT = "Do not tell me what you will do. Make the tool call now, or answer my question."
+# A short reply whose last sentence promises a lookup.
+_ANNOUNCEMENT = re.compile(
+    r"(?:.{0,300}[.!,:]\s+)?(?:(?:first|now|so),? )?"
+    r"(?:let me|let's|(?:I|we)(?:'ll| will| need to|(?:'m| am) going to))"
+    r" (?:\w+ ){0,3}?(?:search|look|check|find|use|call|query|run)\b(?:[^.!?\n]|\.\w){0,200}[.:…]*",
+    re.IGNORECASE | re.DOTALL,
+)
 _GARBLED = "Your tool call could not be read. Write it again, carefully."
 _THINK_NO_MORE = "Your thinking so far ended with:\n{}\n\nThat is enough thinking. Reply now."
 _EMPTY = "You said nothing. Call a tool that exists, or answer my question in plain words."
@@ -41,13 +52,14 @@ class ToolLoop:
         toolbox: Toolbox,
         executor: Executor,
         opened: OpenTurn,
+        guide: Guide | None = None,
         *,
         opens_in_thought: bool = False,
     ) -> None:
         self.opens_in_thought = opens_in_thought  # as the model's last reply did, with no tag to say so
         self._backend, self._model, self._settings = backend, model, settings
-        self._toolbox = atlas_lesson.simplified(toolbox) if model.is_tiny else toolbox
-        self._executor, self._opened = executor, opened
+        self._toolbox = toolbox
+        self._executor, self._opened, self._guide = executor, opened, guide
         self._turn, self._emit = opened.turn, opened.emit
         self._prompter = self._new_prompter()
         self._told: set[str] = set()
@@ -59,14 +71,43 @@ class ToolLoop:
         remark = self._prompter.remark_on_tools
         if remark and not any(Notice(remark) in turn.events for turn in self._opened.history):
             await self._tell(remark)
+        guide, settings = self._guide, self._settings
+        if guide and settings.brief and (brief := await guide.brief(self._turn, self._opened.history)):
+            await self._emit(brief)
         if shape is None or self._toolbox.listed:
             await self._converse()
         if shape:
             await self._put_into(shape)
+        elif guide and settings.check:
+            await self._check(guide)
+
+    async def _check(self, guide: Guide) -> None:
+        """An answer that the code contradicts goes back to the model once."""
+        checked, draft = await guide.check(self._turn), self._turn.text
+        if checked and checked.doubts:
+            facts = " ".join(checked.doubts)
+            await self._emit(Withdrawn(f"The code says otherwise, so the model is asked again. {facts}"))
+            failure = None
+            try:
+                await self._reply(nudge=_CORRECT.format(facts, self._turn.question), tools=False)
+            except DirtError as error:
+                failure = error
+            if self._turn.text and not failure:
+                checked = await guide.check(self._turn)
+            else:  # A doubted answer is better than none.
+                await self._emit(Notice(f"No second answer came. {failure or ''}".strip()))
+                await self._emit(Text(draft))
+        if checked and (checked.places or checked.doubts):
+            await self._emit(checked)
 
     async def _converse(self) -> None:
+        nudge, may_remind = "", bool(self._toolbox.listed)
         for _ in range(self._settings.max_rounds):
-            reply = await self._usable_reply()
+            reply, nudge = await self._usable_reply(nudge), ""
+            if not reply.calls and may_remind and _ANNOUNCEMENT.fullmatch(reply.text.strip()):
+                await self._emit(Withdrawn("The model only said what it would do, and is asked to do it."))
+                nudge, may_remind = _DO_IT, False
+                continue
             if not reply.calls:
                 self._keep(ANSWER, reply.echo)
                 return
@@ -81,8 +122,8 @@ class ToolLoop:
             await self._tell(f"Stopped calling tools at the limit of {self._settings.max_rounds} rounds.")
         await self._reply(nudge=_ANSWER_NOW, tools=False)
 
-    async def _usable_reply(self) -> Reply:
-        nudge, tools = "", True
+    async def _usable_reply(self, nudge: str) -> Reply:
+        tools = True
         while True:
             try:
                 reply = await self._reply(nudge=nudge, tools=tools)
@@ -176,8 +217,7 @@ class ToolLoop:
     def _fresh(self, calls: Sequence[WrittenCall]) -> list[Attempt]:
         """The calls not yet made. After one with an effect, a read may give something new."""
         attempts = []
-        for checked in map(self._toolbox.check, calls):
-            attempt = atlas_lesson.completed(checked) if self._model.is_tiny else checked
+        for attempt in map(self._toolbox.check, calls):
             server = attempt.tool and attempt.tool.server
             key = json.dumps([server, attempt.name, attempt.arguments], sort_keys=True)
             if key in self._reads or key in self._writes:
@@ -210,7 +250,7 @@ class ToolLoop:
                 await self._emit(Returned(call.cut_off("denied", refusal)))
             else:
                 approved.append((call, attempt.tool))
-        await self._executor.run(approved, self._emit)
+        await self._executor.run(approved, self._emit, self._guide.added_arguments if self._guide else None)
 
     async def _tell(self, notice: str) -> None:
         if notice not in self._told:

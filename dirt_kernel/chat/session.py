@@ -1,7 +1,7 @@
 """A workbench's chat: the shared conversation, who listens to it, and the backend that answers."""
 
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from weakref import WeakKeyDictionary
 
@@ -12,10 +12,12 @@ from dirt_kernel.chat.backends.router import Router
 from dirt_kernel.chat.conversation.events import Asked, ConversationChanged, Emit, Event, Notice
 from dirt_kernel.chat.conversation.open_turn import OpenTurn
 from dirt_kernel.chat.conversation.turns import Conversation, Turn
+from dirt_kernel.chat.guide import Guide
 from dirt_kernel.chat.loop import ToolLoop
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
 from dirt_kernel.chat.tools.executor import Executor
+from dirt_kernel.chat.tools.toolbox import Toolbox
 
 INTERRUPTED = "Interrupted."
 FAREWELL_SECONDS = 2.0  # how long a caller that may have left gets to take a turn's last events
@@ -28,6 +30,7 @@ class ChatSession:
         self.settings = ChatSettings()
         self.conversation = Conversation()
         self.listeners: list[Callable[[Event], None]] = []
+        self.user_names: Callable[[], Collection[str]] = tuple  # the variables of a notebook
         self._locks: WeakKeyDictionary[Conversation, anyio.Lock] = WeakKeyDictionary()
         self._news: list[str] = []
         self.router = Router(self.settings, self._news.append)
@@ -88,7 +91,12 @@ class ChatSession:
                     self._publish(ConversationChanged())  # listeners saw it arrive last, which it is not
 
     async def answer(
-        self, opened: OpenTurn, executor: Executor, model: str | None, shape: Shape | None
+        self,
+        opened: OpenTurn,
+        executor: Executor,
+        guide_for: Callable[[Toolbox], Guide | None],
+        model: str | None,
+        shape: Shape | None,
     ) -> Turn:
         """Let the model answer an open turn."""
         name = model or self.settings.model
@@ -101,7 +109,16 @@ class ChatSession:
             await opened.emit(Notice(notice))
         speaker = (backend, info.name, self.settings.think)
         habit = self._opens_in_thought.get(speaker, False)
-        loop = ToolLoop(backend, info, self.settings, toolbox, executor, opened, opens_in_thought=habit)
+        loop = ToolLoop(
+            backend,
+            info,
+            self.settings,
+            toolbox,
+            executor,
+            opened,
+            guide_for(toolbox),
+            opens_in_thought=habit,
+        )
         await loop.run(shape)
         self._opens_in_thought[speaker] = loop.opens_in_thought
         opened.turn.finish(**opened.facts())

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from traitlets import Dict, Enum, Float, Int, Set, Unicode, default
+from traitlets import Bool, Dict, Enum, Float, Int, Set, Unicode, default
 from traitlets.config import Configurable
 
 from dirt_kernel.errors import ConfigError
@@ -35,6 +35,8 @@ class ChatSettings(Configurable):
     context_size = Int(
         None, allow_none=True, min=256, help="Tokens of context. Unset, what is safe for the model."
     ).tag(config=True)
+    brief = Bool(True, help="Look the question up in Atlas before the model speaks.").tag(config=True)
+    check = Bool(True, help="Check the names and claims of an answer against the code.").tag(config=True)
     max_rounds = Int(8, min=1, help="Most rounds of tool calls for one question.").tag(config=True)
     tool_mode = Enum(
         ["auto", "native", "call_mcp_tool"], "auto", help="Offer each tool, or one function that calls any."

@@ -147,13 +147,16 @@ class _EventPrinter:
 
     def __call__(self, event: "Event") -> None:
         from dirt_kernel.chat.conversation.events import (
+            Briefed,
             Called,
+            Checked,
             Notice,
             Retracted,
             Returned,
             Text,
             Thinking,
             Waiting,
+            Withdrawn,
         )
 
         match event:
@@ -167,7 +170,11 @@ class _EventPrinter:
             case Returned(call) if call.result:
                 outcome = "failed" if call.result.is_error else f"{call.seconds:.1f} s"
                 self._aside(one_line(f"<- {call.tool}, {outcome}: {call.result.text}", _LINE_WIDTH))
-            case Notice(text) | Waiting(text):
+            case Briefed():
+                self._aside(one_line(event.title, _LINE_WIDTH))
+            case Checked():
+                self._aside("\n".join(event.lines))
+            case Notice(text) | Waiting(text) | Withdrawn(text):
                 self._aside(text)
             case Retracted() if not self._thinking:
                 self._aside("(That was the model's thinking.)")

@@ -54,9 +54,10 @@ def load(shell: InteractiveShell) -> None:
             undo.callback(shell.magics_manager.magics[kind].pop, magic.name, None)
 
     def share_settings(*_: object) -> None:
-        """Let `%config` reach the workbench, also a new one that has replaced a closed one."""
+        """Let `%config` and the variables reach the workbench, also one that replaced a closed one."""
         settings, shared = get_workbench().settings, cast(list[object], shell.configurables)
         if settings not in shared:
+            get_workbench()._chat.user_names = lambda: shell.user_ns
             settings.update_config(shell.config)
             shared[:] = [*(other for other in shared if not isinstance(other, type(settings))), settings]
 

@@ -10,7 +10,9 @@ from dirt_kernel import markup
 from dirt_kernel.chat.conversation.events import (
     Answer,
     Asked,
+    Briefed,
     Called,
+    Checked,
     Event,
     Finished,
     Notice,
@@ -20,6 +22,7 @@ from dirt_kernel.chat.conversation.events import (
     Thinking,
     ToolCall,
     Waiting,
+    Withdrawn,
 )
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.notebook.progress import NOTHING, SECONDS_BETWEEN_DRAWS, draw
@@ -46,6 +49,11 @@ class CellView:
         if isinstance(event, Waiting):
             self._wait(_block(event))
             return
+        if isinstance(event, Checked):  # The answer shows it.
+            return
+        if isinstance(event, Withdrawn) and isinstance(draft := self._streaming, Text):
+            self._streaming = None
+            draw(_folded("An earlier reply", draft.text), self._last)
         if isinstance(event, Retracted):
             self._streaming, self._spare = None, self._last
         if isinstance(event, Text | Thinking) and type(event) is type(self._streaming):
@@ -62,9 +70,13 @@ class CellView:
                 draw(_card(call), self._cards.pop(call.id))
             case Called(call):
                 self._cards[call.id] = self._show(_card(call))
-            case Text() | Thinking() | Notice():
+            case Text() | Thinking() | Notice() | Briefed() | Withdrawn():
                 self._show(_block(event))
-        if isinstance(event, Asked | Notice | Returned) and not self._cards and not self._spare:
+        if (
+            isinstance(event, Asked | Notice | Briefed | Withdrawn | Returned)
+            and not self._cards
+            and not self._spare
+        ):
             self._spare = self._show(_line("Waiting for the model…", markup.MUTED))
 
     def make_way(self) -> None:
@@ -95,7 +107,12 @@ class CellView:
             if self._spare:
                 draw(NOTHING, self._spare)
         elif ended_in_text:
-            draw(_bundle(f"{answer.text}\n[{answer.footer}]", answer._repr_html_()), self._last)
+            draw(
+                _bundle(
+                    "\n".join([answer.text, *answer.findings, f"[{answer.footer}]"]), answer._repr_html_()
+                ),
+                self._last,
+            )
         else:
             self._show(_line(answer.footer, markup.MUTED))
 
@@ -114,7 +131,7 @@ class TerminalView:
         if isinstance(event, Text):
             print(event.text, end="", flush=True)
             self._mid_line = True
-        elif isinstance(event, Returned | Notice | Waiting | Retracted | Finished):
+        elif not isinstance(event, Asked | Thinking | Called):
             line = "" if isinstance(event, Finished | Retracted) else f"{_block(event)['text/plain']}\n"
             print("\n" * self._mid_line + line, end="", flush=True)
             self._mid_line = False
@@ -150,7 +167,11 @@ def _block(event: Event) -> Bundle:
             return _bundle("(thinking)", markup.folded("Thinking", markup.line(text), markup.MUTED))
         case Returned(call):
             return _card(call)
-        case Notice(text) | Waiting(text):
+        case Briefed():
+            return _folded(event.title, event.text)
+        case Checked():
+            return _bundle("\n".join(event.lines), event.html)
+        case Notice(text) | Waiting(text) | Withdrawn(text):
             return _line(text, markup.MUTED)
     raise ValueError(f"{event} has no block")
 
@@ -169,6 +190,10 @@ def _card(call: ToolCall) -> Bundle:
     # A failure's reason may be one that the user has to act on, such as a setting to change.
     html = markup.folded(summary, body, f"{style};{colour}", is_open=call.result.is_error)
     return _bundle(f"{summary}\n  {brief(call.result.text, 300)}", html)
+
+
+def _folded(title: str, text: str) -> Bundle:
+    return _bundle(f"({title})", markup.folded(title, markup.code(text), markup.MUTED))
 
 
 def _line(text: str, style: str) -> Bundle:

@@ -11,12 +11,14 @@ from starlette.types import Receive, Scope, Send
 from dirt_kernel.chat.conversation.events import (
     Answer,
     Called,
+    Checked,
     Event,
     Finished,
     Retracted,
     Text,
     Thinking,
     Waiting,
+    Withdrawn,
 )
 from dirt_kernel.chat.conversation.turns import Conversation
 from dirt_kernel.errors import DirtError, ModelError
@@ -140,6 +142,11 @@ class _TextStream(_AnswerStream):
                 return chunk
             case Called() | Retracted() if self._open:
                 self._separator = "\n\n"
+            case Withdrawn(reason) if self._open:
+                self._separator = "\n\n"
+                return f"\n\n[{reason}]"
+            case Checked(_, doubts):
+                return "".join(f"\n\n[doubt: {doubt}]" for doubt in doubts)
             case Finished(answer) if answer.error:
                 return f"\n\n[error: {answer.error}]\n"
         return ""

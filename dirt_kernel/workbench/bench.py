@@ -28,6 +28,7 @@ from dirt_kernel.servers.background import for_caller
 from dirt_kernel.servers.results import Elicitation, ProgressUpdate
 from dirt_kernel.views import Table
 from dirt_kernel.workbench import tables
+from dirt_kernel.workbench.atlas_guide import AtlasGuide
 from dirt_kernel.workbench.servers import ServerBench, blocking
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -182,7 +183,8 @@ class Workbench(ServerBench):
                     "model": model,
                     CONTEXT: opened.history[-1].question if opened.history else None,
                 }
-                live = partial(self._chat.answer, opened, executor, model, shape)
+                guide_for = partial(AtlasGuide.find, self._pool, executor, self._chat.user_names)
+                live = partial(self._chat.answer, opened, executor, guide_for, model, shape)
                 answered = await self._journal.step("ask", request, live)
                 if answered is not turn:
                     await opened.replay(answered)

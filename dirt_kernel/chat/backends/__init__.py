@@ -17,7 +17,6 @@ from dirt_kernel.servers.results import ProgressUpdate
 Feature = Literal["tools", "vision", "thinks"]
 Think = bool | str  # whether to think, or how hard
 
-TINY_PARAMETERS = 3.5e9
 CONNECT_SECONDS = 10.0
 LOOKUP_SECONDS = 30.0  # for a request that runs no model. The loop times those that do
 
@@ -40,10 +39,6 @@ class ModelInfo:
     def id(self) -> str:
         """The name that its server knows it by."""
         return self.name.removesuffix(f"@{self.endpoint}") if self.endpoint else self.name
-
-    @property
-    def is_tiny(self) -> bool:
-        return self.parameters is not None and self.parameters < TINY_PARAMETERS
 
     def without(self, feature: Feature) -> "ModelInfo":
         lacking: dict[str, Any] = {feature: False}

@@ -5,10 +5,11 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from dirt_kernel.chat import atlas_prose
-from dirt_kernel.chat.conversation.events import ToolCall
 from dirt_kernel.servers.results import ToolResult
 
+FOR_MODEL = (
+    "dirt/for-model"  # in a block's metadata: a shorter text, to tell the model in place of the result
+)
 MESSAGE_TOKENS = 8  # a template's markers around each message
 IMAGE_TOKENS = 800
 
@@ -26,17 +27,13 @@ def tokens(content: Any) -> int:
     return _count(counted) * len(text) // len(counted) if text else 0
 
 
-def shortened(result: ToolResult, most_tokens: int, in_prose_for: ToolCall | None = None) -> tuple[str, bool]:
-    """A result's text for the model, and whether anything was left out. A list loses whole rows.
-
-    `in_prose_for` is the call, if its rows should become sentences where that can be done.
-    """
-    text = result.text
-    data, remainder = _leading_json(text)
-    lines = in_prose_for and atlas_prose.sentences(in_prose_for, data, remainder)
-    rows, as_text = (lines, "\n".join) if lines else (data, _compact)
+def shortened(result: ToolResult, most_tokens: int) -> tuple[str, bool]:
+    """A result's text for the model, and whether anything was left out. A list loses whole rows."""
+    text = next(filter(None, ((block.get("_meta") or {}).get(FOR_MODEL) for block in result.content)), None)
+    text = text if isinstance(text, str) else result.text
+    rows, remainder = _leading_json(text)
     if rows is not None:
-        text = as_text(rows) + ("" if lines else remainder)
+        text = _compact(rows) + remainder
     if len(text) <= most_tokens * _MOST_CHARS_IN_A_TOKEN and tokens(text) <= most_tokens:
         return text, False
     if isinstance(rows, list):
@@ -44,7 +41,7 @@ def shortened(result: ToolResult, most_tokens: int, in_prose_for: ToolCall | Non
         while kept < len(rows) and (room := room - tokens(rows[kept]) - 1) > 0:
             kept += 1
         if 0 < kept < len(rows):
-            return f"{as_text(rows[:kept])}\n(The first {kept} of {len(rows)} rows.)", True
+            return f"{_compact(rows[:kept])}\n(The first {kept} of {len(rows)} rows.)", True
     head = beginning(text, most_tokens)
     return f"{head}\n(Cut here: {len(text) - len(head):,} more characters.)", True
 

@@ -9,11 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dirt_kernel.chat import atlas_lesson
 from dirt_kernel.chat.backends import Message, ModelInfo, Request, Think
-from dirt_kernel.chat.context import coaching
 from dirt_kernel.chat.context.budget import IMAGE_TOKENS, MESSAGE_TOKENS, beginning, shortened, tokens
-from dirt_kernel.chat.conversation.events import Called, Returned, Text, ToolCall
+from dirt_kernel.chat.conversation.events import Called, Returned, Text, ToolCall, Withdrawn
 from dirt_kernel.chat.conversation.turns import ANSWER, Turn
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.tools.toolbox import DISPATCHER, Toolbox
@@ -26,11 +24,16 @@ TOOLS_SHARE = 0.4
 INSTRUCTIONS_SHARE = 0.1
 RESULT_SHARE = 0.125
 FEWEST_RESULT_TOKENS = 16
+RESULTS_IN_A_BRIEF = 2  # It may be as long as this many.
 
 _WHEN_TO_CALL = "Use a tool only when the question needs one, and give it only the arguments that it needs."
 _CALL_IN_TEXT = (
     "To use a tool, reply with nothing but this JSON:\n"
     '{"name": "call_mcp_tool", "arguments": {"server_name": "...", "tool_name": "...", "arguments": {...}}}'
+)
+_BRIEFED = (
+    "This was looked up in my project's code:\n\n{}\n\n"
+    "Answer from that, briefly, if it holds the answer. My question: {}"
 )
 _CALL_BY_DISPATCHER = "To use one of these tools, call the function call_mcp_tool."
 
@@ -77,11 +80,8 @@ class Prompter:
         offering = self._offering if tools else _Offering()
         told = [self._system_prompt, *(self._guidance() if tools else ()), offering.instructions]
         system = Message("system", "\n\n".join(filter(None, told)))
-        is_coached = self._model.is_tiny and tools and self._toolbox.listed
-        opening = coaching.before(turn, is_first=not history) if is_coached else []
-        nudge = nudge or (coaching.after(turn) if is_coached else "")
         closing = [Message("user", nudge)] if nudge else []
-        fixed = _size([system, *opening, *closing]) + tokens(offering.functions)
+        fixed = _size([system, *closing]) + tokens(offering.functions)
         room = int(self.context_size * (1 - ANSWER_SHARE)) - fixed
         current = self._current(turn, room, tools)
         thinks = self._model.thinks or (self._model.thinks is None and think)
@@ -89,7 +89,7 @@ class Prompter:
         past = self._past(history, room - _size(current) - to_think, tools)
         return Request(
             model=self._model.id,
-            messages=[system, *past, *opening, *current, *closing],
+            messages=[system, *past, *current, *closing],
             functions=offering.functions,
             context_size=self.context_size,
             max_tokens=self.context_size - fixed - _size([*past, *current]),
@@ -140,7 +140,7 @@ class Prompter:
 
     def _current(self, turn: Turn, room: int, may_call: bool) -> list[Message]:
         most, images = int(self.context_size * RESULT_SHARE), self._model.vision
-        while _size(messages := list(self._messages(turn, most, images, may_call))) > room:
+        while _size(messages := list(self._messages(turn, most, images, may_call, is_current=True))) > room:
             messages = [replace(m, echo=m.echo and replace(m.echo, thought="")) for m in messages]
             if _size(messages) <= room:
                 break
@@ -176,13 +176,18 @@ class Prompter:
             kept[:0] = messages
         return kept
 
-    def _messages(self, turn: Turn, result_tokens: int, images: bool, may_call: bool) -> Iterator[Message]:
+    def _messages(
+        self, turn: Turn, result_tokens: int, images: bool, may_call: bool, *, is_current: bool = False
+    ) -> Iterator[Message]:
         if turn.question:
             described = (f"The variable `{name}` is {text}" for name, text in turn.variables.items())
-            yield Message("user", "\n\n".join([*described, turn.question]))
+            brief = (
+                turn.brief and is_current and beginning(turn.brief.text, RESULTS_IN_A_BRIEF * result_tokens)
+            )
+            asked = _BRIEFED.format(brief, turn.question) if brief else turn.question
+            yield Message("user", "\n\n".join([*described, asked]))
         for text, calls in _rounds(turn, merged=not may_call):
-            made = map(atlas_lesson.as_made, calls) if self._model.is_tiny else calls
-            written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in made]
+            written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in calls]
             results = [self._result(call, result_tokens)[0] for call in calls]
             if self._model.tools and may_call:
                 yield Message(
@@ -210,7 +215,7 @@ class Prompter:
             return "Error: the call did not finish.", False
         key = (id(call.result), most_tokens)
         if key not in self._results:
-            text, was_cut = shortened(call.result, most_tokens, call if self._model.is_tiny else None)
+            text, was_cut = shortened(call.result, most_tokens)
             self._results[key] = (f"Error: {text}" if call.result.is_error else text or "Done.", was_cut)
         return self._results[key]
 
@@ -229,6 +234,8 @@ def _rounds(turn: Turn, *, merged: bool) -> Iterator[tuple[str, list[ToolCall]]]
         match event:
             case Text():
                 text += event.text
+            case Withdrawn():  # The model would only say it again.
+                text = ""
             case Called():
                 calls.append(finished[event.call.id])
             case Returned():

@@ -54,7 +54,11 @@ class Echo:
 
 @dataclass(frozen=True)
 class Answer:
-    """How a turn came out. `error` says why it ended early; `data` is the answer to a schema."""
+    """How a turn came out. `error` says why it ended early; `data` is the answer to a schema.
+
+    `cited` has the ids of the code that it names, `places` the file and line of each, and `doubts` what the
+    project says against it.
+    """
 
     text: str = ""
     thinking: str = ""
@@ -69,6 +73,14 @@ class Answer:
     error: str | None = None
     replayed: bool = False
     data: Any = None
+    cited: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    places: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def findings(self) -> list[str]:
+        """The lines that go below the text."""
+        return Checked(self.places, self.doubts).lines
 
     @property
     def footer(self) -> str:
@@ -80,10 +92,11 @@ class Answer:
         return self.text
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(f"{self.text}\n[{self.footer}]")
+        printer.text("\n".join([self.text, *self.findings, f"[{self.footer}]"]))
 
     def _repr_html_(self) -> str:
-        return markup.markdown(self.text) + markup.line(self.footer, markup.MUTED)
+        checked = Checked(self.places, self.doubts).html
+        return markup.markdown(self.text) + checked + markup.line(self.footer, markup.MUTED)
 
     def to_json(self) -> dict[str, Any]:
         # `data` may be any object, and is parsed from `text` when it is wanted again.
@@ -104,6 +117,54 @@ class Event:
 class Asked(Event):
     type = "asked"
     question: str
+
+
+@dataclass(frozen=True)
+class Briefed(Event):
+    """What was looked up for the model before it spoke. `shown` has every id in it."""
+
+    type = "briefed"
+    text: str
+    subjects: list[str]
+    shown: list[str]
+
+    @property
+    def title(self) -> str:
+        return f"Looked up {', '.join(self.subjects)}"
+
+
+@dataclass(frozen=True)
+class Withdrawn(Event):
+    """The reply before this is not the answer: the model is asked again, for this reason."""
+
+    type = "withdrawn"
+    text: str
+
+
+@dataclass(frozen=True)
+class Checked(Event):
+    """The file and line of each id that the answer names, and what the project says against the answer."""
+
+    type = "checked"
+    places: dict[str, str]
+    doubts: list[str]
+
+    @property
+    def lines(self) -> list[str]:
+        """The doubts, and then one line with the places."""
+        named = [
+            f"{name} ({place})" if (name := id.partition("::")[2]) else place
+            for id, place in self.places.items()
+        ]
+        return [
+            *(f"Doubt: {doubt}" for doubt in self.doubts),
+            *([f"In the code: {', '.join(named)}"] if named else []),
+        ]
+
+    @property
+    def html(self) -> str:
+        styles = [markup.ALARM] * len(self.doubts) + [markup.MUTED]
+        return "".join(map(markup.line, self.lines, styles))
 
 
 @dataclass(frozen=True)

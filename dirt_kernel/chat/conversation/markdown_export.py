@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dirt_kernel.chat.conversation.events import Notice, Returned, Text
+from dirt_kernel.chat.conversation.events import Briefed, Checked, Notice, Returned, Text, Withdrawn
 from dirt_kernel.chat.conversation.files import head
 from dirt_kernel.errors import DirtError
 
@@ -62,8 +62,12 @@ def _blocks(turn: "Turn") -> Iterable[str]:
         match event:
             case Text(text):
                 yield text.strip()
-            case Notice(text):
+            case Notice(text) | Withdrawn(text):
                 yield f"> {text}"
+            case Briefed():
+                yield f"> {event.title}"
+            case Checked():
+                yield from (f"> {line}" for line in event.lines)
             case Returned(call) if call.result:
                 yield _fenced(
                     f"{call.tool} {json.dumps(call.arguments, ensure_ascii=False)}\n{call.result.text}"

@@ -9,7 +9,9 @@ from dirt_kernel.chat.context.variables import Description
 from dirt_kernel.chat.conversation import markdown_export
 from dirt_kernel.chat.conversation.events import (
     Answer,
+    Briefed,
     Called,
+    Checked,
     Echo,
     Event,
     Notice,
@@ -19,6 +21,7 @@ from dirt_kernel.chat.conversation.events import (
     Thinking,
     ToolCall,
     Waiting,
+    Withdrawn,
 )
 from dirt_kernel.chat.conversation.files import HOW_TO_FORCE, FileFormat, has_content, stored, stored_result
 from dirt_kernel.chat.conversation.redaction import ECHO, Redactor
@@ -26,12 +29,14 @@ from dirt_kernel.chat.structured import Shape
 from dirt_kernel.errors import ArgumentError, DirtError
 from dirt_kernel.files import write_text
 
-FORMAT = FileFormat("dirt-conversation", version=1)
+FORMAT = FileFormat("dirt-conversation", version=2)
 ANSWER = "answer"
 
-_TEXT_EVENTS: dict[str, type[Text | Thinking | Notice]] = {e.type: e for e in (Text, Thinking, Notice)}
+_PLAIN_EVENTS: dict[str, type[Event]] = {
+    e.type: e for e in (Text, Thinking, Notice, Briefed, Withdrawn, Checked)
+}
 _OPTIONS: dict[str, type] = {"model": str, "schema": dict}
-_SUMMED_UP_FROM_EVENTS = ("text", "thinking", "tool_calls", "notices")
+_SUMMED_UP_FROM_EVENTS = ("text", "thinking", "tool_calls", "notices", "cited", "doubts", "places")
 
 
 @dataclass(eq=False)
@@ -68,15 +73,23 @@ class Turn:
     @property
     def text(self) -> str:
         """The model's last words; what it said before a call is no answer."""
-        last = next((e for e in reversed(self.events) if isinstance(e, Text | Called)), None)
+        last = next((e for e in reversed(self.events) if isinstance(e, Text | Called | Withdrawn)), None)
         return last.text.strip() if isinstance(last, Text) else ""
+
+    @property
+    def brief(self) -> Briefed | None:
+        return next((event for event in self.events if isinstance(event, Briefed)), None)
 
     @property
     def is_answered(self) -> bool:
         return bool(self.answer and not self.answer.error and self.text)
 
     def finish(self, **facts: Any) -> Answer:
+        checked = next((event for event in self.events if isinstance(event, Checked)), Checked({}, []))
         self.answer = Answer(
+            cited=list(checked.places),
+            doubts=checked.doubts,
+            places=checked.places,
             text=self.text,
             thinking="".join(event.text for event in self.events if isinstance(event, Thinking)),
             tool_calls=self.calls,
@@ -186,8 +199,8 @@ def _check_replaceable(path: Path, answers: int, answers_at: Callable[[Path], in
 
 
 def _event(data: Mapping[str, Any]) -> Event:
-    if data["type"] in _TEXT_EVENTS:
-        return _TEXT_EVENTS[data["type"]](stored(str, data["text"]))
+    if data["type"] in _PLAIN_EVENTS:
+        return stored(_PLAIN_EVENTS[data["type"]], data)
     call = stored(ToolCall, {**data["call"], "result": None})
     if data["type"] == Called.type:
         return Called(call)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import anyio
@@ -44,14 +44,14 @@ class Executor:
         tools = [tool for name in running for tool in await self._pool.tools(name)]
         if functions.SERVER not in muted:
             tools += [own.tool for own in self._own_tools.values()]
-        forbidden = {(tool.server, tool.name) for tool in tools if self._approval(tool) == "never"}
+        forbidden = {(tool.server, tool.name) for tool in tools if self.approval(tool) == "never"}
         absent = [f"No tools from {s.name}: {s.error or s.state}" for s in statuses if s.state != "running"]
         instructions = {name: await self._pool.instructions(name) for name in running}
         return Toolbox(tools, forbidden, instructions), absent
 
     async def refusal(self, call: ToolCall, tool: Tool) -> str | None:
         """Why the call may not run, or None if it may."""
-        approval = self._approval(tool)
+        approval = self.approval(tool)
         if approval == "never":
             return f'Denied: "approve" is "never" for {tool.name} of {tool.server}.'
         if approval == "always" or (tool.server, tool.name) in self._consent.granted:
@@ -68,8 +68,16 @@ class Executor:
             )
         return "Denied by the user. Do not try this call again."
 
-    async def run(self, calls: Sequence[tuple[ToolCall, Tool]], emit: Emit) -> None:
-        """On one server, a call that may have an effect keeps its place in the order. The rest overlap."""
+    async def run(
+        self,
+        calls: Sequence[tuple[ToolCall, Tool]],
+        emit: Emit,
+        added: Callable[[ToolCall], dict[str, Any]] | None = None,
+    ) -> None:
+        """On one server, a call that may have an effect keeps its place in the order. The rest overlap.
+
+        `added` gives arguments to send where the model gave none.
+        """
         done = [anyio.Event() for _ in calls]
 
         async def run_one(position: int, call: ToolCall, tool: Tool) -> None:
@@ -77,7 +85,9 @@ class Executor:
                 if earlier.server == tool.server and not (earlier.read_only and tool.read_only):
                     await finished.wait()
             started = time.perf_counter()
-            result = await self._result(call, tool)
+            result = await self._result(
+                replace(call, arguments=added(call) | call.arguments) if added else call, tool
+            )
             done[position].set()
             await emit(Returned(call.answered(result, round(time.perf_counter() - started, 3))))
 
@@ -99,7 +109,7 @@ class Executor:
         except DirtError as error:
             return ToolResult.of_text(str(error), is_error=True)
 
-    def _approval(self, tool: Tool) -> Approval:
+    def approval(self, tool: Tool) -> Approval:
         if self._is_own(tool):
             return self._own_tools[tool.name].approve
         unset: Approval = "always" if tool.read_only or self._consent.run_unconfirmed else "ask"

@@ -1,5 +1,5 @@
 import { banner, button, fill, h, icon, reportView, sendsOnEnter, watch, widget } from "./dom.js";
-import { interview } from "./interview.js";
+import { elicitationForm } from "./elicitation.js";
 import { transcript } from "./transcript.js";
 
 const NEARLY_FULL = 0.85;
@@ -8,7 +8,7 @@ export default widget(({ model, root, send, signal }) => {
   root.classList.add("dirt-chat");
   const log = transcript(send, signal);
   const problem = h("div", { class: "dirt-chat-problem" });
-  root.append(toolbar(model, send), log.element, interview(model, send), problem, composer(model, send, log.follow));
+  root.append(toolbar(model, send), log.element, elicitationForm(model, send), problem, composer(model, send, log.follow));
 
   watch(model, ["_problem", "_model_notes"], () => {
     const text = model.get("_problem");

@@ -87,7 +87,9 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
 
     def _ask(self, ask: Callable[..., Coroutine[Any, Any, Answer]], *question: str) -> Future[Answer]:
         self._problem, self._model_notes = "", []
-        answer = self._start(ask(*question, approve=self._desk.approve, on_elicit=self._desk.interview.ask))
+        answer = self._start(
+            ask(*question, approve=self._desk.approve, on_elicit=self._desk.elicitations.ask)
+        )
         self._desk.track(answer)
         return answer
 
@@ -126,7 +128,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
                 self._activity = "answering"
             else:
                 self._activity = "watching" if len(answers) < len(turns) else "idle" if turns else "empty"
-            self._question = self._desk.interview.shown
+            self._question = self._desk.elicitations.shown
             self._chosen_model = settings.model or ""
             sized = (answer for answer in reversed(answers) if answer.context_used)
             self._context = next(((a.context_used, a.context_size) for a in sized), (0, 0))
@@ -165,7 +167,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         self._desk.decide(call, decision)
 
     def _on_reply(self, question: str, entered: dict[str, Any] | None) -> None:
-        self._start(self._desk.interview.reply(question, entered))
+        self._start(self._desk.elicitations.reply(question, entered))
 
     def _on_find_models(self) -> None:
         if not self._bench.replaying:  # a step that no cell asked for would upset the replay

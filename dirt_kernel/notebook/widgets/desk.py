@@ -11,7 +11,7 @@ from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 from dirt_kernel.chat.conversation.events import Answer, Decision, ToolCall
-from dirt_kernel.notebook.widgets.interview import Interview
+from dirt_kernel.notebook.widgets.elicitation import ElicitationQueue
 from dirt_kernel.workbench import Workbench
 
 
@@ -21,7 +21,7 @@ class Desk:
     def __init__(self) -> None:
         self.listeners: list[Callable[[], object]] = []
         self.questions: set[Future[Answer]] = set()
-        self.interview = Interview(self._changed)
+        self.elicitations = ElicitationQueue(self._changed)
         self._waiting: dict[str, tuple[ToolCall, Future[Decision]]] = {}
 
     @classmethod

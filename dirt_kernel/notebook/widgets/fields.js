@@ -70,13 +70,13 @@ function listControl(field, label, submit) {
       row.remove();
       adder.focus();
     };
-    const remover = button(`Remove from ${label}`, remove, { kind: "quiet", symbol: "close", bare: true });
+    const remover = button(`Remove from ${label}`, remove, { kind: "quiet", symbol: "close", bare: true, repeats: true });
     const row = h("div", { class: "dirt-item" }, item.element, remover);
     items.push(item);
     rows.append(row);
     row.querySelector("textarea, select, input")?.focus();
   }
-  const adder = button("Add", add, { kind: "quiet", symbol: "plus" });
+  const adder = button("Add", add, { kind: "quiet", symbol: "plus", repeats: true });
   adder.ariaLabel = `Add to ${label}`;
   const fallback = field.default ? h("span", { class: "dirt-list-default dirt-muted" }, `${field.default} (default)`) : null;
   return {

@@ -1,6 +1,6 @@
 import { banner, button, copyable, duration, fill, h, icon, markup, watch, widget } from "./dom.js";
 import { formFields } from "./fields.js";
-import { interview } from "./interview.js";
+import { elicitationForm } from "./elicitation.js";
 
 export default widget(({ model, root, send }) => {
   root.classList.add("dirt-form");
@@ -13,7 +13,7 @@ export default widget(({ model, root, send }) => {
   const run = button("Run", submit, { kind: "primary", symbol: "play" });
   const cancel = button("Cancel", () => send("cancel"), { symbol: "stop" });
   const actions = h("div", { class: "dirt-row dirt-actions" }, run, cancel, progress);
-  root.append(heading, body, interview(model, send), problem, outcome);
+  root.append(heading, body, elicitationForm(model, send), problem, outcome);
 
   watch(model, ["_tool"], () => {
     const tool = model.get("_tool");

@@ -11,8 +11,8 @@ import traitlets
 from dirt_kernel import markup
 from dirt_kernel.errors import UnknownNameError
 from dirt_kernel.notebook.lines import call_line
+from dirt_kernel.notebook.widgets.elicitation import ElicitationQueue
 from dirt_kernel.notebook.widgets.fields import Form
-from dirt_kernel.notebook.widgets.interview import Interview
 from dirt_kernel.notebook.widgets.live import BenchWidget
 from dirt_kernel.servers.results import ProgressUpdate, ToolResult
 from dirt_kernel.workbench import Workbench
@@ -39,7 +39,7 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
         self._form = Form({})
         self._call: Future[None] | None = None
         self._next_progress = 0.0
-        self._interview = Interview(self._show_question)
+        self._elicitations = ElicitationQueue(self._show_question)
         super().__init__(bench, _tool={"server": server, "name": tool})
         self._on_load()
 
@@ -70,7 +70,7 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
                 self._name,
                 arguments,
                 on_progress=self._show_progress,
-                on_elicit=self._interview.ask,
+                on_elicit=self._elicitations.ask,
             )
         finally:
             self._running = False
@@ -88,7 +88,7 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
             self._progress, self._next_progress = asdict(update), now + _PROGRESS_SECONDS
 
     def _show_question(self) -> None:
-        self._question = self._interview.shown
+        self._question = self._elicitations.shown
 
     def _static_html(self) -> str:
         problem = markup.line(self._problem, markup.ALARM) if self._problem else ""
@@ -109,4 +109,4 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
             self._call.cancel()
 
     def _on_reply(self, question: str, entered: dict[str, Any] | None) -> None:
-        self._start(self._interview.reply(question, entered))
+        self._start(self._elicitations.reply(question, entered))

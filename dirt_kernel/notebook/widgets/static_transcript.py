@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from dirt_kernel import markup
-from dirt_kernel.chat.conversation.events import Answer, Asked, Notice, Text, Thinking
+from dirt_kernel.chat.conversation.events import Answer, Asked, Briefed, Checked, Notice, Text, Thinking
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.notebook.widgets.transcript import Card, Part, parts_of, preview, shortened
 
@@ -39,6 +39,10 @@ def _html(part: Part) -> str:
             return markup.folded("Thinking", markup.line(text), markup.MUTED)
         case Notice(text):
             return markup.line(text, markup.MUTED)
+        case Briefed():
+            return markup.folded(part.title, markup.code(part.text), markup.MUTED)
+        case Checked():
+            return part.html
         case Card():
             return markup.folded(_call(part), markup.code(_result(part)), markup.MUTED)
         case Answer():
@@ -54,6 +58,10 @@ def _text(part: Part) -> str:
             return text.strip()
         case Thinking(text):
             return f"Thinking: {text.strip()}"
+        case Briefed():
+            return part.title
+        case Checked():
+            return "\n".join(part.lines)
         case Card():
             return f"{_call(part)}\n{_result(part)}"
         case Answer():

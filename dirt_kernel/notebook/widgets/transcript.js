@@ -61,9 +61,17 @@ const PARTS = {
   text: ({ html }) => markup("div", { class: "dirt-prose dirt-said" }, html),
   notice: ({ text }) => h("div", { class: "dirt-notice" }, icon("info"), h("span", {}, withCode(text))),
   end: ({ footer, error }) => h("div", { class: "dirt-end" }, error && banner("warning", error), footer),
+  briefed,
   thinking,
   card,
 };
+
+function briefed({ title, text }) {
+  const name = h("span", { class: "dirt-clip dirt-grow" }, title);
+  const summary = h("summary", { class: "dirt-row dirt-muted" }, icon("search"), name, icon("chevron"));
+  const body = h("div", { class: "dirt-card-body" }, h("pre", { class: "dirt-result" }, text));
+  return h("div", { class: "dirt-card" }, h("details", {}, summary, body));
+}
 
 // Changed in place, or it could not be clicked open while it streams.
 function thinking({ text }, _send, old) {

@@ -10,12 +10,15 @@ from dirt_kernel import markup
 from dirt_kernel.chat.conversation.events import (
     Answer,
     Asked,
+    Briefed,
     Called,
+    Checked,
     Notice,
     Returned,
     Text,
     Thinking,
     ToolCall,
+    Withdrawn,
 )
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.chat.session import INTERRUPTED
@@ -31,7 +34,7 @@ class Card:
     state: str  # the call's status, or "asking" while it waits for approval
 
 
-Part = Asked | Text | Thinking | Notice | Card | Answer
+Part = Asked | Text | Thinking | Notice | Briefed | Checked | Card | Answer
 
 
 class Transcript:
@@ -88,8 +91,10 @@ def parts_of(turn: Turn, asking: str | None) -> Iterator[tuple[str, Part]]:
         match event:
             case Text(text) if turn.answer is None:
                 yield from ((f"{index}.{n}", Text(piece)) for n, piece in enumerate(paragraphs(text)))
-            case Text() | Thinking() | Notice():
+            case Text() | Thinking() | Notice() | Briefed() | Checked():
                 yield f"{index}.0", event
+            case Withdrawn(reason):
+                yield f"{index}.0", Notice(reason)
             case Called(call) | Returned(call) if call.id in calls:
                 call = calls.pop(call.id)
                 yield f"call {call.id}", Card(call, _state(call, turn, asking))
@@ -109,6 +114,10 @@ def _drawn(part: Part) -> dict[str, Any]:
     match part:
         case Text(text):
             return {"kind": "text", "html": markup.markdown(text)}
+        case Briefed():
+            return {"kind": "briefed", "title": part.title, "text": part.text}
+        case Checked():
+            return {"kind": "text", "html": part.html}
         case Card(call, state):
             return {
                 "kind": "card",

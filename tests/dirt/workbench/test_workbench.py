@@ -34,7 +34,7 @@ def test_a_closed_shared_workbench_is_replaced(project):
 @pytest.mark.parametrize(
     ("package", "promised"),
     [
-        (atlas_memory, "Atlas AtlasError Entity Observation Page Relation"),
+        (atlas_memory, "Atlas AtlasError Entity Match Observation Page Relation"),
         (
             dirt_kernel,
             "Answer Conversation DirtError MCPClient MCPServerConfig ToolCall ToolResult Workbench "

@@ -31,7 +31,9 @@ def test_a_conversation_of_version_1_opens_whole(tmp_path):
     conversation = Conversation.load(CONVERSATION)
     assert conversation.turns[0].answer.tool_calls[0].result.data == 4
     conversation.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(CONVERSATION.read_bytes())
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(CONVERSATION.read_bytes()) | {
+        "version": 2
+    }
 
 
 @both_kinds

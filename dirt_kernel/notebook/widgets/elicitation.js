@@ -1,8 +1,8 @@
-// The form for a server's question, drawn from the trait `_question` that interview.py fills.
+// The form for a server's question, drawn from the trait `_question` that elicitation.py fills.
 import { button, fill, h, watch } from "./dom.js";
 import { formFields } from "./fields.js";
 
-export function interview(model, send) {
+export function elicitationForm(model, send) {
   const element = h("div");
   let id, fields;
   watch(model, ["_question"], () => {

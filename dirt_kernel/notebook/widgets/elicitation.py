@@ -9,8 +9,8 @@ from dirt_kernel.notebook.widgets.fields import Form
 from dirt_kernel.servers.results import Elicitation
 
 
-class Interview:
-    """`shown` is what interview.js draws, and `changed` is called after each change of it."""
+class ElicitationQueue:
+    """The waiting questions. `shown` is what elicitation.js draws; `changed` is called when it changes."""
 
     def __init__(self, changed: Callable[[], object]) -> None:
         self.shown: dict[str, Any] | None = None

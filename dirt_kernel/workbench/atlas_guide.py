@@ -1,0 +1,94 @@
+"""Atlas as the chat's guide: all that knows both of them. It reaches Atlas as any MCP client does."""
+
+import json
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+from urllib.parse import urlencode
+
+from dirt_kernel.chat.conversation.events import Briefed, Checked, ToolCall
+from dirt_kernel.chat.conversation.files import stored
+from dirt_kernel.chat.conversation.turns import Turn
+from dirt_kernel.chat.tools.executor import Executor
+from dirt_kernel.chat.tools.toolbox import Toolbox
+from dirt_kernel.errors import DirtError
+from dirt_kernel.servers.pool import ServerPool
+
+SEARCH = "search_entities"
+MAX_CHARACTERS = 20_000  # of a question or an answer
+MAX_SHOWN = 300
+_NAME = re.compile(r"\w[\w./-]*\w|\w")
+_ID_FIELDS = ("id", "from_id", "to_id", "entity_id")
+
+
+class AtlasGuide:
+    def __init__(self, pool: ServerPool, server: str, toolbox: Toolbox, own_names: Collection[str]) -> None:
+        self._pool, self._server, self._toolbox, self._own_names = pool, server, toolbox, own_names
+
+    @classmethod
+    def find(
+        cls, pool: ServerPool, executor: Executor, own_names: Callable[[], Collection[str]], toolbox: Toolbox
+    ) -> "AtlasGuide | None":
+        """The first Atlas that the model may search unasked. Another server may have a tool of that name."""
+        for tool in (offer.tool for offer in toolbox.listed if offer.tool.name == SEARCH):
+            parameters = tool.input_schema.get("properties") or ()
+            if {"include_relations", "format"} <= set(parameters) and executor.approval(tool) == "always":
+                return cls(pool, tool.server, toolbox, own_names())
+        return None
+
+    async def brief(self, turn: Turn, history: list[Turn]) -> Briefed | None:
+        topic = next(filter(None, map(_topic, reversed(history))), [])
+        question = re.sub(
+            r"[@$](\w+)", lambda name: "" if name[1] in turn.variables else name[0], turn.question
+        )
+        found = await self._read("brief", question=question[:MAX_CHARACTERS], topic=topic)
+        return stored(Briefed, found) if found.get("text") else None
+
+    async def check(self, turn: Turn) -> Checked | None:
+        own = [call for call in turn.calls if call.server == self._server]
+        rows = (
+            row
+            for call in own
+            if call.result and isinstance(call.result.data, list)
+            for row in call.result.data
+        )
+        shown = [*(turn.brief.shown if turn.brief else ())]
+        shown += (row[name] for row in rows if isinstance(row, dict) for name in _ID_FIELDS if name in row)
+        # Names that the model had from the user or from other tools need not be the project's.
+        told = [
+            *turn.variables,
+            *turn.variables.values(),
+            *self._toolbox.names,
+            *turn.question.split("```")[1::2],
+        ]
+        told += (call.result.text for call in turn.calls if call.result and call not in own)
+        answer, elsewhere = turn.text[:MAX_CHARACTERS], "\n".join(told)
+        names = {*_NAME.findall(answer), *re.findall(r"\w+", answer)}
+        known = sorted(name for name in names if name in self._own_names or _has_word(elsewhere, name))
+        found = (
+            await self._read("check", answer=answer, shown=shown[:MAX_SHOWN], known=known) if answer else {}
+        )
+        return stored(Checked, found) if found else None
+
+    def added_arguments(self, call: ToolCall) -> dict[str, Any]:
+        """The user keeps the JSON, and the model reads the text."""
+        return {"format": "both"} if call.server == self._server else {}
+
+    async def _read(self, resource: str, **arguments: Any) -> dict[str, Any]:
+        address = f"atlas://{resource}?{urlencode(arguments, doseq=True, errors='replace')}"
+        try:
+            return dict(
+                json.loads((await self._pool.read(self._server, address)).content[0]["resource"]["text"])
+            )
+        except DirtError:
+            return {}
+
+
+def _topic(turn: Turn) -> list[str]:
+    """What a turn was about: what its answer took from the brief, or else named first."""
+    subjects, cited = turn.brief.subjects if turn.brief else [], turn.answer.cited if turn.answer else []
+    return [id for id in subjects if id in cited] or subjects or [id for id in cited if "::" in id][:1]
+
+
+def _has_word(text: str, word: str) -> bool:
+    return word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) is not None

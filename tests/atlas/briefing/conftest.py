@@ -1,0 +1,1 @@
+from tests.atlas.queries.conftest import lab  # noqa: F401

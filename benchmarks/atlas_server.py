@@ -125,14 +125,14 @@ def measure(root: Path, module: str, name: str, runs: int, settle: float) -> Non
 
     starts = [[first_answer(server, root, sample[0]) for server in (ATLAS, EMPTY)] for _ in range(runs)]
     ours, empty = map(statistics.median, zip(*starts, strict=True))
-    report("Start to first answer, over an empty server", f"{ours / empty:.2f}x ({ours:.2f} s)", "1.3x")
+    report("Start to first answer, over an empty server", f"{ours / empty:.2f}x ({ours:.2f} s)")
 
     with serving(EMPTY, root) as (call, _):
         floor = round_trip(call, sample)
     with serving(ATLAS, root, AUTO_INDEX="false") as (call, size):
         bare = round_trip(call, sample)
-        report("get_relations", f"{bare * 1000:.1f} ms ({bare / floor:.1f}x an empty tool)", "5 ms")
-        report("Definitions and instructions", f"{size():,} characters", "3,500")
+        report("get_relations", f"{bare * 1000:.1f} ms ({bare / floor:.1f}x an empty tool)")
+        report("Definitions and instructions", f"{size():,} characters")
 
     with serving(ATLAS, root) as (call, _):
         time.sleep(settle)
@@ -141,12 +141,10 @@ def measure(root: Path, module: str, name: str, runs: int, settle: float) -> Non
         answer = call("exec_code", code=SCRIPT)
         elapsed = time.perf_counter() - start
         assert answer.get("result") == sum(callers[id] > 2 for id in functions), answer
-        report(f"exec_code over {len(functions):,} functions", f"{elapsed:.2f} s", "1.5 s")
+        report(f"exec_code over {len(functions):,} functions", f"{elapsed:.2f} s")
         first, *later = (edit_to_answer(call, root, path, module, name) * 1000 for path in files)
         spread = f"first {first:.0f} ms, slowest {max(later):.0f} ms"
-        report(
-            "One edited file to a correct answer", f"{statistics.median(later):.0f} ms ({spread})", "200 ms"
-        )
+        report("One edited file to a correct answer", f"{statistics.median(later):.0f} ms ({spread})")
 
 
 def measure_scan(root: Path, runs: int) -> None:
@@ -158,7 +156,7 @@ def measure_scan(root: Path, runs: int) -> None:
         plain = median_seconds(lambda: list(map(os.stat, paths)), runs * 10)
         ours = median_seconds(discovery.scan, runs * 10)
     spent = f"{ours * 1000:.2f} ms against {plain * 1000:.1f} ms"
-    report(f"A repeat scan, over a stat of {len(paths):,} paths", f"{ours / plain:.3f}x ({spent})", "0.25x")
+    report(f"A repeat scan, over a stat of {len(paths):,} paths", f"{ours / plain:.3f}x ({spent})")
 
 
 def measure_search(root: Path, name: str, settle: float) -> None:
@@ -167,17 +165,17 @@ def measure_search(root: Path, name: str, settle: float) -> None:
         long = long_queries(atlas, 20)
     short = list(read_queries(name))
     cases = [
-        ("keyword", "", short, "10 ms"),
-        ("keyword", f", {LONG_QUERY_WORDS} words", long, "50 ms"),
-        ("hybrid", "", short, "40 ms"),
+        ("keyword", "", short),
+        ("keyword", f", {LONG_QUERY_WORDS} words", long),
+        ("hybrid", "", short),
     ]
     with serving(ATLAS, root, AUTO_INDEX="false", EMBEDDING_PROVIDER="local") as (call, _):
-        for mode, length, queries, goal in cases:
+        for mode, length, queries in cases:
             search = partial(call, "search_entities", mode=mode)
             search(query="first use")
             time.sleep(settle / 3)
             taken = statistics.median(seconds(partial(search, query=query)) for query in queries)
-            report(f"search_entities, {mode}{length}", f"{taken * 1000:.1f} ms", goal)
+            report(f"search_entities, {mode}{length}", f"{taken * 1000:.1f} ms")
 
 
 def main() -> None:

@@ -86,7 +86,7 @@ def main() -> None:
     for figure in new[0]:
         before, after = (statistics.median(run[figure] for run in side) for side in (new, long))
         value = f"{after:.0f} ms, {after / before:.2f} x a new chat's {before:.0f} ms"
-        report(f"Chat of {messages} messages: {figure}", value, "as a new chat")
+        report(f"Chat of {messages} messages: {figure}", value)
 
 
 def _converse(notebook: Notebook, model: ScriptedOllama, turns: int) -> None:

@@ -58,8 +58,8 @@ def _drawn(notebook: Notebook, view: str, source: str, selector: str) -> None:
     first = seconds(lambda: show(source, selector))
     again = median_seconds(lambda: show(source, selector), RUNS)
     button = median_seconds(lambda: show("ipywidgets.Button()", ".jupyter-button"), RUNS)
-    report(f"{view} drawn, first time", f"{first:.2f} s, {first / button:.1f} x a button", "2 s")
-    report(f"{view} drawn again", f"{again:.2f} s, {again / button:.1f} x a button", "1 s")
+    report(f"{view} drawn, first time", f"{first:.2f} s, {first / button:.1f} x a button")
+    report(f"{view} drawn again", f"{again:.2f} s, {again / button:.1f} x a button")
 
 
 def _graph(notebook: Notebook) -> None:
@@ -70,7 +70,7 @@ def _graph(notebook: Notebook) -> None:
     )
     nodes, edges = notebook.value("len(graph), graph.size()")
     figure = f"`%atlas graph`, {nodes:,} nodes and {edges:,} edges"
-    report(figure, f"{load:.2f} s, {load / copy:.1f} x copying it", "1 s")
+    report(figure, f"{load:.2f} s, {load / copy:.1f} x copying it")
 
 
 def _clicks(notebook: Notebook, hub: str) -> None:
@@ -86,8 +86,8 @@ def _clicks(notebook: Notebook, hub: str) -> None:
     idle = median_seconds(lambda: notebook.value("None"), CLICKS)
     median = statistics.median(times)
     value = f"{median * 1000:.0f} ms, {median / idle:.1f} x a round trip"
-    report(f"A click answered, median of {CLICKS}", value, "120 ms")
-    report(f"A click answered, slowest of {CLICKS}", f"{max(times) * 1000:.0f} ms", "120 ms")
+    report(f"A click answered, median of {CLICKS}", value)
+    report(f"A click answered, slowest of {CLICKS}", f"{max(times) * 1000:.0f} ms")
 
 
 if __name__ == "__main__":

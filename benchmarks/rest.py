@@ -84,11 +84,11 @@ def main() -> None:
             mebibytes.append(service.memory_info().rss / 2**20)
 
     load = f"{outcomes.total():,} REST calls from {options.clients} clients"
-    report(f"Errors in {load}", str(outcomes["error"]), "0")
-    report("Answers to the wrong caller", str(outcomes["wrong caller"]), "0")
+    report(f"Errors in {load}", str(outcomes["error"]))
+    report("Answers to the wrong caller", str(outcomes["wrong caller"]))
     first, middle, last = mebibytes[0], mebibytes[STAGES // 2 - 1], mebibytes[-1]
     memory = f"{first:.1f}, {middle:.1f}, {last:.1f} MiB ({last / first:.2f}x)"
-    report("The service's memory after a tenth, half and all of them", memory, "flat")
+    report("The service's memory after a tenth, half and all of them", memory)
 
 
 if __name__ == "__main__":

@@ -93,7 +93,7 @@ def measure_calls(calls: int) -> None:
     for how, times in ("awaited", awaited), ("from blocking code", blocking):
         sdk = statistics.median(times) * 1000
         value = f"{dirt - sdk:+.2f} ms ({dirt:.2f} against {sdk:.2f} ms, {dirt / sdk:.2f}x)"
-        report(f"A call, over the bare SDK's {how}", value, "at most +1 ms")
+        report(f"A call, over the bare SDK's {how}", value)
 
 
 async def start_bare(entry: Entry, count: int) -> float:
@@ -120,7 +120,7 @@ def measure_starts(kind: str, entry: Entry, count: int, rounds: int) -> None:
     turns = [(asyncio.run(start_bare(entry, count)), start_ours(entry, count)) for _ in range(rounds)]
     sdk, dirt = map(statistics.median, zip(*turns, strict=True))
     value = f"{dirt / sdk:.2f}x ({dirt:.2f} against {sdk:.2f} s)"
-    report(f"Starting {count} {kind} servers, against the bare SDK", value, "at most 1x")
+    report(f"Starting {count} {kind} servers, against the bare SDK", value)
 
 
 def count_orphans(processes: list[psutil.Process]) -> int:
@@ -173,7 +173,7 @@ def measure_kills(cycles: int) -> None:
             outcomes += [kill() for _ in range(cycles - 1)]
             orphans, hangs = map(sum, zip(*outcomes, strict=True))
             value = f"{orphans} orphans, {hangs} hangs, {open_descriptors() - descriptors:+} descriptors"
-            report(f"Killing a {victim} {cycles} times", value, "none")
+            report(f"Killing a {victim} {cycles} times", value)
 
 
 def main() -> None:

@@ -20,4 +20,4 @@ if __name__ == "__main__":
         (first_cell_seconds("%load_ext dirt_kernel"), first_cell_seconds("import mcp")) for _ in range(RUNS)
     ]
     ours, baseline = map(statistics.median, zip(*pairs, strict=True))
-    report("`%load_ext dirt_kernel`", f"{ours:.2f} s, {ours / baseline:.2f}x importing the SDK", "0.3 s")
+    report("`%load_ext dirt_kernel`", f"{ours:.2f} s, {ours / baseline:.2f}x importing the SDK")

@@ -121,7 +121,9 @@ def measure(root: Path, module: str, name: str, runs: int, settle: float) -> Non
     functions = sorted(id for id, type in graph.nodes(data="type") if type == "function")
     callers = Counter(end for _, end, type in graph.edges(data="type") if type == "calls")
     sample = random.Random(0).choices(functions, k=runs * 30)
-    files = random.Random(0).sample(sorted({id.partition("::")[0] for id in functions}), runs + 1)
+    files = random.Random(0).sample(
+        sorted({id.partition("::")[0] for id in functions if ".py::" in id}), runs + 1
+    )
 
     starts = [[first_answer(server, root, sample[0]) for server in (ATLAS, EMPTY)] for _ in range(runs)]
     ours, empty = map(statistics.median, zip(*starts, strict=True))

@@ -7,12 +7,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
 
 from atlas_memory.briefing import prose
 from atlas_memory.briefing.prose import Claim, Mention
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.languages.python import conventions
-from atlas_memory.model import Entity, RelationType, ids
+from atlas_memory.model import Direction, Entity, RelationType, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.model.places import is_supporting, lines_of
 from atlas_memory.queries.lookups import Queries
@@ -20,12 +21,15 @@ from atlas_memory.queries.lookups import Queries
 MAX_ANSWER_CHARACTERS = 20_000
 MAX_NAMES = 60
 MAX_LISTED = 6
+MAX_DEPTH = 9  # of base classes
 _OF_PYTHON = {*dir(builtins), *(name for kind in (str, list, dict, set, type) for name in dir(kind))}
 _LIBRARIES = {"numpy", "pandas", "scipy", "torch", "pytorch", "jax", "matplotlib", "sklearn", "scikit"}
 _LIBRARIES |= {"python", "library", "tensorflow", "keras", "xarray", "polars", "jupyter", "ipython"}
 _SAID_TO_BE_CODE = re.compile(
     r"\b(?:function|method|class|file|module|call(?:s|ed|er)|defined)", re.IGNORECASE
 )
+
+Doubt = tuple[str, str]  # the doubted words, and what is so
 
 
 @dataclass
@@ -135,7 +139,8 @@ class Check:
 
     def _may_have(self, owner: Entity, name: str) -> bool:
         bases = [
-            self._index.get(each.to_id) for each in self._queries.relations(owner.id, "out", "extends", 9)
+            self._index.get(each.to_id)
+            for each in self._queries.relations(owner.id, "out", "extends", MAX_DEPTH)
         ]
         lineage = [owner, *filter(None, bases)]
         own = {each.name for each in lineage}
@@ -144,47 +149,38 @@ class Check:
         )
         return has_outside_base or name in _OF_PYTHON or any(self._spells(each, name) for each in lineage)
 
-    def _contradiction(self, claim: Claim) -> tuple[str, str] | None:
-        """The doubted words, and what is so. None if the claim may be true of any entities that fit."""
-        subjects = [entity for name in claim.subjects for entity in self._fitting(name)]
-        subject, objects = (
-            claim.subjects[0],
-            self._fitting(claim.object.rpartition(":")[0] if claim.verb == "line" else claim.object),
-        )
-        if not subjects or not all(map(self._fitting, claim.subjects)):
+    def _contradiction(self, claim: Claim) -> Doubt | None:
+        """None if the claim may be true of any of the entities that its names fit."""
+        if not all(map(self._fitting, claim.subjects)):
             return None
-        match claim.verb:
-            case "unused" if all(self._callers(each, certain=True) for each in subjects):
-                return f"{subject} is unused", self._told(subjects[0], "in", "calls")
-            case "in" if objects and not any(
-                self._is_in(each, file) for each in subjects for file in objects
-            ):
-                files = _listed([ids.path_of(each.id) for each in subjects])
-                return (
-                    f"{subject} is in {claim.object}",
-                    f"{subject} is not in {claim.object}, but in {files}.",
-                )
-            case "line" if objects:
-                return self._wrong_line(subject, subjects, objects, int(claim.object.rpartition(":")[2]))
-            case "calls" | "uses" | "extends" if objects:
-                pairs = [(b, a) if claim.is_reversed else (a, b) for a in subjects for b in objects]
-                if not any(self._relates(a, b, claim.verb) for a, b in pairs):
-                    first, second = (claim.object, subject) if claim.is_reversed else (subject, claim.object)
-                    type: RelationType = "extends" if claim.verb == "extends" else "calls"
-                    fact = self._told(subjects[0], "in" if claim.is_reversed else "out", type)
-                    return (
-                        f"{first} {claim.verb} {second}",
-                        f"{first} does not {claim.verb[:-1]} {second}. {fact}",
-                    )
-        return None
+        name, subjects = claim.subjects[0], [each for name in claim.subjects for each in self._fitting(name)]
+        if claim.verb == "unused":
+            is_called = all(self._callers(each, certain=True) for each in subjects)
+            return (f"{name} is unused", self._told(subjects[0], "in", "calls")) if is_called else None
+        if not (objects := self._fitting(claim.object)):
+            return None
+        if claim.verb != "in":
+            return self._wrong_relation(claim, subjects, objects)
+        if any(self._is_in(each, file) for each in subjects for file in objects):
+            return self._wrong_line(name, subjects, objects, claim.line) if claim.line else None
+        files = _listed([ids.path_of(each.id) for each in subjects])
+        return f"{name} is in {claim.object}", f"{name} is not in {claim.object}, but in {files}."
+
+    def _wrong_relation(self, claim: Claim, subjects: list[Entity], objects: list[Entity]) -> Doubt | None:
+        first, second, pairs = claim.subjects[0], claim.object, product(subjects, objects)
+        if claim.is_reversed:
+            first, second, pairs = second, first, product(objects, subjects)
+        if any(self._relates(start, end, claim.verb) for start, end in pairs):
+            return None
+        type: RelationType = "extends" if claim.verb == "extends" else "calls"
+        fact = self._told(subjects[0], "in" if claim.is_reversed else "out", type)
+        return f"{first} {claim.verb} {second}", f"{first} does not {claim.verb[:-1]} {second}. {fact}"
 
     def _is_in(self, entity: Entity, file: Entity) -> bool:
-        """ "X in a.py" may also tell where X is called."""
+        """A file that is named beside an entity may also be where it is called."""
         return entity.path == file.path or any(ids.path_of(id) == file.path for id in self._callers(entity))
 
-    def _wrong_line(
-        self, name: str, subjects: list[Entity], files: list[Entity], line: int
-    ) -> tuple[str, str] | None:
+    def _wrong_line(self, name: str, subjects: list[Entity], files: list[Entity], line: int) -> Doubt | None:
         here = [each for each in subjects if any(each.path == file.path for file in files) and not each.cell]
         sites = (
             at
@@ -198,9 +194,8 @@ class Check:
 
     def _relates(self, start: Entity, end: Entity, verb: str) -> bool:
         if verb == "extends":
-            bases = self._queries.relations(start.id, "out", "extends", 9) + self._queries.relations(
-                start.id, "out", "implements"
-            )
+            bases = self._queries.relations(start.id, "out", "extends", MAX_DEPTH)
+            bases += self._queries.relations(start.id, "out", "implements")
             return (
                 any(each.to_id == end.id for each in bases)
                 or end.name in (start.signature or "").partition("(")[2]
@@ -219,8 +214,8 @@ class Check:
         calls = self._queries.relations(entity.id, "in", "calls")
         return [each.from_id for each in calls if not (certain and each.confidence == "inferred")]
 
-    def _told(self, entity: Entity, direction: str, type: RelationType) -> str:
-        found = self._queries.relations(entity.id, "in" if direction == "in" else "out", type)
+    def _told(self, entity: Entity, direction: Direction, type: RelationType) -> str:
+        found = self._queries.relations(entity.id, direction, type)
         others = [
             ids.qualified_name_of(id) or id
             for id in (e.from_id if direction == "in" else e.to_id for e in found)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from atlas_memory.languages import SUFFIX_PATTERN
 
-Verb = Literal["calls", "uses", "extends", "in", "line", "unused"]
+Verb = Literal["calls", "uses", "extends", "in", "unused"]
 
 _FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.DOTALL | re.MULTILINE)
 _LINK = re.compile(r"\w+://\S+|\$[^$\n]+\$")
@@ -50,7 +50,7 @@ _LOCATED = re.compile(
     rf"(?:(?:defined|located|found|implemented|declared) )?(?:(?:at|on) lines? [\d-]+,? )?"
     rf"(?:in|of|at) {_KIND})$"
 )
-_LINE = re.compile(r"^[ ,(]*(?:file[ ,]*)?(?:(?:at|on|starting at) )?lines? (\d+)")
+_LINE = re.compile(r"^[ ,(]*(?:file[ ,]*)?(?:(?:at|on|starting at) )?lines? (\d{1,9})")
 _UNUSED = re.compile(
     rf"^ ?{_KIND}is (?:never (?:called|used)|not (?:called|used)(?: anywhere| by any\w*| at all|\W*$)|unused)"
 )
@@ -82,6 +82,7 @@ class Claim(NamedTuple):
     verb: Verb
     object: str
     is_reversed: bool = False  # the object does it to a subject
+    line: int | None = None
 
 
 def sentences(text: str) -> Iterator[str]:
@@ -140,10 +141,8 @@ def claims(sentence: str, names: list[Mention], topic: str | None) -> Iterator[C
                 and (place or topic)
                 and _LOCATED.search(before if place else _PRONOUN.sub("", before))
             ):
-                yield Claim(tuple(earlier[-1:]), "in", name.text)
                 said = _LINE.match(after)
-                if line := name.line or (said and said[1]):
-                    yield Claim(tuple(earlier[-1:]), "line", f"{name.text}:{line}")
+                yield Claim((earlier[-1],), "in", name.text, line=int(said[1]) if said else name.line)
             continue
         if _UNUSED.match(after):
             yield Claim((name.text,), "unused", "")

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Container
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from atlas_memory.config import STATE_FOLDER, Settings
+from atlas_memory.config import Settings
 from atlas_memory.errors import SettingsError
 from atlas_memory.languages import language_of, language_of_file
 from atlas_memory.languages.base import Described, UnreadableError
@@ -35,7 +36,9 @@ def is_revision(root: Path, text: str) -> bool:
         return False
 
 
-def changes(settings: Settings, git_range: str | None) -> Changed:
+def changes(
+    settings: Settings, git_range: str | None, indexed: Container[str], is_read: Callable[[str], bool]
+) -> Changed:
     """`A..B` and `A...B` are as for `git diff`. A single revision is compared with the files as they are."""
     root = settings.source_root
     old, new = _ends(root, git_range)
@@ -45,17 +48,26 @@ def changes(settings: Settings, git_range: str | None) -> Changed:
     if new is None:
         listed += run_git(root, "ls-files", "-z", "--others", "--exclude-standard")
     paths = sorted({os.fsdecode(path) for path in listed.split(b"\0") if path})
-    paths = [path for path in paths if not (is_private(path) or path.startswith(STATE_FOLDER))]
-    if (count := sum(1 for path in paths if language_of(path))) > MAX_FILES:
-        raise SettingsError(f"{count:,} files changed, and the limit is {MAX_FILES:,}. Give a shorter range.")
-    found = Changed([], [], [])
-    for path in paths:
+    # What Atlas leaves out, such as a run's outputs, matters only if code reads it.
+    sources = [
+        path for path in paths if path in indexed or (language_of(path) and not (root / path).exists())
+    ]
+    if len(sources) > MAX_FILES:
+        raise SettingsError(
+            f"{len(sources):,} files changed, and the limit is {MAX_FILES:,}. Give a shorter range."
+        )
+    found = Changed([path for path in paths if path not in indexed and is_read(path)], [], [])
+    for path in filterfalse(is_private, sources):
         before, after = (_entities(settings, path, revision) for revision in (old, new))
-        if not before and not after:  # data, which code may read
-            found.edited.append(path)
         found.removed.extend(id for id in before if id not in after)
-        for id, is_inert in _differences(before, after):
-            (found.inert if is_inert else found.edited).append(id)
+        edited = [id for id in after if _differs(id, before, after)]
+        if path in edited and conventions.is_python(path):
+            (old_imports, old_code), (imports, code) = (_top_level(path, side) for side in (before, after))
+            # A package's imports are its exports, whose users are not in this file.
+            if old_code == code and (old_imports <= imports or not path.endswith(conventions.PACKAGE_FILE)):
+                found.inert.append(edited.pop(edited.index(path)))
+            edited += _users_of(old_imports ^ imports, after)
+        found.edited.extend(edited)
     return found
 
 
@@ -94,41 +106,24 @@ def _entities(settings: Settings, path: str, revision: str | None) -> dict[str, 
     return {}
 
 
-def _differences(before: dict[str, Described], after: dict[str, Described]) -> Iterator[tuple[str, bool]]:
-    """Each entity whose own lines differ, and whether running it cannot tell."""
-    imported: set[str] = set()
-    edited = set()
-    for id, now in after.items():
-        if id in before and before[id].digest == now.digest:
-            continue
-        old, new = (_own_lines(id, side) for side in (before, after))
-        if id in before and old == new:
-            continue
-        is_inert = False
-        if now.entity.type == "file" and conventions.is_python(id):
-            prose = {
-                line.strip()
-                for side in (before, after)
-                if id in side
-                for line in (side[id].entity.docstring or "").split("\n")
-            }
-            lines = [
-                [line for line in side if line.strip("\"'") not in prose and line[0] != "#"]
-                for side in (old, new)
-            ]
-            imports = [{line for line in side if conventions.is_import(line)} for side in lines]
-            imported = set(re.findall(r"\w+", " ".join(imports[0] ^ imports[1])))
-            code = [[line for line in side if not conventions.is_import(line)] for side in lines]
-            is_inert = code[0] == code[1] and not id.endswith(conventions.PACKAGE_FILE)
-        edited.add(id)
-        yield id, is_inert
-    # A name that is now imported from elsewhere changes what uses it.
-    imported -= {"from", "import", "as"}
-    for id in after.keys() - edited if imported else ():
-        if ids.is_definition(id) and not imported.isdisjoint(
-            re.findall(r"(?<![\w.])\w+", after[id].own_source)
-        ):
-            yield id, False
+def _differs(id: str, before: dict[str, Described], after: dict[str, Described]) -> bool:
+    if id not in before or before[id].digest == after[id].digest:
+        return id not in before
+    return _own_lines(id, before) != _own_lines(id, after)
+
+
+def _top_level(path: str, file: dict[str, Described]) -> tuple[set[str], list[str]]:
+    """The imports of a Python file, and the other lines that run at its top."""
+    prose = {line.strip() for line in ((path in file and file[path].entity.docstring) or "").split("\n")}
+    lines = [line for line in _own_lines(path, file) if line.strip("\"'") not in prose and line[0] != "#"]
+    return set(filter(conventions.is_import, lines)), list(filterfalse(conventions.is_import, lines))
+
+
+def _users_of(imports: set[str], file: dict[str, Described]) -> list[str]:
+    """The definitions that spell a name of these imports, which may now mean something else."""
+    names = set(re.findall(r"\w+", " ".join(imports))) - {"from", "import", "as"}
+    spelled = {id: re.findall(r"(?<![\w.])\w+", each.own_source) for id, each in file.items()}
+    return [id for id, words in spelled.items() if ids.is_definition(id) and names.intersection(words)]
 
 
 def _own_lines(id: str, file: dict[str, Described]) -> list[str]:

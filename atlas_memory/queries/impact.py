@@ -1,8 +1,11 @@
 """What a change reaches: code, notebooks, result files, notes and tests."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
 
 from atlas_memory.languages import is_notebook
 from atlas_memory.languages.python import conventions
@@ -13,6 +16,7 @@ from atlas_memory.queries.rows import shorten
 from atlas_memory.queries.usage import Usage
 
 MAX_LISTED = 15  # in each part of the text
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +85,7 @@ class Impact:
 
 def impact(usage: Usage, changed: Changed, notes: Sequence[Observation]) -> Impact:
     everything = list(dict.fromkeys([*changed.edited, *changed.removed, *changed.inert]))
-    orphans = {user: id for id in changed.removed for user in _former_users(usage, id)}
+    orphans = _former_users(usage, changed.removed)
     reach = Reach(usage, [*changed.edited, *changed.removed, *orphans])
     reach.via |= {user: id for user, id in orphans.items() if user not in everything}
     reached = [Reached(id, reach.path(id), id in reach.guessed) for id, before in reach.via.items() if before]
@@ -102,20 +106,24 @@ def _holds(holder: str, id: str) -> bool:
     return not ids.is_package(holder) and ids.is_within(id, holder)
 
 
-def _former_users(usage: Usage, removed: str) -> Iterator[str]:
-    """What still spells a removed name, in its file or in one that names that. No edge is left to it."""
-    path = ids.path_of(removed)
-    module = conventions.module_name(path)
-    name = ids.name_of(removed) if ids.is_definition(removed) else module
-    word, folder = re.compile(rf"\b{re.escape(name)}\b"), ids.name_of(ids.holder_of(path))
-    for other in filter(conventions.is_python, list(usage.in_file)):
-        for cell, lines in usage.lines(other).items():
-            numbers = [number for number, line in enumerate(lines, 1) if name in line and word.search(line)]
-            everything = (line for each in usage.lines(other).values() for line in each)
-            if numbers and (
-                other == path or any(module in line or (folder and folder in line) for line in everything)
+def _former_users(usage: Usage, removed: Sequence[str]) -> dict[str, str]:
+    """What still spells a removed name, with that name's id. No edge is left to tell.
+
+    It counts in the name's own file, and in a file that spells its module or its folder.
+    """
+    by_name = defaultdict(list)
+    for id in removed:
+        by_name[ids.name_of(id) if ids.is_definition(id) else conventions.module_name(id)].append(id)
+    words_in = cache(lambda path: set(_WORD.findall(" ".join(chain(*usage.lines(path).values())))))
+    found = {}
+    for path, site, line in usage.code_lines() if removed else ():
+        for id in (id for name in by_name.keys() & _WORD.findall(line) for id in by_name[name]):
+            home = ids.path_of(id)
+            if home == path or {conventions.module_name(home), ids.name_of(ids.holder_of(home))} & words_in(
+                path
             ):
-                yield from (usage.at(other, (cell, number)) for number in numbers)
+                found[usage.at(path, site)] = id
+    return found
 
 
 def _tests_at(usage: Usage, id: str) -> Iterable[str]:

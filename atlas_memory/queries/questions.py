@@ -36,7 +36,10 @@ def impact_of(queries: Queries, targets: Sequence[str]) -> impact.Impact:
             )
             changed.edited.extend(held or usage.within(entity.id))
         else:
-            for whole, part in zip(changed, changes.changes(queries.settings, target or None), strict=True):
+            found = changes.changes(
+                queries.settings, target or None, usage.entities, lambda path: any(usage.readers(path))
+            )
+            for whole, part in zip(changed, found, strict=True):
                 whole.extend(part)
     return impact.impact(usage, changed, live_notes(queries.memory))
 

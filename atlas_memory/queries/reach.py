@@ -7,9 +7,7 @@ from functools import cache
 from atlas_memory.languages.python import conventions
 from atlas_memory.model import Entity, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
-from atlas_memory.queries.lineage import may_be_same
 from atlas_memory.queries.usage import Usage, Use
-from atlas_memory.storage import references
 
 Step = tuple[str, bool]  # what is reached, and whether that is a guess
 
@@ -22,10 +20,10 @@ class Reach:
         self.via: dict[str, str | None] = dict.fromkeys(starts)
         self.guessed: set[str] = set()
         self.results: dict[str, None] = {}  # the files that are written by what was reached
-        self._flows = [use for uses in usage.uses.values() for use in uses if use.type in ("reads", "writes")]
         self._guard = cache(lambda path: conventions.main_guard(usage.lines(path).get(None, ())))
         self._imported = set(self.via)  # the files whose import runs the change
-        self._run: set[str] = set()
+        self._run: set[str] = set()  # the functions that have been searched for what they write
+        self._waiting = deque(self.via)
         self._spread()
 
     def path(self, id: str) -> tuple[str, ...]:
@@ -36,22 +34,33 @@ class Reach:
         return tuple(reversed(steps))
 
     def _spread(self) -> None:
-        waiting = deque(self.via)
-        guesses: deque[tuple[str, str]] = deque()
-        is_guessing = False
-        while waiting or guesses:
-            if not waiting:
-                is_guessing = True
-                steps = [guesses.popleft() for _ in range(len(guesses))]
-            else:
-                id, steps = waiting.popleft(), []
-                for other, is_guess in self._next(id):
-                    (guesses if is_guess and not is_guessing else steps).append((other, id))
-            for other, before in steps:
-                if other not in self.via:
-                    self.via[other] = before
-                    self.guessed.update([other] if is_guessing else [])
-                    waiting.append(other)
+        """First along what is certain, and then along the guesses that were met on the way."""
+        guesses: list[tuple[str, str]] = []
+        while self._waiting:
+            id = self._waiting.popleft()
+            for other, is_guess in self._next(id):
+                if is_guess:
+                    guesses.append((other, id))
+                else:
+                    self._add(other, id)
+        certain = set(self.via)
+        for other, id in guesses:
+            self._add(other, id)
+        while self._waiting:
+            id = self._waiting.popleft()
+            self.guessed.update({id} - certain)
+            for other, _ in self._next(id):
+                self._add(other, id)
+
+    def _add(self, id: str, before: str) -> None:
+        if id not in self.via:
+            self.via[id] = before
+            self._waiting.append(id)
+
+    def _runs_on_import(self, path: str) -> None:
+        if path not in self._imported:
+            self._imported.add(path)
+            self._waiting.extend([path] if path in self.via else [])  # Its importers were passed over.
 
     def _next(self, id: str) -> Iterator[Step]:
         usage, entity = self._usage, self._usage.entities.get(id)
@@ -71,8 +80,7 @@ class Reach:
                 self._note_import(use)
             yield user, use.is_guess
         if entity is None or entity.type == "file":
-            readers = (use for use in self._flows if use.type == "reads" and may_be_same(use.used, id))
-            yield from ((use.user, use.is_guess or use.used != id) for use in readers)
+            yield from ((use.user, use.is_guess or use.used != id) for use in usage.readers(id))
         if entity:
             yield from self._by_kind(entity)
             yield from self._written(entity)
@@ -91,7 +99,7 @@ class Reach:
         if not (use.is_guess or ids.is_definition(use.user)) and use.type != "uses":
             guard = self._guard(use.user) if use.type == "calls" else None
             if guard is None or (use.line or 0) < guard:
-                self._imported.add(use.user)
+                self._runs_on_import(use.user)
 
     def _by_kind(self, entity: Entity) -> Iterator[Step]:
         usage, id, holder = self._usage, entity.id, self._usage.holder(entity.id)
@@ -100,13 +108,10 @@ class Reach:
         elif entity.name == conventions.PACKAGE_FILE and id in self._imported:
             package = id.removesuffix(conventions.PACKAGE_FILE)
             for other in (package, *(path for path in usage.in_file if path.startswith(package))):
-                self._imported.add(other)
+                self._runs_on_import(other)
                 yield other, False
-        with usage.index.reading() as connection:
-            unplaced = (
-                references.unplaced(connection, entity.name) if ENTITY_KINDS[entity.type].is_code else []
-            )
-        yield from ((usage.at(*place), True) for place in unplaced)
+        if ENTITY_KINDS[entity.type].is_code:
+            yield from ((user, True) for user in usage.unplaced_callers(entity.name))
         if holder and holder.type == "file":
             yield from ((user, True) for user in usage.lookers.get(conventions.module_name(holder.id), ()))
         if entity.type in ("function", "variable") and holder and holder.type != "file":
@@ -128,7 +133,7 @@ class Reach:
     def _written(self, entity: Entity) -> Iterator[Step]:
         """The files that it writes, itself or by handing its values to a function that does."""
         usage = self._usage
-        waiting = [] if not self._flows or conventions.is_test_code(entity.path or "") else [entity.id]
+        waiting = [] if not usage.flows or conventions.is_test_code(entity.path or "") else [entity.id]
         while waiting:
             for use in usage.uses.get(waiting.pop(), ()):
                 if use.type == "writes" and not conventions.is_python(use.used):

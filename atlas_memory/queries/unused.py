@@ -11,7 +11,6 @@ from atlas_memory.languages.python import conventions
 from atlas_memory.model import Entity, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.queries.usage import Usage
-from atlas_memory.storage import references
 
 SHORTEST_PREFIX = 3  # as `do_` in `getattr(self, "do_" + verb)`
 
@@ -65,10 +64,9 @@ def _spelled_names(usage: Usage) -> dict[str, set[str]]:
     for path, site, line in usage.code_lines():
         if names := set(conventions.names_by_spelling(line)):
             found[usage.at(path, site)] |= names
-    with usage.index.reading() as connection:
-        for name in {entity.name for entity in usage.entities.values()}:
-            for path, site in references.unplaced(connection, name):
-                found[usage.at(path, site)].add(name)
+    for name in {entity.name for entity in usage.entities.values()}:
+        for user in usage.unplaced_callers(name):
+            found[user].add(name)
     return found
 
 

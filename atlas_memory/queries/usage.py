@@ -11,6 +11,7 @@ from atlas_memory.languages.python import conventions
 from atlas_memory.model import Entity, Relation, RelationType, ids
 from atlas_memory.model.places import Holders
 from atlas_memory.queries import mentions
+from atlas_memory.queries.lineage import may_be_same
 from atlas_memory.storage import references, relation_table
 from atlas_memory.storage.index import Index, relation_of
 
@@ -81,6 +82,19 @@ class Usage:
         return list(
             dict.fromkeys(each for subclass in self.subclasses(id) for each in self.lineage(subclass))
         )
+
+    @cached_property
+    def flows(self) -> list[Use]:
+        return [use for uses in self.uses.values() for use in uses if use.type in references.FLOWS]
+
+    def readers(self, path: str) -> Iterator[Use]:
+        """The reads that may be of this file, or of one that fits this pattern."""
+        return (use for use in self.flows if use.type == "reads" and may_be_same(use.used, path))
+
+    def unplaced_callers(self, name: str) -> list[str]:
+        """What calls something of this name that could not be placed."""
+        with self.index.reading() as connection:
+            return [self.at(*place) for place in references.unplaced(connection, name)]
 
     def code_lines(self) -> Iterator[tuple[str, Site, str]]:
         """The path, place and text of every line of Python."""

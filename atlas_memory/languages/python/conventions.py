@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from functools import cache
 
 from atlas_memory.model import Entity, ids
 
@@ -106,18 +106,15 @@ def bases(entity: Entity) -> list[str]:
 
 def may_be_hook(name: str, base: str) -> bool:
     """Whether an outside base may run a method of this name. Only a plain torch module is known well."""
-    from atlas_memory.languages.python.libraries import Libraries
+    return not base.endswith("nn.Module") or name in _run_by_torch()
 
-    torch = Libraries({}).of("torch")
-    if not (torch and base.endswith("nn.Module")):
-        return True
-    runs = (
-        *torch.call,
-        *torch.returns_self,
-        *torch.methods,
-        *(n for each in torch.methods.values() for n in each),
-    )
-    return any(fnmatchcase(name, pattern) for pattern in runs)
+
+@cache
+def _run_by_torch() -> set[str]:
+    from atlas_memory.languages.python.libraries import Libraries, Library
+
+    torch = Libraries({}).of("torch") or Library()
+    return {*torch.call, *torch.returns_self, *torch.methods}.union(*torch.methods.values())
 
 
 def names_by_spelling(line: str) -> Iterator[str]:

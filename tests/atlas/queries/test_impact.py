@@ -101,3 +101,11 @@ def test_results_and_the_notebooks_that_read_them_go_out_of_date(lab, write):
 def test_a_test_that_takes_functions_by_computed_names_is_reached(lab, write):
     write({"tests/test_all.py": "from lab import plot\ndef test_each(name):\n    getattr(plot, name)([])\n"})
     assert "tests/test_all.py::test_each" in lab.impact("draw").tests
+
+
+def test_of_files_that_are_not_indexed_only_those_that_code_reads_count(lab, project, write):
+    write({"run.py": "def load():\n    return open('data/raw.csv')\n"})
+    commit_all(project)
+    write({"data/raw.csv": "1", "data/other.csv": "2", "results/run.json": "{}"})
+    impact = lab.impact()
+    assert (impact.changed, impact.reached[0].id) == (["data/raw.csv"], "run.py::load")

@@ -26,8 +26,7 @@ def test_a_model_answers_from_the_code_and_a_note_outlives_the_kernel(ollama, fl
     with Kernel(flask) as kernel:
         kernel.run("%load_ext dirt_kernel")
         cell = kernel.run("answer = %mcp ask Where is wsgi_app defined?")
-        assert kernel.value("answer.tool_calls[0].server") == "atlas-memory"
-        assert WSGI_APP in kernel.value("answer.tool_calls[0].result.text")
+        assert WSGI_APP in kernel.value("answer.cited")
         assert "app.py" in kernel.value("answer.text")
         assert "<details" in cell.html
 
@@ -39,10 +38,11 @@ def test_a_model_answers_from_the_code_and_a_note_outlives_the_kernel(ollama, fl
         assert "Middleware wraps this." in kernel.run("%load_ext dirt_kernel\n%atlas notes wsgi_app").text
 
 
-def test_the_command_line_answers_with_a_tool_call(ollama, flask):
+def test_the_command_line_answers_from_the_brief(ollama, flask):
     command = [sys.executable, "-m", "dirt_kernel", "ask", "--json", "Who calls find_best_app?"]
     answer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert "locate_app" in json.dumps(answer["tool_calls"][0]["result"])
+    assert "locate_app" in answer["text"]
+    assert not answer["doubts"]
 
 
 class Height(pydantic.BaseModel):

@@ -29,7 +29,7 @@ class RelationKind(NamedTuple):
 
 ENTITY_KINDS: dict[EntityType, EntityKind] = {
     "function": EntityKind(("function", "func", "method", "def", "decorator", "property"), 1.0, is_code=True),
-    "class": EntityKind(("class",), 0.75, is_code=True),
+    "class": EntityKind(("class",), 0.73, is_code=True),
     "variable": EntityKind(("variable", "constant", "attribute"), 0.6),
     "file": EntityKind(("file", "module"), 0.55),
     "module": EntityKind(("package",), 0.55),

@@ -43,8 +43,8 @@ WHOLE_NAME = 0.15  # the gain when the query accounts for every word of the name
 # An entity's standing, whatever the query, multiplies its score. So does the weight of its kind.
 EXTERNAL = 0.6
 SUPPORTING_CODE = 0.5
-PRIVATE = 0.85
-PER_OWNER = 0.85  # for each class or function around a definition
+PRIVATE = 0.9
+PER_OWNER = 0.86  # for each class or function around a definition
 PER_LOG_REFERENCE = 0.09
 PER_LOG_LINE = 0.06  # what does the work comes before what forwards to it
 PER_LOG_USE = 0.04
@@ -52,10 +52,10 @@ MOST_USE = 20
 MOST_LINES = 200
 
 # With vectors, keyword score and similarity are each measured in standard deviations, and then added.
-KEYWORDS_BESIDE_MEANING = 0.6
-PHRASES_BESIDE_MEANING = 1.3
-OWNER_BESIDE_MEANING = 0.25
-STANDING_IN_DEVIATIONS = 4.2  # what a factor of e in standing is worth
+KEYWORDS_BESIDE_MEANING = 0.53
+PHRASES_BESIDE_MEANING = 1.6
+OWNER_BESIDE_MEANING = 0.2
+STANDING_IN_DEVIATIONS = 4.4  # what a factor of e in standing is worth
 
 NOTE = len(FIELDS)  # a field that only ranking has
 

@@ -117,7 +117,7 @@ PROJECTS = {
         Project("markdown", "3.8.2", True, "-m unittest discover tests", "pyyaml"),
         Project("networkx", "3.5", False, f"-m pytest -q {_NETWORKX_TESTS}", _PYTEST),
         Project("django", "5.2", False, f"tests/runtests.py --parallel 1 {_DJANGO_TESTS}"),
-        Project("sqlalchemy", "1.4.54", True, f"-m pytest -q {_SQLALCHEMY_TESTS}", "pytest==7.4.4", "lib"),
+        Project("sqlalchemy", "1.4.54", False, f"-m pytest -q {_SQLALCHEMY_TESTS}", "pytest==7.4.4", "lib"),
         Project("zuko", "1.4.1", False, "-m pytest -q tests", _TORCH),
         Project(
             "lmfit",

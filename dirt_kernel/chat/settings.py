@@ -19,7 +19,7 @@ class ChatSettings(Configurable):
     endpoints = Dict(help="More places with models, by name. `MODEL@NAME` is a model of one.").tag(
         config=True
     )
-    think = Enum[Any](
+    think: "Enum[Any]" = Enum(
         [False, True, "low", "medium", "high"], allow_none=True, help="$DIRT_THINK. Unset, the model's habit."
     ).tag(config=True)
     think_budget = Int(

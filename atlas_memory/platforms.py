@@ -85,8 +85,12 @@ def limit_growth(pid: int, more_bytes: int) -> None:
             process.rlimit(psutil.RLIMIT_DATA, (limit, limit))
 
 
-def keeper_command(pid: int) -> list[str]:
-    """A command that kills a process once its own input ends."""
+def watchdog_command(pid: int) -> list[str]:
+    """A command that kills a process once its own input ends.
+
+    Dirt's watchdog, which finds whole trees of processes, takes a Python and psutil to start. This one is
+    started for every script, and has one process to kill.
+    """
     if sys.platform == "win32":
         return [sys.executable, "-I", "-S", "-c", f"import os; os.read(0, 1); os.kill({pid}, 9)"]
     return ["/bin/sh", "-c", f"read -r _; kill -KILL {pid}"]

@@ -17,7 +17,7 @@ import httpx2
 
 from benchmarks.common import CACHE, report
 from dirt_kernel import DirtError, Workbench, network
-from dirt_kernel.workbench.asking import Asker
+from dirt_kernel.workbench.user_dialog import UserDialog as Asker
 
 VERSION = "0.1.16"
 TIMEOUT_MS = 120_000

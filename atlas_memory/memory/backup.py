@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from atlas_memory.config import backup_folder, path_hash
-from atlas_memory.storage.files import write_atomically
+from atlas_memory.shared.files import write_atomically
 from atlas_memory.storage.index import Index
 from atlas_memory.storage.memory import MemoryStore
 

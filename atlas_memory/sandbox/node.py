@@ -145,7 +145,9 @@ def _command(program: str) -> tuple[str, ...]:
 def _confine(pid: int, cleanup: ExitStack) -> None:
     """The process runs none of the script before this is done."""
     platforms.limit_growth(pid, failures.MEMORY_LIMIT_MB * _MB)
-    # A script in an endless loop never sees its pipe close. The keeper does, however we die.
-    keeper = subprocess.Popen(platforms.keeper_command(pid), stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
-    cleanup.enter_context(keeper)
-    cleanup.callback(keeper.kill)
+    # A script in an endless loop never sees its pipe close. The watchdog does, however we die.
+    watchdog = subprocess.Popen(
+        platforms.watchdog_command(pid), stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    )
+    cleanup.enter_context(watchdog)
+    cleanup.callback(watchdog.kill)

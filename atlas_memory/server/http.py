@@ -1,7 +1,5 @@
-"""Serving over Streamable HTTP or SSE, to those who may ask."""
+"""Serving over Streamable HTTP or SSE, behind a check of the Host, the Origin and the token."""
 
-import hmac
-import ipaddress
 import socket
 import sys
 from typing import Any, Literal
@@ -19,6 +17,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from atlas_memory.atlas import Atlas
 from atlas_memory.errors import SettingsError
 from atlas_memory.server.app import HOLD_SECONDS, build_server
+from atlas_memory.shared.addresses import is_loopback
+from atlas_memory.shared.serving import has_token, listen
 
 PATHS = {"http": "/mcp", "sse": "/sse"}
 SHUTDOWN_SECONDS = 2  # open event streams never end by themselves
@@ -26,7 +26,7 @@ _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 
 
 def serve_http(atlas: Atlas, transport: Literal["http", "sse"], host: str) -> None:
-    token, local = atlas.settings.atlas_token, _is_loopback(host)
+    token, local = atlas.settings.atlas_token, is_loopback(host)
     if not (local or token):
         raise SettingsError(f"Serving on {host} would let anyone read this code. Set ATLAS_TOKEN first.")
     server = build_server(atlas)
@@ -49,7 +49,7 @@ def serve_http(atlas: Atlas, transport: Literal["http", "sse"], host: str) -> No
 
 
 class Guard:
-    """Turns away web pages, and requests without the token if there is one.
+    """Middleware that refuses web pages, by the SDK's checks, and requests without the token.
 
     On loopback the Host header must be a loopback name, which defeats DNS rebinding. Elsewhere the
     server cannot know its names, and the token, which a page cannot know, does that job.
@@ -75,10 +75,7 @@ class Guard:
     async def _refusal(self, request: Request) -> Response | None:
         if refusal := await self._headers.validate_request(request):
             return refusal
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if self._token and not (
-            scheme.lower() == "bearer" and hmac.compare_digest(given.encode("latin-1"), self._token.encode())
-        ):
+        if self._token and not has_token(request.headers.get("authorization", ""), [self._token]):
             advice = "Send the server's ATLAS_TOKEN as the header `Authorization: Bearer TOKEN`."
             return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
         return None
@@ -100,20 +97,8 @@ def _sse_app(server: Server[Any]) -> Starlette:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        return listen(host, port)
     except OSError as error:
         raise SettingsError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Change SERVER_PORT or --host."
         ) from error
-    # Connections inherit it. asyncio sets it only on the sockets that it makes itself.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

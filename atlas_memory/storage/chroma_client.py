@@ -11,7 +11,8 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from atlas_memory.storage.addresses import connectable, without_proxy
+from atlas_memory.shared.addresses import connectable
+from atlas_memory.storage.proxy import without_proxy
 
 if TYPE_CHECKING:
     from chromadb.api import ClientAPI

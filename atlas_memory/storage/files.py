@@ -1,13 +1,10 @@
-"""Writing whole files, such as exports, so that no failure and no slip of the hand destroys one."""
+"""Writing an export, which replaces a file with other content only when forced."""
 
-import errno
-import os
-import stat
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from atlas_memory.errors import SettingsError, StorageError
+from atlas_memory.shared.files import write_atomically
 
 
 def write_export(path: Path, data: bytes, objection: Callable[[Path], str | None], *, force: bool) -> None:
@@ -18,24 +15,3 @@ def write_export(path: Path, data: bytes, objection: Callable[[Path], str | None
         write_atomically(path, data)
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """A crash or a full disk leaves the old content. The file keeps its mode, and a link stays a link."""
-    if path.exists() and not path.is_file():
-        path.write_bytes(data)  # a device or a pipe
-        return
-    target = Path(os.path.realpath(path))
-    if target.exists() and not os.access(target, os.W_OK):  # a rename would ignore the protection
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-    draft = target.with_name(f".atlas-{os.urandom(6).hex()}.draft")
-    try:
-        with draft.open("xb") as file:
-            with suppress(OSError):  # the file is new, or the drive has no modes
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dirt_kernel.chat.backends import Piece, Usage
 from dirt_kernel.chat.context.budget import tokens
 from dirt_kernel.chat.conversation.events import Echo, Emit, Notice, Retracted, Text, Thinking
-from dirt_kernel.chat.thoughts import Part, Splitter
-from dirt_kernel.chat.tools.dialects import calls_in, safe_to_show, stands_in
+from dirt_kernel.chat.thoughts import Part, ThinkingSplitter
+from dirt_kernel.chat.tools.dialects import appears_in, calls_in, safe_to_show
 from dirt_kernel.chat.tools.toolbox import Toolbox
 from dirt_kernel.chat.tools.written_calls import WrittenCall
 
 # A model is stuck once this many characters are copies of one passage of at most this length.
-STUCK_CHARS, LONGEST_REFRAIN = 1500, 750
+STUCK_CHARS, LONGEST_REPEAT = 1500, 750
 
 
 class Reply:
@@ -31,7 +31,7 @@ class Reply:
         self._shown = 0
         self._latest = ""  # the end of what it has said and thought
         self._tokens_to_think = math.inf if think_budget is None else think_budget
-        self.splitter = Splitter(is_open=opens_in_thought)
+        self.splitter = ThinkingSplitter(is_open=opens_in_thought)
         self.text = self.thought = ""
         self.calls: list[WrittenCall] = []
         self.echo: Echo | None = None
@@ -53,12 +53,12 @@ class Reply:
     async def take(self, piece: Piece) -> bool:
         """False if the reply should be stopped here."""
         if isinstance(piece, Text | Thinking):
-            self._latest = (self._latest + piece.text)[-STUCK_CHARS - LONGEST_REFRAIN :]
+            self._latest = (self._latest + piece.text)[-STUCK_CHARS - LONGEST_REPEAT :]
         match piece:
             case Text(text):
                 await self._pass_on(self.splitter.feed(text))
             case Thinking():
-                self.splitter.parsed_elsewhere()
+                self.splitter.note_separate_thinking()
                 await self._pass_on([piece])
             case WrittenCall():
                 self.calls.append(piece)
@@ -73,7 +73,7 @@ class Reply:
         """Decide whether the held text is a call. `results_seen` is what tools have told the model."""
         await self._pass_on(self.splitter.finish(is_whole=not (self.was_stopped or self.usage.cut_short)))
         prose, written = calls_in(self.text) if self._toolbox and not self.calls else (self.text, [])
-        if any(stands_in(call, result) for call in written for result in results_seen):
+        if any(appears_in(call, result) for call in written for result in results_seen):
             await self._emit(
                 Notice("The model repeated a call that stands in a tool's result. It was not run.")
             )

@@ -23,7 +23,7 @@ _OPENINGS = {closing: opening for opening, closing in TAGS.items() if "think" in
 _ANY_CLOSING = re.compile("|".join(map(re.escape, _OPENINGS)))
 
 
-class Splitter:
+class ThinkingSplitter:
     """Sorts streamed text into thinking and the rest.
 
     Some templates open the thought themselves, and only its closing tag shows that the text so far was
@@ -61,7 +61,7 @@ class Splitter:
             self._held, self.has_closed = closing.string[closing.end() :], True
             self._closing, self._is_guessing, self._given = None, False, ""
 
-    def parsed_elsewhere(self) -> None:
+    def note_separate_thinking(self) -> None:
         """Say that the server sets the thinking apart itself."""
         if self._is_guessing and not self._given:
             self._closing, self._is_guessing = None, False

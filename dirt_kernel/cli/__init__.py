@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from dirt_kernel.cli import chat, content, doctor, lab, login, models, servers, trust
-from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.invocation import Invocation
 from dirt_kernel.cli.terminal import show
 from dirt_kernel.errors import DirtError
 from dirt_kernel.platforms import prepare_standard_streams
@@ -18,7 +18,7 @@ from dirt_kernel.platforms import prepare_standard_streams
 __all__ = ["main"]
 
 # The root of the command line's errors. typer takes it from Click, or in later versions has a private copy.
-_UsageFault: Any = next(base for base in typer.BadParameter.__mro__ if base.__name__ == "ClickException")
+_UsageError: Any = next(base for base in typer.BadParameter.__mro__ if base.__name__ == "ClickException")
 
 
 def _take_config(ctx: typer.Context, path: Path | None) -> None:
@@ -83,15 +83,15 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 on failure and 2 on bad usage."""
     prepare_standard_streams()
     arguments = list(sys.argv[1:] if argv is None else argv)
-    with closing(Session()) as session:
+    with closing(Invocation()) as invocation:
         try:
-            status = _command().main(arguments or ["--help"], "dirt", standalone_mode=False, obj=session)
+            status = _command().main(arguments or ["--help"], "dirt", standalone_mode=False, obj=invocation)
         except (DirtError, OSError) as error:
-            session.fail(str(error))
+            invocation.fail(str(error))
             status = 1
-        except _UsageFault as error:
+        except _UsageError as error:
             context = getattr(error, "ctx", None)
-            session.fail(
+            invocation.fail(
                 f"{error.format_message()} (See `{context.command_path if context else 'dirt'} --help`.)"
             )
             status = error.exit_code

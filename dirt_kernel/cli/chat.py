@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.invocation import Invocation
 from dirt_kernel.cli.terminal import can_ask, emit, note, one_line, show, user
 from dirt_kernel.cli.trust import offer_trust
 from dirt_kernel.errors import ArgumentError, DirtError, UnknownNameError
@@ -41,35 +41,35 @@ def ask(
     text = sys.stdin.read() if question == ["-"] else " ".join(question)
     if not text.strip():
         raise typer.BadParameter("it is empty.", param_hint="QUESTION")
-    session = _prepared(ctx.obj, model)
-    _answer(session, partial(session.bench.ask, text))
+    invocation = _prepared(ctx.obj, model)
+    _answer(invocation, partial(invocation.bench.ask, text))
 
 
 def chat(ctx: typer.Context, model: Model = None) -> None:
     """Talk with a model. Ctrl-C stops an answer, and Ctrl-D leaves."""
-    session = _prepared(ctx.obj, model)
+    invocation = _prepared(ctx.obj, model)
     failed = False
     for line in _typed_lines() if can_ask() else filter(None, map(str.strip, sys.stdin)):
         if line == "/exit":
             break
         try:
-            _obey(session, line)
+            _run_line(invocation, line)
         except KeyboardInterrupt:
             if not can_ask():
                 raise
             note("Stopped.")
         except (DirtError, OSError) as error:
             failed = True
-            session.fail(str(error))
+            invocation.fail(str(error))
     if failed and not can_ask():  # a script must hear of it; a person already has
         raise typer.Exit(1)
 
 
-def _prepared(session: Session, model: str | None) -> Session:
+def _prepared(invocation: Invocation, model: str | None) -> Invocation:
     if model:
-        session.bench.settings.model = model
-    offer_trust(session.bench)
-    return session
+        invocation.bench.settings.model = model
+    offer_trust(invocation.bench)
+    return invocation
 
 
 def _typed_lines() -> Iterator[str]:
@@ -93,15 +93,15 @@ def _line_beside_piped_output() -> str:
     return input()
 
 
-def _obey(session: Session, line: str) -> None:
-    bench = session.bench
+def _run_line(invocation: Invocation, line: str) -> None:
+    bench = invocation.bench
     match line.split(maxsplit=1):
         case ["/model"]:
             note(repr(bench.models()))
         case ["/model", name]:
             note(f"Using {bench.model(name).name}.")
         case ["/retry"]:
-            _answer(session, bench.retry)
+            _answer(invocation, bench.retry)
         case ["/save", rest] if path := _FORCE.sub("", rest):
             bench.save_conversation(_unquoted(path), force=path != rest)
             note(f"Saved {path}.")
@@ -118,7 +118,7 @@ def _obey(session: Session, line: str) -> None:
         case [command, *_] if command[0] == "/" and command[1:].isalpha():  # and not a path, as /etc/hosts is
             raise UnknownNameError.among("command", command, _COMMANDS)
         case _:
-            _answer(session, partial(bench.ask, line))
+            _answer(invocation, partial(bench.ask, line))
 
 
 def _unquoted(path: str) -> str:
@@ -126,15 +126,15 @@ def _unquoted(path: str) -> str:
     return path[1:-1] if path[0] == path[-1] and path[0] in "'\"" else path
 
 
-def _answer(session: Session, take_turn: Callable[..., "Answer"]) -> None:
-    printer, asker = _EventPrinter(), user()
+def _answer(invocation: Invocation, take_turn: Callable[..., "Answer"]) -> None:
+    printer, dialog = _EventPrinter(), user()
     try:
         answer = take_turn(
-            on_event=None if session.as_json else printer, approve=asker.approve, on_elicit=asker.elicit
+            on_event=None if invocation.as_json else printer, approve=dialog.approve, on_elicit=dialog.elicit
         )
     finally:
         printer.end_line()
-    if session.as_json:
+    if invocation.as_json:
         emit(answer.to_json())
     else:
         note(answer.footer)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dirt_kernel.cli.arguments import ARGS, SERVER, TOOL, parse_arguments
+from dirt_kernel.cli.invocation import Invocation
 from dirt_kernel.cli.servers import ready_to_run, warn_of_failures
-from dirt_kernel.cli.session import Session
 from dirt_kernel.cli.terminal import can_ask, user
 
 if TYPE_CHECKING:
@@ -39,13 +39,13 @@ def call(
     args: Annotated[str, ARGS] = "{}",
 ) -> None:
     """Call a tool and print its result."""
-    session: Session = ctx.obj
+    invocation: Invocation = ctx.obj
     arguments = parse_arguments(args)
-    bench = ready_to_run(session, server)
-    if session.remote or not can_ask():
-        _report_result(session, bench.call(server, tool, arguments))
+    bench = ready_to_run(invocation, server)
+    if invocation.remote or not can_ask():
+        _report_result(invocation, bench.call(server, tool, arguments))
     else:
-        _report_result(session, _call_on_terminal(session.bench, server, tool, arguments))
+        _report_result(invocation, _call_on_terminal(invocation.bench, server, tool, arguments))
 
 
 def read(
@@ -80,15 +80,15 @@ def _call_on_terminal(bench: "Workbench", server: str, tool: str, arguments: dic
         return bench.call(server, tool, arguments, on_progress=bar.update, on_elicit=put_question)
 
 
-def _report_list(session: Session, kind: str, found: Sequence[Any], server: str | None) -> None:
+def _report_list(invocation: Invocation, kind: str, found: Sequence[Any], server: str | None) -> None:
     from dirt_kernel.workbench import tables
 
     if server is None:
-        warn_of_failures((session.remote or session.bench).servers())
-    session.report([asdict(item) for item in found], repr(getattr(tables, kind)(found, notes=())))
+        warn_of_failures((invocation.remote or invocation.bench).servers())
+    invocation.report([asdict(item) for item in found], repr(getattr(tables, kind)(found, notes=())))
 
 
-def _report_result(session: Session, result: "ToolResult") -> None:
-    session.report(result.to_wire(), result.text)
+def _report_result(invocation: Invocation, result: "ToolResult") -> None:
+    invocation.report(result.to_wire(), result.text)
     if result.is_error:
         raise typer.Exit(1)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.invocation import Invocation
 from dirt_kernel.cli.terminal import one_line
 from dirt_kernel.errors import DirtError
 
@@ -37,16 +37,16 @@ class Check:
 
 def doctor(ctx: typer.Context) -> None:
     """Check Ollama, models, Node.js, the settings and each server."""
-    session: Session = ctx.obj
+    invocation: Invocation = ctx.obj
     checks = [_check_node()]
     try:
-        bench = session.bench
+        bench = invocation.bench
     except DirtError as error:
         checks.append(Check("config", False, str(error), "Correct the file, or the path after --config."))
     else:
         checks += [*_check_models(bench), *_check_config(bench), *map(_check_server, bench.start())]
     healthy = all(check.ok for check in checks)
-    session.report(
+    invocation.report(
         {"ok": healthy, "checks": [asdict(check) for check in checks]}, "\n".join(map(str, checks))
     )
     if not healthy:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.invocation import Invocation
 from dirt_kernel.cli.terminal import warn
 from dirt_kernel.errors import ConfigError
 
@@ -34,8 +34,8 @@ def lab(
 
     from dirt_kernel.config import find_project
 
-    session: Session = ctx.obj
-    if session.config_path:
+    invocation: Invocation = ctx.obj
+    if invocation.config_path:
         raise typer.BadParameter("a notebook loads its own, with `%mcp config PATH`.", param_hint="--config")
     named, options = _split(words or [], LabApp.flags)
     if named:
@@ -46,7 +46,7 @@ def lab(
     else:
         project = find_project()
     notebook = _copy_tour(project / _FOLDER)
-    session.report({"project": project, "notebook": notebook}, f"Opening {notebook}")
+    invocation.report({"project": project, "notebook": notebook}, f"Opening {notebook}")
     # A `python3` kernel in the user's home may belong to another environment, one without Dirt.
     _prepend("JUPYTER_PATH", str(Path(sys.prefix, "share", "jupyter")))
     # `!atlas` and `!dirt` in a notebook need the environment's commands, though it was never activated.

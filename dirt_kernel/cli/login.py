@@ -12,16 +12,16 @@ from typing import Annotated
 import typer
 
 from dirt_kernel.cli.arguments import SERVER
+from dirt_kernel.cli.invocation import Invocation
 from dirt_kernel.cli.servers import ready_to_run
-from dirt_kernel.cli.session import Session
 from dirt_kernel.cli.terminal import can_ask, note, warn
 from dirt_kernel.errors import ArgumentError, DirtError
 
 
 def login(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
     """Log in to a hosted server with OAuth."""
-    session: Session = ctx.obj
-    bench = ready_to_run(session, server)
+    invocation: Invocation = ctx.obj
+    bench = ready_to_run(invocation, server)
     if url := bench.login(server):
         note(f"Open this address to log in to {server}:\n\n{url}\n")
         note("If the browser ends on a page that does not load, paste that page's address here.")
@@ -33,14 +33,14 @@ def login(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
         }
         if can_ask() and has_desktop:
             _in_background(lambda: webbrowser.open(url))
-    session.report(asdict(bench.finish_login(server)), f"Logged in to {server}.")
+    invocation.report(asdict(bench.finish_login(server)), f"Logged in to {server}.")
 
 
 def logout(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
     """Delete a hosted server's tokens, and ask it to revoke them."""
-    session: Session = ctx.obj
-    revoked = ready_to_run(session, server).logout(server)
-    session.report({"revoked": revoked}, f"Logged out of {server}.")
+    invocation: Invocation = ctx.obj
+    revoked = ready_to_run(invocation, server).logout(server)
+    invocation.report({"revoked": revoked}, f"Logged out of {server}.")
 
 
 def _read_address(finish: Callable[[str], object]) -> None:

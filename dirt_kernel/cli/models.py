@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.invocation import Invocation
 
 
 def models(ctx: typer.Context) -> None:
     """Show the installed chat models."""
-    session: Session = ctx.obj
-    found = session.bench.models()
-    session.report([asdict(model) for model in found], repr(found))
+    invocation: Invocation = ctx.obj
+    found = invocation.bench.models()
+    invocation.report([asdict(model) for model in found], repr(found))
 
 
 def pull(
@@ -22,7 +22,7 @@ def pull(
     """Download a model into Ollama."""
     from dirt_kernel.cli.progress import ProgressBar
 
-    session: Session = ctx.obj
+    invocation: Invocation = ctx.obj
     with closing(ProgressBar()) as bar:
-        session.bench.pull(name, bar.update)
-    session.report({"pulled": name}, f"Pulled {name}.")
+        invocation.bench.pull(name, bar.update)
+    invocation.report({"pulled": name}, f"Pulled {name}.")

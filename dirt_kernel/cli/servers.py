@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dirt_kernel.cli.arguments import SERVER
-from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.invocation import Invocation
 from dirt_kernel.cli.terminal import note, warn
 from dirt_kernel.cli.trust import offer_trust
 from dirt_kernel.errors import ServerError, UnknownNameError
@@ -22,26 +22,26 @@ if TYPE_CHECKING:
 
 def list_servers(ctx: typer.Context) -> None:
     """Show the servers and their state."""
-    session: Session = ctx.obj
-    remote = session.remote
-    statuses = (remote or session.bench).servers()
+    invocation: Invocation = ctx.obj
+    remote = invocation.remote
+    statuses = (remote or invocation.bench).servers()
     if remote:
         note(f"From the service at {remote.service.url}")
         for problem in remote.problems:
             warn(problem)
-    _report_statuses(session, statuses)
+    _report_statuses(invocation, statuses)
 
 
 def config(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
     """Show one server's settings, with secrets masked."""
-    session: Session = ctx.obj
-    if session.remote:
-        settings = session.remote.masked_config(server)
-    elif server in session.bench.configs:
-        settings = session.bench.configs[server].masked()
+    invocation: Invocation = ctx.obj
+    if invocation.remote:
+        settings = invocation.remote.masked_config(server)
+    elif server in invocation.bench.configs:
+        settings = invocation.bench.configs[server].masked()
     else:
-        raise UnknownNameError.among("server", server, session.bench.configs)
-    session.report(settings, json.dumps(settings, indent=2, ensure_ascii=False, default=str))
+        raise UnknownNameError.among("server", server, invocation.bench.configs)
+    invocation.report(settings, json.dumps(settings, indent=2, ensure_ascii=False, default=str))
 
 
 def start(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
@@ -56,13 +56,13 @@ def stop(
     everything: Annotated[bool, typer.Option("--all", help="Stop every server.")] = False,
 ) -> None:
     """Stop a server in `dirt serve`."""
-    session: Session = ctx.obj
+    invocation: Invocation = ctx.obj
     if (server is not None) == everything:
         raise typer.BadParameter("give either a SERVER or --all.")
-    if not session.remote:
+    if not invocation.remote:
         note("No `dirt serve` runs for this project, so there is nothing to stop.")
-    bench = session.remote or session.bench
-    _report_statuses(session, bench.stop() if server is None else bench.stop(server))
+    bench = invocation.remote or invocation.bench
+    _report_statuses(invocation, bench.stop() if server is None else bench.stop(server))
 
 
 def restart(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
@@ -73,19 +73,19 @@ def restart(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
 
 def logs(ctx: typer.Context, server: Annotated[str, SERVER]) -> None:
     """Show the end of a server's log in `dirt serve`; without one, what it logs as it starts."""
-    session: Session = ctx.obj
-    bench = ready_to_run(session, server)
-    if not session.remote:
+    invocation: Invocation = ctx.obj
+    bench = ready_to_run(invocation, server)
+    if not invocation.remote:
         bench.start(server)
     text = bench.logs(server)
-    session.report({"text": text}, text.rstrip("\n") or f"{server} has logged nothing.")
+    invocation.report({"text": text}, text.rstrip("\n") or f"{server} has logged nothing.")
 
 
 def reload(ctx: typer.Context) -> None:
     """Have `dirt serve` read the settings again, and show the servers."""
-    session: Session = ctx.obj
-    if session.remote:
-        session.remote.load_config()
+    invocation: Invocation = ctx.obj
+    if invocation.remote:
+        invocation.remote.load_config()
     list_servers(ctx)
 
 
@@ -103,32 +103,32 @@ def serve(
     """Start every server and serve the REST API."""
     from dirt_kernel.rest.service import serve as run_service
 
-    session: Session = ctx.obj
+    invocation: Invocation = ctx.obj
 
     def announce(service: "Service") -> None:
-        warn_of_failures(session.bench.servers())
-        session.report(
+        warn_of_failures(invocation.bench.servers())
+        invocation.report(
             {"url": service.url, "pid": service.pid, "project": service.project},
             f"Serving {service.project} at {service.url} (Ctrl-C stops)",
         )
 
-    offer_trust(session.bench)
+    offer_trust(invocation.bench)
     run_service(
-        session.bench,
+        invocation.bench,
         host,
         port,
-        config_path=session.config_path,
+        config_path=invocation.config_path,
         allowed_hosts=allow_host or (),
         on_ready=announce,
     )
 
 
-def ready_to_run(session: Session, server: str | None) -> "RemoteBench | Workbench":
+def ready_to_run(invocation: Invocation, server: str | None) -> "RemoteBench | Workbench":
     """The service, or else this process's workbench, once the user has had a chance to trust the server."""
-    if session.remote:
-        return session.remote
-    offer_trust(session.bench, server)
-    return session.bench
+    if invocation.remote:
+        return invocation.remote
+    offer_trust(invocation.bench, server)
+    return invocation.bench
 
 
 def warn_of_failures(statuses: Sequence["ServerStatus"]) -> None:
@@ -137,20 +137,20 @@ def warn_of_failures(statuses: Sequence["ServerStatus"]) -> None:
             warn(status.error)
 
 
-def _report_statuses(session: Session, statuses: Sequence["ServerStatus"]) -> None:
+def _report_statuses(invocation: Invocation, statuses: Sequence["ServerStatus"]) -> None:
     from dirt_kernel.workbench import tables
 
-    session.report([asdict(status) for status in statuses], repr(tables.servers(statuses, notes=())))
+    invocation.report([asdict(status) for status in statuses], repr(tables.servers(statuses, notes=())))
 
 
-def _report_start(session: Session, status: "ServerStatus") -> None:
+def _report_start(invocation: Invocation, status: "ServerStatus") -> None:
     from dirt_kernel.workbench import tables
 
     if status.state != "running":
         raise ServerError(status.error or f"{status.name} is {status.state}.")
-    found = (session.remote or session.bench).list_tools(status.name)
-    outcome = "is running" if session.remote else "starts. To keep it running, use `dirt serve`"
-    session.report(
+    found = (invocation.remote or invocation.bench).list_tools(status.name)
+    outcome = "is running" if invocation.remote else "starts. To keep it running, use `dirt serve`"
+    invocation.report(
         {"success": True, "server": status.name, "tools": [tool.name for tool in found]},
         f"{status.name} {outcome}.\n{tables.tools(found, notes=())!r}",
     )

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from dirt_kernel.workbench.asking import Asker
+    from dirt_kernel.workbench.user_dialog import UserDialog
 
 # Control characters except tab and line feed, and those that reorder the text around them.
-_STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def plain(text: str) -> str:
     """The text with its control characters spelled out, as in `\\x1b`."""
-    return _STEERING.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r", ""))
+    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r", ""))
 
 
 def one_line(text: str, width: int | None = None) -> str:
@@ -47,11 +47,11 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def user() -> "Asker":
+def user() -> "UserDialog":
     """The person at the terminal, if there is one."""
-    from dirt_kernel.workbench.asking import Asker
+    from dirt_kernel.workbench.user_dialog import UserDialog
 
-    return Asker(_prompt)
+    return UserDialog(_prompt)
 
 
 def _prompt(question: str) -> str | None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dirt_kernel.cli.session import Session
+from dirt_kernel.cli.invocation import Invocation
 from dirt_kernel.cli.terminal import note, user
 from dirt_kernel.errors import ConfigError
 
@@ -19,20 +19,20 @@ def trust(
     """Show and allow the commands in the project's mcp_config.json."""
     from dirt_kernel.rest.registry import find_services
     from dirt_kernel.rest.remote import RemoteBench
-    from dirt_kernel.workbench.asking import demands
+    from dirt_kernel.workbench.user_dialog import describe_untrusted
 
-    session: Session = ctx.obj
-    waiting = session.bench.untrusted
+    invocation: Invocation = ctx.obj
+    waiting = invocation.bench.untrusted
     agreed = user().trust(waiting) if waiting and not yes else None
     if agreed is False:
         raise ConfigError("Nothing was trusted.")
-    trusted = session.bench.trust()
+    trusted = invocation.bench.trust()
     if trusted and not agreed:
-        note(demands(waiting))
-    for service in find_services(session.bench.project):
+        note(describe_untrusted(waiting))
+    for service in find_services(invocation.bench.project):
         RemoteBench(service).load_config()
     names = [server.name for server in trusted]
-    session.report(
+    invocation.report(
         {"trusted": names}, f"Trusted {', '.join(names)}." if names else "Nothing waits for trust."
     )
 

@@ -11,7 +11,7 @@ from dirt_kernel.config.sources import (
     server_from_words,
     without_project_code,
 )
-from dirt_kernel.config.trusting import trust
+from dirt_kernel.config.trust_store import trust
 
 __all__ = [
     "ATLAS_SERVER",

@@ -16,7 +16,7 @@ from dirt_kernel import platforms
 from dirt_kernel.config.document import read_text
 from dirt_kernel.config.expansion import Expander
 from dirt_kernel.config.server import ServerConfig
-from dirt_kernel.config.spellings import IGNORED, respelt
+from dirt_kernel.config.spellings import IGNORED, translated_settings
 from dirt_kernel.config.values import CHECKS, EntryError
 from dirt_kernel.errors import ConfigError
 
@@ -50,7 +50,7 @@ def parse(name: str, entry: Any, source: str) -> ServerConfig:
 def _checked(entry: dict[str, Any]) -> dict[str, Any]:
     """The entry's values under Dirt's keys. Lists and objects that several spellings give are joined."""
     settings: dict[str, Any] = {}
-    for written, key, value in respelt(entry):
+    for written, key, value in translated_settings(entry):
         if key not in CHECKS or value is None:
             continue
         try:
@@ -82,14 +82,14 @@ def _with_command_split(server: ServerConfig, command: str) -> ServerConfig:
 
 def warnings_about(entry: Any) -> Iterator[EntryError]:
     """Keys that are ignored although they look as if they mattered. Other clients' own keys pass."""
-    for written, key, _ in respelt(entry) if isinstance(entry, dict) else ():
+    for written, key, _ in translated_settings(entry) if isinstance(entry, dict) else ():
         if nearest := _nearest_key(key):
             yield EntryError(f'is not a setting; the nearest is "{nearest}"', *written)
 
 
 def misspelt(entry: dict[str, Any]) -> set[str]:
     """The settings that an entry lacks, while it has a key that looks like them."""
-    keys = {key for _, key, _ in respelt(entry)}
+    keys = {key for _, key, _ in translated_settings(entry)}
     return set(filter(None, map(_nearest_key, keys))) - keys
 
 

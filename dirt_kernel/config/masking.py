@@ -71,7 +71,7 @@ def is_credential_name(name: str) -> bool:
     return bool(_CREDENTIAL_NAME.search(snake_case(name)))
 
 
-def _real(candidates: Iterable[str]) -> set[str]:
+def _without_placeholders(candidates: Iterable[str]) -> set[str]:
     """The candidates other than switches and `${NAME}`, which a user who is asked for trust must see."""
     return {text for text in candidates if text.lower() not in _SWITCHES and "${" not in text}
 
@@ -86,7 +86,7 @@ def _named_values(text: str) -> Iterator[tuple[str, str]]:
             yield name[1], value[0]
 
 
-def _within(text: str) -> Iterator[str]:
+def _secrets_in(text: str) -> Iterator[str]:
     for match in _SECRET_BY_SHAPE.finditer(text):
         yield match[match.lastindex or 0]
     for name, value in (*_named_values(text), *_FLAG_AND_VALUE.findall(text)):
@@ -98,11 +98,11 @@ def _within(text: str) -> Iterator[str]:
 
 def in_words(words: Sequence[str]) -> set[str]:
     """The secrets in a command line or a URL."""
-    found = {secret for word in words for secret in _within(word)}
+    found = {secret for word in words for secret in _secrets_in(word)}
     for flag, value in pairwise(words):
         if re.fullmatch(r"--?[\w-]+", flag) and is_secret_name(flag) and not value.startswith("-"):
             found.add(value)
-    return _real(found)
+    return _without_placeholders(found)
 
 
 def in_variables(variables: Mapping[str, str]) -> set[str]:
@@ -112,12 +112,14 @@ def in_variables(variables: Mapping[str, str]) -> set[str]:
         if is_secret_name(name, value)
         or (re.fullmatch(_RANDOM, value) and not _NAME_OF_A_HASH.search(snake_case(name)))
     ]
-    return _real([*whole, *(secret for value in variables.values() for secret in _within(value))])
+    return _without_placeholders(
+        [*whole, *(secret for value in variables.values() for secret in _secrets_in(value))]
+    )
 
 
 def in_headers(headers: Mapping[str, str]) -> set[str]:
     values = [value for name, value in headers.items() if name.lower() not in _PLAIN_HEADERS]
-    return _real([*values, *(secret for value in values for secret in _within(value))])
+    return _without_placeholders([*values, *(secret for value in values for secret in _secrets_in(value))])
 
 
 def hide(text: str, secrets: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dirt_kernel.config import entry, trusting
+from dirt_kernel.config import entry, trust_store
 from dirt_kernel.config.document import Document
 from dirt_kernel.config.sections import find_sections, misplaced
 from dirt_kernel.config.server import Config, ServerConfig
@@ -80,7 +80,7 @@ def load_config(
                 found = _read(file, root, earlier(file), needs_trust=file != users)
             except ConfigError as error:
                 found = Config(root, problems=[str(error)])
-                _keep(found, earlier(file), earlier(file))
+                _keep_earlier(found, earlier(file), earlier(file))
             _merge(config, found)
     if explicit:
         _merge(config, _read(explicit, root, earlier(explicit), needs_trust=False))
@@ -89,7 +89,7 @@ def load_config(
     return config
 
 
-def _keep(config: Config, earlier: Mapping[str, ServerConfig], faulty: Iterable[str]) -> None:
+def _keep_earlier(config: Config, earlier: Mapping[str, ServerConfig], faulty: Iterable[str]) -> None:
     """Gives the servers with faults their earlier settings, so that a typo stops nothing."""
     if kept := {name: earlier[name] for name in faulty if name in earlier}:
         config.servers |= kept
@@ -137,8 +137,10 @@ def _read(path: Path, project: Path, earlier: Mapping[str, ServerConfig], *, nee
                 faulty.append(name)
             else:
                 if needs_trust:
-                    claim = trusting.claim_of(parsed)
-                    server = replace(server, claim=claim, trusted=trusting.is_trusted(server.source, claim))
+                    claim = trust_store.claim_of(parsed)
+                    server = replace(
+                        server, claim=claim, trusted=trust_store.is_trusted(server.source, claim)
+                    )
                 config.servers[name] = server
                 if server.env_file and not (server.disabled or os.path.lexists(server.env_file)):
                     faults.append(
@@ -152,7 +154,7 @@ def _read(path: Path, project: Path, earlier: Mapping[str, ServerConfig], *, nee
     for keys in misplaced(document, sections, earlier.keys() - config.servers.keys() - set(faulty)):
         config.problems.append(document.problem(keys, "is not among the servers. Is a } in the wrong place?"))
         faulty.append(keys[-1])
-    _keep(config, earlier, faulty)
+    _keep_earlier(config, earlier, faulty)
     return config
 
 
@@ -167,7 +169,7 @@ def read_environment(project: Path, earlier: Mapping[str, ServerConfig] | None =
             suffix = _VARIABLE_SUFFIXES[fault.keys[0] if fault.keys else "command"]
             config.problems.append(f"{'.'.join([prefix + suffix, *fault.keys[1:]])}: {fault}.")
             faulty.append(name)
-    _keep(config, earlier or {}, faulty)
+    _keep_earlier(config, earlier or {}, faulty)
     return config
 
 

@@ -86,7 +86,7 @@ SPELLINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 _GROUPS = ("transport", "command", "timeout", "requestOptions")
 
 
-def respelt(entry: dict[str, Any]) -> Iterator[tuple[KeyPath, str, Any]]:
+def translated_settings(entry: dict[str, Any]) -> Iterator[tuple[KeyPath, str, Any]]:
     """Each setting of an entry: the keys that it was written under, Dirt's key, and its value for that."""
     for keys, value in _flattened(entry):
         key, convert = SPELLINGS.get(".".join(keys)) or SPELLINGS.get(keys[-1]) or (keys[-1], _same)
@@ -106,7 +106,9 @@ def respelt(entry: dict[str, Any]) -> Iterator[tuple[KeyPath, str, Any]]:
 
 def is_entry(value: Any) -> bool:
     """Whether a value among other settings describes a server."""
-    return isinstance(value, dict) and any(key in ("command", "url", "args") for _, key, _ in respelt(value))
+    return isinstance(value, dict) and any(
+        key in ("command", "url", "args") for _, key, _ in translated_settings(value)
+    )
 
 
 def is_switched_off(name: str, file: Any) -> bool:

@@ -20,7 +20,7 @@ from dirt_kernel.notebook.verbs import Command, JsonObject, Magic, Pair, Prose, 
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult
 from dirt_kernel.views import Link, Listing, Message, Table
 from dirt_kernel.workbench import Workbench, get_workbench, tables
-from dirt_kernel.workbench.asking import Asker
+from dirt_kernel.workbench.user_dialog import UserDialog as Asker
 
 if TYPE_CHECKING:
     from dirt_kernel.notebook.widgets.chat import ChatWidget

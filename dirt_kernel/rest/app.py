@@ -10,10 +10,10 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
 from dirt_kernel.errors import ArgumentError, DirtError, ModelError, ServerError, UnknownNameError
+from dirt_kernel.rest.bodies import Problem
 from dirt_kernel.rest.chat import chat_routes
 from dirt_kernel.rest.guards import MAX_BODY_BYTES, AccessGuard, RequestGuard
 from dirt_kernel.rest.servers import server_routes
-from dirt_kernel.rest.shapes import Problem
 from dirt_kernel.rest.tools import tool_routes
 from dirt_kernel.workbench import Workbench
 

@@ -22,7 +22,7 @@ from dirt_kernel.chat.conversation.events import (
 )
 from dirt_kernel.chat.conversation.turns import Conversation
 from dirt_kernel.errors import DirtError, ModelError
-from dirt_kernel.rest.shapes import ChatMessage, ChatRequest, Cleared
+from dirt_kernel.rest.bodies import ChatMessage, ChatRequest, Cleared
 from dirt_kernel.workbench import Workbench
 
 MAX_REMEMBERED_TURNS = 500

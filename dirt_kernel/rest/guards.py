@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from secrets import compare_digest
 from urllib.parse import urlsplit
 
 import anyio
@@ -10,22 +9,26 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dirt_kernel.network import is_loopback
+from atlas_memory.shared.addresses import is_loopback
+from atlas_memory.shared.serving import has_token
 
 MAX_BODY_BYTES = 8 * 2**20
 
 
 class AccessGuard:
-    """Refuses web pages and, when there are tokens, whoever has none.
+    """Middleware that refuses web pages and, when there are tokens, requests without one.
 
     A page in the user's browser can reach loopback. Its `Origin` gives it away, and so does its
     `Host` when it has pointed its own domain at this address.
+
+    Atlas leaves these two headers to the MCP SDK. That takes fixed lists, so it can accept neither the
+    address that a request arrived at nor an `Origin` for being equal to the `Host`.
     """
 
     def __init__(self, app: ASGIApp, hosts: Iterable[str], tokens: Iterable[str]) -> None:
         self._app = app
         self._hosts = {host.lower() for host in hosts}
-        self._tokens = [token.encode() for token in tokens]
+        self._tokens = list(tokens)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await (self._refusal(scope) or self._app)(scope, receive, send)
@@ -38,7 +41,7 @@ class AccessGuard:
         origin = headers.get("origin")
         if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
             return _refuse(403, f"Pages from {origin!r} may not call this service.")
-        if self._tokens and not self._has_token(headers.get("authorization", "")):
+        if self._tokens and not has_token(headers.get("authorization", ""), self._tokens):
             detail = "Send the service's DIRT_TOKEN as `Authorization: Bearer TOKEN`."
             return _refuse(401, detail, {"WWW-Authenticate": "Bearer"})
         return None
@@ -50,14 +53,9 @@ class AccessGuard:
             return False
         return is_loopback(name) or name == arrived_at or name in self._hosts
 
-    def _has_token(self, authorization: str) -> bool:
-        scheme, _, given = authorization.partition(" ")
-        sent = given.strip().encode("latin-1")  # the bytes as they were on the wire
-        return scheme.lower() == "bearer" and any(compare_digest(sent, token) for token in self._tokens)
-
 
 class RequestGuard:
-    """Reads a body of bounded size, then runs the route for only as long as its client waits."""
+    """Middleware that reads a body of bounded size, and cancels the route if its client hangs up."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

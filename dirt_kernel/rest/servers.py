@@ -7,7 +7,7 @@ from anyio import to_thread
 from fastapi import APIRouter
 
 from dirt_kernel.errors import UnknownNameError
-from dirt_kernel.rest.shapes import (
+from dirt_kernel.rest.bodies import (
     CallRequest,
     CallResult,
     FinishLoginRequest,

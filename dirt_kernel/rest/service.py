@@ -12,8 +12,9 @@ from pathlib import Path
 
 import uvicorn
 
+from atlas_memory.shared.addresses import is_loopback
+from atlas_memory.shared.serving import listen
 from dirt_kernel.errors import ConfigError
-from dirt_kernel.network import is_loopback
 from dirt_kernel.rest.app import create_app
 from dirt_kernel.rest.registry import Service, registered
 from dirt_kernel.workbench import Workbench
@@ -59,17 +60,12 @@ def serve(
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        return listen(host, port)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise ConfigError(
             f"Cannot listen on {host}:{port}: {cause}. Try another --host or --port."
         ) from error
-    # asyncio leaves this off for a socket made here, and each reply would wait for a delayed ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _describe(listener: socket.socket, project: Path, config_path: Path | None) -> Service:

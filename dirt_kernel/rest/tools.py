@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 
 from dirt_kernel.chat.tools.schemas import self_contained
 from dirt_kernel.errors import ArgumentError, UnknownNameError
-from dirt_kernel.rest.shapes import Problem
+from dirt_kernel.rest.bodies import Problem
 from dirt_kernel.servers import content
 from dirt_kernel.servers.results import Tool, ToolResult
 from dirt_kernel.views import brief

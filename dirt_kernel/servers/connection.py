@@ -53,9 +53,9 @@ class Connection(ConnectionState):
                     await self._negotiate()
         except Exception as error:
             if isinstance(innermost(error), LoginRequiredError):
-                self.lose(describe(error), needs_login=True)
+                self.fail(describe(error), needs_login=True)
             else:
-                self.lose(self._refusal or describe(error))
+                self.fail(self._refusal or describe(error))
         finally:
             if self._cause:
                 self.log.note("dirt", f"the server {self._cause}")
@@ -68,7 +68,7 @@ class Connection(ConnectionState):
         with anyio.move_on_after(timeout):
             await self.settled.wait()
             return
-        self.lose(f'did not answer within {timeout:g} s (its "start_timeout")')
+        self.fail(f'did not answer within {timeout:g} s (its "start_timeout")')
 
     async def _negotiate(self) -> None:
         refusals: list[Exception] = []
@@ -94,16 +94,16 @@ class Connection(ConnectionState):
 
     def _transport(self, kind: str) -> Transport:
         if kind == "stdio":
-            return stdio_transport(self.config, self._launcher, self.log, self.lose)
+            return stdio_transport(self.config, self._launcher, self.log, self.fail)
 
         def on_refusal(response: httpx2.Response) -> None:
             status = describe_status(response)
             if kind == "sse":  # the SDK would leave the request waiting
-                self.lose(status)
+                self.fail(status)
             elif self.session is None:
                 self._refusal = self._refusal or status
             elif response.status_code in _SESSION_OVER and not self.session.is_modern:
-                self.lose(status)
+                self.fail(status)
             else:
                 self.log.note("dirt", f"the server {status}")
 

@@ -87,7 +87,7 @@ class Launcher:
         if platforms.WINDOWS:
             await platforms.end_job(process)
         else:
-            for _ in reaper.ending(mark, [process.pid]):
+            for _ in reaper.end_processes(mark, [process.pid]):
                 await anyio.sleep(reaper.POLL_SECONDS)
         self._groups.discard(process.pid)
         self._tell_watchdog()

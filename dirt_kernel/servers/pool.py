@@ -162,7 +162,7 @@ class ServerPool:
         async def read(session: "Session") -> str:
             return session.client.instructions or ""
 
-        return await self._use(self._server(server), read)
+        return await self._with_session(self._server(server), read)
 
     async def resources(self, server: str | None = None) -> list[Resource]:
         return await self._gather(server, lambda session: session.list_resources())
@@ -171,10 +171,12 @@ class ServerPool:
         return await self._gather(server, lambda session: session.list_prompts())
 
     async def read(self, server: str, uri: str) -> ToolResult:
-        return await self._use(self._server(server), lambda session: session.read(uri))
+        return await self._with_session(self._server(server), lambda session: session.read(uri))
 
     async def prompt(self, server: str, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
-        return await self._use(self._server(server), lambda session: session.prompt(name, arguments or {}))
+        return await self._with_session(
+            self._server(server), lambda session: session.prompt(name, arguments or {})
+        )
 
     async def call(
         self,
@@ -200,7 +202,7 @@ class ServerPool:
                 )
                 self._announce_soon()
 
-        return await self._use(self._server(server), call)
+        return await self._with_session(self._server(server), call)
 
     async def _prepare_login(self, name: str) -> tuple[Supervisor, "OAuthClient"]:
         """The server and its OAuth client, with any login that was waiting cancelled."""
@@ -220,7 +222,7 @@ class ServerPool:
             await waiting.cancel()
         return server, OAuthClient(server.config)
 
-    async def _use(self, server: Supervisor, action: Callable[["Session"], Awaitable[T]]) -> T:
+    async def _with_session(self, server: Supervisor, action: Callable[["Session"], Awaitable[T]]) -> T:
         session = await server.connect(self._open_tasks())
         try:
             return await action(session)
@@ -229,11 +231,11 @@ class ServerPool:
 
     async def _gather(self, name: str | None, listing: Callable[["Session"], Awaitable[list[T]]]) -> list[T]:
         if name is not None:
-            return await self._use(self._server(name), listing)
+            return await self._with_session(self._server(name), listing)
 
         async def or_nothing(server: Supervisor) -> list[T]:
             with suppress(DirtError):
-                return await self._use(server, listing)
+                return await self._with_session(server, listing)
             return []
 
         # One that hangs at its start would otherwise hold up every question. Naming it tries it again.

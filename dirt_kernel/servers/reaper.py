@@ -31,7 +31,7 @@ def describe_exit(code: int) -> str:
     return f"was killed by {names.get(-code, f'signal {-code}')}"
 
 
-def ending(mark: str, groups: Collection[int]) -> Iterator[None]:
+def end_processes(mark: str, groups: Collection[int]) -> Iterator[None]:
     """Terminates, then kills, the groups and every process whose mark starts with `mark`.
 
     Yields whenever its caller should sleep for POLL_SECONDS, so that it serves with or without a loop.
@@ -87,7 +87,7 @@ def _watch(parent: int, mark: str) -> None:
     # A forked child of the parent keeps the pipe open, so the end of input alone is not enough.
     while not input_ended.wait(_PARENT_POLL_SECONDS) and os.getppid() == parent:
         pass
-    for _ in ending(mark, groups):
+    for _ in end_processes(mark, groups):
         time.sleep(POLL_SECONDS)
 
 

@@ -57,7 +57,7 @@ class Session:
             elicitation_capabilities=types.ElicitationCapability(
                 form=types.FormElicitationCapability(), url=types.UrlElicitationCapability()
             ),
-            message_handler=self._hear,
+            message_handler=self._on_notification,
             log_level="info",
             middleware=[RepairMiddleware(self._log)],
             cache=None,
@@ -177,15 +177,15 @@ class Session:
                 'To wait longer, set its "timeout".'
             ) from None
         except SessionNotFoundError:
-            connection.lose("ended the session")
+            connection.fail("ended the session")
             raise SessionExpiredError(connection.explain_end()) from None
         except LoginRequiredError as error:
             if not error.lacks_scope:  # otherwise the session still serves its other tools
-                connection.lose(str(error), needs_login=True)
+                connection.fail(str(error), needs_login=True)
             raise ServerError(f"Server {self._name!r} {error}.") from None
         except Exception as error:
             if isinstance(error, ConnectionClosedError) or connection.is_over:
-                connection.lose()
+                connection.fail()
                 await connection.ended.wait()
                 raise ServerError(
                     connection.explain_end(f"No answer came to {what}; it was not repeated.")
@@ -200,7 +200,7 @@ class Session:
         with suppress(DirtError):  # they stay stale, and whoever needs them next gets the error
             await self.list_tools()
 
-    async def _hear(self, message: IncomingMessage) -> None:
+    async def _on_notification(self, message: IncomingMessage) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             await self._tools_changed()
         elif isinstance(message, types.LoggingMessageNotification):

@@ -46,7 +46,7 @@ class ConnectionState:
     def close(self) -> None:
         self._scope.cancel()
 
-    def lose(self, cause: str = _UNEXPLAINED, *, needs_login: bool = False) -> None:
+    def fail(self, cause: str = _UNEXPLAINED, *, needs_login: bool = False) -> None:
         """Ends the connection as a failure. The first cause stands, since the others follow from it."""
         if not self.is_over or self._cause == _UNEXPLAINED:
             self._cause, self.needs_login = one_line(self.log.hide(cause)), needs_login

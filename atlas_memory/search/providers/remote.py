@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from atlas_memory.errors import EmbeddingError
 from atlas_memory.search.providers.base import Provider
-from atlas_memory.storage.addresses import client_options, connectable
+from atlas_memory.shared.addresses import connectable
+from atlas_memory.storage.proxy import client_options
 from atlas_memory.storage.vector_messages import one_line, public_address
 
 if TYPE_CHECKING:

@@ -101,7 +101,7 @@ _GARBLED = re.compile(
     r"|invalid character '|unexpected end of JSON|cannot unmarshal \w+ into Go value",
     re.IGNORECASE,
 )
-_LACKING: dict[Feature, str] = {
+_UNSUPPORTED: dict[Feature, str] = {
     "tools": r"not support (tools|function calling)|tool choice requires|tools param requires"
     r"|support tool use|unsupported param\w*: .?tools"
     r"|(function calling|tool use) is not (enabled|supported)",
@@ -110,7 +110,7 @@ _LACKING: dict[Feature, str] = {
 }
 
 
-def failure(server: str, said: str, request: Request | None) -> ModelError:
+def classify_error(server: str, said: str, request: Request | None) -> ModelError:
     """The error for what a server said, of a kind that tells the loop how to try again."""
     reason = f"{server} failed: {' '.join(said.split())[:400]}"
     if request is None:
@@ -123,7 +123,7 @@ def failure(server: str, said: str, request: Request | None) -> ModelError:
         "thinks": request.think is not None,
     }
     lacking = (
-        name for name, words in _LACKING.items() if used[name] and re.search(words, said, re.IGNORECASE)
+        name for name, words in _UNSUPPORTED.items() if used[name] and re.search(words, said, re.IGNORECASE)
     )
     return UnsupportedError(reason, feature) if (feature := next(lacking, None)) else ModelError(reason)
 

@@ -43,7 +43,9 @@ async def _llama_cpp(model: ModelInfo, get: Get) -> ModelInfo:
     # It drops the tools without a word if the model's template has no place for them.
     tools = facts.get("chat_template_caps", {}).get("supports_tool_calls", True)
     vision = facts.get("modalities", {}).get("vision", True)
-    return replace(_sized(model, facts["default_generation_settings"]["n_ctx"]), tools=tools, vision=vision)
+    return replace(
+        _with_context_size(model, facts["default_generation_settings"]["n_ctx"]), tools=tools, vision=vision
+    )
 
 
 async def _lm_studio(model: ModelInfo, get: Get) -> ModelInfo:
@@ -53,13 +55,13 @@ async def _lm_studio(model: ModelInfo, get: Get) -> ModelInfo:
         for instance in entry["loaded_instances"]
         if model.name in (entry["key"], instance.get("id"))
     )
-    return _sized(model, next(loaded, None))
+    return _with_context_size(model, next(loaded, None))
 
 
 async def _older_lm_studio(model: ModelInfo, get: Get) -> ModelInfo:
     entries = {entry["id"]: entry for entry in (await get("/api/v0/models"))["data"]}
-    return _sized(model, entries[model.name].get("loaded_context_length"))
+    return _with_context_size(model, entries[model.name].get("loaded_context_length"))
 
 
-def _sized(model: ModelInfo, size: int | None) -> ModelInfo:
+def _with_context_size(model: ModelInfo, size: int | None) -> ModelInfo:
     return replace(model, context_size=int(size), max_context_size=int(size)) if size else model

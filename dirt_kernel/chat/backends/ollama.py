@@ -10,7 +10,16 @@ import httpx2
 import psutil
 
 from dirt_kernel import network
-from dirt_kernel.chat.backends import Backend, Message, ModelInfo, Piece, Request, Usage, failure, given
+from dirt_kernel.chat.backends import (
+    Backend,
+    Message,
+    ModelInfo,
+    Piece,
+    Request,
+    Usage,
+    classify_error,
+    given,
+)
 from dirt_kernel.chat.backends.endpoints import Endpoint
 from dirt_kernel.chat.backends.ollama_client import OllamaClient, ResponseError
 from dirt_kernel.chat.backends.ollama_service import OllamaService
@@ -50,7 +59,7 @@ class OllamaBackend:
 
     async def models(self) -> list[ModelInfo]:
         """The installed chat models, the most recently pulled first."""
-        with self._explained():
+        with self._as_model_errors():
             entries = (await self._client.send("GET", "/api/tags"))["models"] or []
             return list(filter(None, [await self._described(entry) for entry in entries]))
 
@@ -65,7 +74,7 @@ class OllamaBackend:
         raise UnknownModelError(f"{unknown} To install it, run `ollama pull {name}` or `%mcp pull {name}`.")
 
     async def reply(self, request: Request) -> AsyncGenerator[Piece, None]:
-        with self._explained(request):
+        with self._as_model_errors(request):
             chunks = self._client.stream("/api/chat", _body(request))
             async with aclosing(chunks):
                 finished = False
@@ -77,7 +86,7 @@ class OllamaBackend:
             raise ModelError("Ollama stopped in the middle of its answer. Its log may say why.")
 
     async def pull(self, name: str, on_progress: Callable[[ProgressUpdate], Awaitable[None]]) -> None:
-        with self._explained():
+        with self._as_model_errors():
             steps = self._client.stream("/api/pull", {"model": name}, PULL_SILENCE_SECONDS)
             async with aclosing(steps):
                 async for step in steps:
@@ -122,7 +131,7 @@ class OllamaBackend:
         return psutil.virtual_memory().total if network.is_local(self._address) else float("inf")
 
     @contextmanager
-    def _explained(self, request: Request | None = None) -> Iterator[None]:
+    def _as_model_errors(self, request: Request | None = None) -> Iterator[None]:
         try:
             yield
         except (httpx2.ConnectError, httpx2.ConnectTimeout):
@@ -132,7 +141,7 @@ class OllamaBackend:
                 f"Ollama does not answer at {self._address}. {install}Start it with `ollama serve`{check}."
             ) from None
         except ResponseError as error:
-            raise failure("Ollama", hide(str(error), [self._key]), request) from None
+            raise classify_error("Ollama", hide(str(error), [self._key]), request) from None
         except httpx2.TimeoutException:
             raise ModelError(f"Ollama at {self._address} has stopped answering. Restart it.") from None
         except httpx2.HTTPError as error:

@@ -45,10 +45,10 @@ class OllamaClient:
         return dict(response.json())
 
     async def stream(
-        self, path: str, body: Any, patience: float | None = None
+        self, path: str, body: Any, read_timeout: float | None = None
     ) -> AsyncGenerator[dict[str, Any], None]:
-        """`patience` is the longest silence allowed, in seconds."""
-        timeout = httpx2.Timeout(patience, connect=CONNECT_SECONDS)
+        """`read_timeout` is the longest silence allowed, in seconds."""
+        timeout = httpx2.Timeout(read_timeout, connect=CONNECT_SECONDS)
         async with self._http.stream("POST", path, json=body, timeout=timeout) as response:
             await _check(response)
             rest = b""

@@ -19,14 +19,14 @@ from dirt_kernel.chat.backends import (
     ModelInfo,
     Piece,
     Request,
+    classify_error,
     completions,
-    failure,
     model_facts,
     responses,
     unusable_proxy,
 )
 from dirt_kernel.chat.backends.endpoints import Endpoint
-from dirt_kernel.chat.backends.services import DEMANDS, SERVICES, Service
+from dirt_kernel.chat.backends.services import CHANGES_BY_REFUSAL, SERVICES, Service
 from dirt_kernel.config import masking
 from dirt_kernel.errors import ModelError, UnknownModelError
 
@@ -41,7 +41,7 @@ class _UnreachableError(ModelError):
     """Nothing answered, as opposed to an answer that was a refusal."""
 
 
-class _DemandError(Exception):
+class _RetryError(Exception):
     """The request was refused, and the service has been noted as wanting it otherwise."""
 
 
@@ -76,8 +76,8 @@ class OpenAIBackend:
         if self._service is not SERVICES["openai"]:  # the SDK takes these from the environment
             self._client.organization = self._client.project = None
         self._listed: dict[str, ModelInfo] = {}
-        self._tells_sizes = not self._service.hosts  # until it turns out not to
-        self._as_demanded: dict[str, Service] = {}  # by model
+        self._reports_context_size = not self._service.hosts  # until it turns out not to
+        self._adapted_services: dict[str, Service] = {}  # by model
 
     async def prepare(self) -> None:
         """Nothing to do: the server is somebody else's to start."""
@@ -85,7 +85,9 @@ class OpenAIBackend:
     async def models(self) -> list[ModelInfo]:
         await self._list()
         models = list(self._listed.values())
-        return [await self._sized(models[0])] if len(models) == 1 else models  # asking could load each one
+        return (
+            [await self._with_context_size(models[0])] if len(models) == 1 else models
+        )  # asking could load each one
 
     async def model(self, name: str | None) -> ModelInfo:
         if not self._find(name):
@@ -95,7 +97,7 @@ class OpenAIBackend:
                 if not name or isinstance(error, _UnreachableError):
                     raise
         if found := self._find(name):
-            return await self._sized(found)
+            return await self._with_context_size(found)
         if not name:
             suffix = self._endpoint.name and f"@{self._endpoint.name}"
             raise ModelError(
@@ -104,7 +106,9 @@ class OpenAIBackend:
             )
         if self._service.owner and self._listed:  # only hosted services have aliases that they do not list
             raise self._unknown(name)
-        return await self._sized(model_facts.listed({"id": name}, is_hosted=bool(self._service.hosts)))
+        return await self._with_context_size(
+            model_facts.listed({"id": name}, is_hosted=bool(self._service.hosts))
+        )
 
     async def reply(self, request: Request) -> AsyncGenerator[Piece, None]:
         # What one model sealed, another cannot read, and another service should not see.
@@ -113,7 +117,7 @@ class OpenAIBackend:
             m if m.echo and m.echo.source == source else replace(m, echo=None) for m in request.messages
         ]
         while True:
-            with suppress(_DemandError):
+            with suppress(_RetryError):
                 async with aclosing(self._stream(replace(request, messages=messages), source)) as pieces:
                     async for piece in pieces:
                         yield piece
@@ -126,11 +130,11 @@ class OpenAIBackend:
         await self._client.close()
 
     async def _stream(self, request: Request, source: str) -> AsyncGenerator[Piece, None]:
-        service = self._as_demanded.get(request.model, self._service)
+        service = self._adapted_services.get(request.model, self._service)
         protocol = responses if service.uses_responses else completions
         reader = protocol.Reader(source, service)
         body = protocol.body(request, service) | {"stream": True}
-        with self._explained(request):
+        with self._as_model_errors(request):
             chunks = await self._client.post(
                 protocol.PATH, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
             )
@@ -146,7 +150,7 @@ class OpenAIBackend:
 
     async def _list(self) -> None:
         listing = await self._get("/models")
-        with self._explained():
+        with self._as_model_errors():
             entries = listing if isinstance(listing, list) else listing["data"] or []
             models = [model_facts.listed(entry, is_hosted=bool(self._service.hosts)) for entry in entries]
             self._listed = {model.name: model for model in models}
@@ -162,16 +166,16 @@ class OpenAIBackend:
         models = list(self._listed.values())
         return models[0] if len(models) == 1 and not models[0].name.endswith("cloud") else None
 
-    async def _sized(self, model: ModelInfo) -> ModelInfo:
+    async def _with_context_size(self, model: ModelInfo) -> ModelInfo:
         """Asked anew each time, since the user may load the model again with another size."""
-        if model.max_context_size or not self._tells_sizes:
+        if model.max_context_size or not self._reports_context_size:
             return model
         loaded = await model_facts.as_loaded(model, lambda path: self._get(self._root + path))
-        self._tells_sizes = bool(loaded or self._service.owner)
+        self._reports_context_size = bool(loaded or self._service.owner)
         return loaded or model
 
     async def _get(self, path: str) -> Any:
-        with self._explained():
+        with self._as_model_errors():
             timeout = openai.Timeout(LOOKUP_SECONDS, connect=CONNECT_SECONDS)
             return await self._client.get(
                 path, cast_to=object, options={"timeout": timeout, "max_retries": 0}
@@ -188,17 +192,17 @@ class OpenAIBackend:
         said = masking.hide(said, [self._endpoint.key, *masking.in_words([self._endpoint.url])])
         if request and not self._find(request.model) and _NO_SUCH_MODEL.search(said):
             return self._unknown(request.model)
-        return failure(self._address, said, request)
+        return classify_error(self._address, said, request)
 
-    def _meets_demand(self, said: str, model: str) -> bool:
-        service = self._as_demanded.get(model, self._service)
-        change = next((change for words, change in DEMANDS.items() if re.search(words, said)), {})
+    def _adapt_to_refusal(self, said: str, model: str) -> bool:
+        service = self._adapted_services.get(model, self._service)
+        change = next((change for words, change in CHANGES_BY_REFUSAL.items() if re.search(words, said)), {})
         if is_news := any(getattr(service, name) != value for name, value in change.items()):
-            self._as_demanded[model] = replace(service, **change)
+            self._adapted_services[model] = replace(service, **change)
         return is_news
 
     @contextmanager
-    def _explained(self, request: Request | None = None) -> Iterator[None]:
+    def _as_model_errors(self, request: Request | None = None) -> Iterator[None]:
         address, setting = self._address, self._endpoint.setting("DIRT_BASE_URL")
         try:
             yield
@@ -217,9 +221,9 @@ class OpenAIBackend:
             if (
                 request
                 and isinstance(error, openai.APIStatusError)
-                and self._meets_demand(said, request.model)
+                and self._adapt_to_refusal(said, request.model)
             ):
-                raise _DemandError from None
+                raise _RetryError from None
             raise self._refusal(said, request) from None
         except ModelError as error:  # a fault that the stream itself reported
             raise self._refusal(str(error), None) from None

@@ -25,7 +25,7 @@ class Router:
         endpoint, own_name = self.locate(name)
         backend = await self._backend(endpoint)
         only_one = endpoint.models[0] if len(endpoint.models) == 1 else None
-        return backend, _at(endpoint, await backend.model(own_name or only_one))
+        return backend, _named_for(endpoint, await backend.model(own_name or only_one))
 
     async def models(self) -> list[ModelInfo]:
         """The models of every endpoint that answers. Raises ModelError if none does."""
@@ -64,7 +64,7 @@ class Router:
             models = list(map(ModelInfo, endpoint.models)) or await (await self._backend(endpoint)).models()
         except ModelError as error:
             return ModelError(f"No models from {endpoint.name}: {error}") if endpoint.name else error
-        return [_at(endpoint, model) for model in models]
+        return [_named_for(endpoint, model) for model in models]
 
     async def _backend(self, endpoint: Endpoint) -> Backend:
         if endpoint not in self._backends:
@@ -79,7 +79,7 @@ class Router:
         return self._backends[endpoint]
 
 
-def _at(endpoint: Endpoint, model: ModelInfo) -> ModelInfo:
+def _named_for(endpoint: Endpoint, model: ModelInfo) -> ModelInfo:
     if not endpoint.name:
         return model
     size = endpoint.context_size or model.context_size

@@ -82,7 +82,7 @@ SERVICES = {
 
 # A demand that only a refusal reveals, as it depends on the model or comes from behind a gateway.
 # The first pattern that the refusal holds gives the change to the service.
-DEMANDS: dict[str, dict[str, Any]] = {
+CHANGES_BY_REFUSAL: dict[str, dict[str, Any]] = {
     "v1/responses": {"uses_responses": True},
     "reasoning summaries": {"summarises": False},
     "reasoning_content.{0,60}(passed back|is missing)|Missing .?reasoning_content": {"needs_thought": True},

@@ -14,11 +14,21 @@ MAX_DEPTH = 100  # of schemas within schemas, which stays clear of the limit on 
 MAX_REPEATS = 2  # of a reference within itself
 MAX_NODES = 2000  # references that each repeat the next would otherwise grow without bound
 
-_SAID_IN_WORDS = (
+_REPEATED_IN_DESCRIPTION = (
     *("default", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "pattern", "format", "minItems", "maxItems"),
 )
-_OF_NO_USE = {"$defs", "definitions", "$schema", "$id", "id", "$anchor", "$ref", "allOf", "discriminator"}
+_DROPPED_KEYWORDS = {
+    "$defs",
+    "definitions",
+    "$schema",
+    "$id",
+    "id",
+    "$anchor",
+    "$ref",
+    "allOf",
+    "discriminator",
+}
 
 
 def self_contained(schema: Schema) -> Schema:
@@ -45,7 +55,7 @@ def expanded(schema: Schema) -> Schema:
         result: Schema = {}
         for part in [*parts, *_listed(node.get("allOf"))]:
             result = _merged(result, inner(part))
-        own = _modernised({key: value for key, value in node.items() if key not in _OF_NO_USE})
+        own = _modernised({key: value for key, value in node.items() if key not in _DROPPED_KEYWORDS})
         if "const" in own:
             own["enum"] = [own.pop("const")]
         if choices := _listed(own.pop("oneOf", None)) + _listed(own.pop("anyOf", None)):
@@ -74,7 +84,7 @@ def for_model(schema: Schema) -> Schema:
         result["anyOf"] = [for_model(choice) for choice in choices]
     if "properties" in result:
         result["properties"] = {name: for_model(value) for name, value in result["properties"].items()}
-    facts = [f"{key} {json.dumps(result[key])}" for key in _SAID_IN_WORDS if key in result]
+    facts = [f"{key} {json.dumps(result[key])}" for key in _REPEATED_IN_DESCRIPTION if key in result]
     if places := result.pop("prefixItems", None):  # few backends know tuples
         facts.append(f"in the order {type_name(schema)}")
         kinds = [*places, *filter(None, [result.get("items")])]

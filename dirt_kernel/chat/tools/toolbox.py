@@ -33,7 +33,7 @@ DISPATCHER: dict[str, Any] = {
 
 
 @dataclass
-class Offer:
+class OfferedTool:
     """A tool under the name that the model knows it by."""
 
     name: str
@@ -108,7 +108,7 @@ class Toolbox:
             parts = {"server_name": call.server, "tool_name": call.tool, "arguments": call.arguments}
             return WrittenCall(DISPATCHER["name"], parts)
         offer = self._by_address.get((call.server, call.tool))
-        return WrittenCall(offer.name if offer else _acceptable(call.tool), call.arguments)
+        return WrittenCall(offer.name if offer else _valid_name(call.tool), call.arguments)
 
     def check(self, call: WrittenCall) -> Attempt:
         name, arguments, server = call.name, _as_object(call.arguments), ""
@@ -129,7 +129,7 @@ class Toolbox:
         complaint = f"Bad arguments: {'; '.join(found)}. Call it again as {usage}." if found else None
         return Attempt(offer.tool.name, arguments, offer.tool, complaint)
 
-    def _find(self, name: str, server: str = "") -> Offer | None:
+    def _find(self, name: str, server: str = "") -> OfferedTool | None:
         name = name.removeprefix("functions.")
         if not server and name in self._offers:
             return self._offers[name]
@@ -148,22 +148,22 @@ def _as_object(arguments: Any) -> Any:
     return arguments or {}
 
 
-def _uniquely_named(tools: list[Tool]) -> Iterable[Offer]:
+def _uniquely_named(tools: list[Tool]) -> Iterable[OfferedTool]:
     """A tool keeps its own name, which small models handle best, unless another has it too."""
-    uses = Counter([DISPATCHER["name"], *(_acceptable(tool.name) for tool in tools)])
+    uses = Counter([DISPATCHER["name"], *(_valid_name(tool.name) for tool in tools)])
     taken = {name for name, times in uses.items() if times == 1}
     for tool in tools:
-        name = _acceptable(tool.name)
+        name = _valid_name(tool.name)
         if uses[name] > 1:
-            stem = name = _acceptable(f"{tool.server}__{tool.name}")
+            stem = name = _valid_name(f"{tool.server}__{tool.name}")
             for number in range(2, len(tools) + 2):
                 if name not in taken:
                     break
                 name = f"{stem[: MAX_NAME_LENGTH - 8]}_{number}"
             taken.add(name)
-        yield Offer(name, tool)
+        yield OfferedTool(name, tool)
 
 
-def _acceptable(name: str) -> str:
+def _valid_name(name: str) -> str:
     safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     return (safe if re.match(r"[A-Za-z_]", safe) else f"_{safe}")[:MAX_NAME_LENGTH]

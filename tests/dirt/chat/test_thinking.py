@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dirt_kernel.chat.conversation.turns import Turn
-from dirt_kernel.chat.thoughts import TAGS, Splitter
+from dirt_kernel.chat.thoughts import TAGS, ThinkingSplitter
 
 PONDERING = "".join(f"Case {number} needs a look. " for number in range(300))
 
@@ -15,7 +15,7 @@ def thinker(bench, scripted):
 
 
 def split(text, size, is_open=False):
-    turn, splitter = Turn(""), Splitter(is_open=is_open)
+    turn, splitter = Turn(""), ThinkingSplitter(is_open=is_open)
     parts = [part for i in range(0, len(text), size) for part in splitter.feed(text[i : i + size])]
     for part in [*parts, *splitter.finish(is_whole=True)]:
         turn.add(part)

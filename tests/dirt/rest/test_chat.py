@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from dirt_kernel.rest.shapes import MAX_MESSAGES
+from dirt_kernel.rest.bodies import MAX_MESSAGES
 from tests.support.fronts import serving, write_config
 from tests.support.toy_server import entry
 from tests.support.waiting import wait_until

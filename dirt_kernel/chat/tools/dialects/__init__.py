@@ -60,14 +60,14 @@ def calls_in(text: str) -> tuple[str, list[WrittenCall]]:
             closing = _CLOSING_FENCE.match(text, block.end)
             before = before[: fence.start()]
             block = replace(block, end=closing.end() if closing else block.end, is_marked=False)
-        if _is_meant(before, text[block.end :], block.is_marked):
+        if _is_real_call(before, text[block.end :], block.is_marked):
             prose, position = before, block.end
             calls += block.calls
     rest = text[position:]
     return prose + (rest if rest.strip() or not calls else ""), calls
 
 
-def stands_in(call: WrittenCall, text: str) -> bool:
+def appears_in(call: WrittenCall, text: str) -> bool:
     """Whether a tool's result spells out this call, perhaps inside a JSON string."""
     unescaped = text.replace('\\"', '"').replace("\\n", "\n")
     reach = _CHARS_AROUND_A_CALL + 4 * len(str(call.arguments))  # or open brackets would cost quadratic time
@@ -117,7 +117,7 @@ def _block_at(text: str, start: int, token: str | None) -> _Block | None:
     return None
 
 
-def _is_meant(before: str, after: str, is_marked: bool) -> bool:
+def _is_real_call(before: str, after: str, is_marked: bool) -> bool:
     """Whether a call between these two texts is made, and not talked about."""
     if _is_quoted(before) or re.match(r" *[a-z]| *, " if is_marked else r"\s*\S", after):
         return False

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dirt_kernel.chat.conversation.events import Text
 from dirt_kernel.chat.reply import Reply
-from dirt_kernel.chat.tools.dialects import stands_in
+from dirt_kernel.chat.tools.dialects import appears_in
 from dirt_kernel.chat.tools.dialects.table import DIALECTS
 from dirt_kernel.chat.tools.toolbox import Toolbox
 from dirt_kernel.chat.tools.written_calls import WrittenCall
@@ -103,7 +103,7 @@ def test_a_models_own_tokens_count_whatever_prose_surrounds_them(sample):
     shown, calls = streamed(before + sample + after)
     assert (shown, made(calls)) == (before + after, [MEANT])
     assert made(streamed([f"```python\nx = 1\n```\n{sample}\n{sample}\nAnd so: {sample}"])[1]) == [MEANT] * 3
-    assert stands_in(calls[0], json.dumps({"text": f"Now run {sample}"}, ensure_ascii=False))
+    assert appears_in(calls[0], json.dumps({"text": f"Now run {sample}"}, ensure_ascii=False))
 
 
 @MARKED

@@ -16,7 +16,7 @@ from dirt_kernel.errors import ConfigError, DirtError
 from dirt_kernel.files import write_text
 
 _FORMAT_VERSION = 1
-_WHAT_DECIDES = (
+_DIGESTED_KEYS = (
     *("source", "name", "command", "args", "env", "cwd", "url", "type", "headers"),
     *("node_modules_path", "inherit_env", "tools", "approve", "disabled"),
 )
@@ -28,7 +28,7 @@ def claim_of(written: ServerConfig) -> Claim:
     # A setting that is newer than the format counts only where it is given, so earlier answers stay valid.
     newer: list[object] = [] if written.roots is None else [{"roots": written.roots}]
     newer += [{key: value} for key in _NEWER_KEYS if (value := getattr(written, key))]
-    decisive = json.dumps([*(getattr(written, key) for key in _WHAT_DECIDES), *newer], sort_keys=True)
+    decisive = json.dumps([*(getattr(written, key) for key in _DIGESTED_KEYS), *newer], sort_keys=True)
     return Claim(written.name, hashlib.sha256(decisive.encode()).hexdigest(), written.describe())
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from dirt_kernel.workbench import Workbench
 
 
-class Session:
+class Invocation:
     def __init__(self) -> None:
         self.config_path: Path | None = None
         self.as_json = False

@@ -1,7 +1,7 @@
 import pytest
 
 from dirt_kernel.servers.results import Elicitation
-from dirt_kernel.workbench.asking import Asker
+from dirt_kernel.workbench.user_dialog import UserDialog
 
 TRIP = {
     "properties": {
@@ -25,9 +25,9 @@ TRIP = {
 )
 def test_a_servers_question_is_answered_in_its_own_types_or_declined(typed, answer):
     lines = iter(typed.splitlines())
-    assert Asker(lambda _: next(lines, None)).elicit(Elicitation("toy", "Where to?", TRIP)) == answer
+    assert UserDialog(lambda _: next(lines, None)).elicit(Elicitation("toy", "Where to?", TRIP)) == answer
 
 
 def test_a_page_to_open_is_shown_whole():
     question = Elicitation("toy", "Connect your account.", {}, "https://example.org/connect?id=1")
-    assert Asker(lambda prompt: "y" if question.url in prompt else "n").elicit(question) == {}
+    assert UserDialog(lambda prompt: "y" if question.url in prompt else "n").elicit(question) == {}

@@ -16,13 +16,13 @@ _DECISIONS: dict[str, Decision] = {
 }
 
 
-def demands(servers: Sequence[ServerConfig]) -> str:
+def describe_untrusted(servers: Sequence[ServerConfig]) -> str:
     """What a project's file asks to run, under the names that the servers get once they are trusted."""
     lines = (f"  {(server.claim or server).name}: {server.summary}" for server in servers)
     return "\n".join([f"{servers[0].source} asks to run:", *lines])
 
 
-class Asker:
+class UserDialog:
     """`read` shows a prompt and gives the user's line, or None if there is nobody to ask."""
 
     def __init__(self, read: Callable[[str], str | None]) -> None:
@@ -35,7 +35,7 @@ class Asker:
 
     def trust(self, servers: Sequence[ServerConfig]) -> bool | None:
         """Whether the commands that came with a project may run."""
-        return self._confirm(f"{demands(servers)}\nAllow them to run?")
+        return self._confirm(f"{describe_untrusted(servers)}\nAllow them to run?")
 
     def elicit(self, question: Elicitation) -> dict[str, Any] | None:
         """The answer to a server's question. Leaving a required field empty declines it."""

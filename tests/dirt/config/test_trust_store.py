@@ -5,7 +5,7 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-from dirt_kernel.config import ServerConfig, load_config, trust, trusting
+from dirt_kernel.config import ServerConfig, load_config, trust, trust_store
 from dirt_kernel.errors import ConfigError
 from tests.support.toy_server import write_config
 
@@ -173,4 +173,4 @@ def test_a_record_in_the_first_format_is_still_honoured():
     folder = platformdirs.user_data_path("dirt", ensure_exists=True) / "trusted"
     folder.mkdir()
     shutil.copy(SAMPLE, folder / "4711631ee5daea9e0c5e105d6d611b288ed97bfc86ca92dcdf7c81343aab47a5.json")
-    assert trusting.is_trusted(server.source, trusting.claim_of(server))
+    assert trust_store.is_trusted(server.source, trust_store.claim_of(server))

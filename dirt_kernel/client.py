@@ -1,4 +1,4 @@
-"""The stand-alone Dirt client's Python API, over a Workbench.
+"""`MCPClient`, the Python API of the stand-alone Dirt client, built on a Workbench.
 
 Its methods report through return values and not exceptions, so a failure is logged and then given in
 the method's own way: `False`, an empty list, or `{"error": ...}`.
@@ -64,14 +64,14 @@ class MCPClient:
         return MCPServerConfig(config.name, config.command, args, env, config.node_modules_path, tools, roots)
 
     def start_server(self, server_name: str) -> bool:
-        """Whether the server is running afterwards."""
+        """Start a server. Gives whether it is running afterwards."""
         return self._start(server_name).get(server_name, False)
 
     def start_all_servers(self) -> dict[str, bool]:
         return self._start()
 
     def stop_server(self, server_name: str) -> bool:
-        """Whether the server is known and not running afterwards."""
+        """Stop a server. Gives whether it is known and not running afterwards."""
         return self._stop(server_name).get(server_name, False)
 
     def stop_all_servers(self) -> dict[str, bool]:

@@ -1,4 +1,4 @@
-"""The whole project as a map: folded to a readable size, ranked, grouped and laid out."""
+"""The data of the project's map: its code folded to a readable size, ranked, grouped and laid out."""
 
 import zlib
 from collections import Counter

@@ -1,4 +1,4 @@
-"""An overview as SVG, for where no map widget runs."""
+"""Drawing the project's map as SVG, for where no widget runs."""
 
 import math
 from html import escape

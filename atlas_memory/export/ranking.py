@@ -1,4 +1,4 @@
-"""How central each spot of a map is."""
+"""Ranking the nodes of the project's map by centrality."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping

@@ -1,1 +1,1 @@
-"""Keeping the index equal to the files on disk."""
+"""Indexing: keeping the stored graph up to date with the files on disk."""

@@ -1,4 +1,4 @@
-"""What the `.git` of a folder says. It is a folder, or in a worktree or a submodule a file that names one."""
+"""Reading a checkout's `.git`: a folder, or in a worktree or a submodule a file that names one."""
 
 from collections.abc import Callable
 from pathlib import Path

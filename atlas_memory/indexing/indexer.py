@@ -1,4 +1,4 @@
-"""Keeping the index equal to the files: discover, read what changed, resolve, store.
+"""The indexer: finds the changed files, reads them, links them and stores the result.
 
 A first index commits as it goes, so that it can be searched early and resumed after a kill. Every later
 change is one transaction, so that no reader sees half of it.

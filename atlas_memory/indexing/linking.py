@@ -1,4 +1,4 @@
-"""Having a language link its files, and storing the edges and the state that it gives."""
+"""The linking step of indexing: a language turns facts into edges, which are stored with its state."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""One folder's entries, sorted by what they are to Atlas."""
+"""Listing one folder, and classifying its entries for discovery."""
 
 import errno
 import os

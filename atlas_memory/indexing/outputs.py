@@ -1,4 +1,4 @@
-"""Telling the folders that programs fill from those that people write, by the names in them alone."""
+"""Recognising folders of program output, such as training runs, from the names in them."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Stamps, which change whenever a file or a folder does, and a quick way to tell that none has."""
+"""Detecting changes to files and folders: by stamps of their status, and quickly by inotify."""
 
 import errno
 import os

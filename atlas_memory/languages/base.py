@@ -1,4 +1,4 @@
-"""The seam between Atlas and a language: which files it reads, what one file holds, and how files link."""
+"""The `Language` protocol: which files a language reads, what it extracts, and how it links them."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping

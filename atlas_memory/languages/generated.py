@@ -1,4 +1,4 @@
-"""Telling the files that a program wrote, which would crowd out those that people did."""
+"""Recognising generated files, which would crowd written code out of search results."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What the languages share that tree-sitter parses: loading a grammar, and reading its nodes."""
+"""Helpers for tree-sitter: loading a grammar, and reading its nodes."""
 
 import re
 from functools import cache

@@ -1,4 +1,4 @@
-"""What a path or a dotted name may mean when it is written outside code."""
+"""Candidate targets for a path or a dotted name in a settings file, a document or a job."""
 
 import posixpath
 import re

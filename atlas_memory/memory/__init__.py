@@ -1,1 +1,1 @@
-"""What Atlas remembers and cannot rebuild: notes, use and traced calls."""
+"""Atlas's memory, the data that cannot be rebuilt: notes, counts of use and traced calls."""

@@ -1,4 +1,4 @@
-"""The backup of a project's memory.db in the user's data folder, and telling whose a backup is.
+"""The backup of memory.db in the user's data folder, and matching a backup to its project.
 
 A backup is named for the path and the inode of the project's folder, so that a move leaves one of the two.
 An unrelated project can come to have either, so a JSON file beside the backup samples the project's files.

@@ -1,4 +1,4 @@
-"""The copies of memory.db, through which notes survive what people do with git.
+"""Keeping copies of memory.db in step, so that notes survive `git clean` and reach every worktree.
 
 Atlas reads and writes `.atlas/memory.db`, which moves and is copied with the folder. It keeps these
 equal to it:

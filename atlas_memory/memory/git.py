@@ -1,4 +1,4 @@
-"""What Atlas needs of git: the repository around a project, the user's name, and running a command."""
+"""Git helpers: the repository around a project, the user's name, and running a command."""
 
 import os
 from pathlib import Path

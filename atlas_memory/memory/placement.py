@@ -1,4 +1,4 @@
-"""The notes as this checkout sees them: which entity each is on, and whether it is stale."""
+"""Placing notes in this checkout: which entity each is on, and whether it is stale."""
 
 import threading
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""What Atlas talks about: entities, relations and notes, with their ids and their kinds."""
+"""Atlas's data model: entities, relations and notes, with their ids and their kinds."""
 
 from atlas_memory.model.kinds import Confidence, Direction, EntityType, NoteSource, RelationType, SearchMode
 from atlas_memory.model.records import Clock, Entity, Match, Observation, Page, Progress, Relation, Row

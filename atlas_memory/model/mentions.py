@@ -1,4 +1,4 @@
-"""The names through which languages meet: one file mentions a name, and another has what it means.
+"""Mentions: names that a file of one language uses for something in another file.
 
 A mention stands as the target of a reference, and is looked up when a question needs it. So it is never
 out of date, and no language reads another's files.

@@ -1,4 +1,4 @@
-"""The three nouns of Atlas: entities, the relations between them, and the notes kept on them."""
+"""The records that Atlas returns: entities, the relations between them, and the notes on them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field

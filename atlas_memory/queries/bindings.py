@@ -1,4 +1,4 @@
-"""Calls from Python into native code: the outside names that Python calls, joined with those on offer."""
+"""Linking Python's calls of outside names to the native functions that are bound to those names."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""Looking up what the names mean that one file has for another's entities."""
+"""Resolving mentions, the names that one file uses for another's entities."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The graph of one generation of the index, read entity by entity. It loads neither networkx nor the rest."""
+"""The graph, read lazily from the index one entity at a time, without networkx."""
 
 from collections import Counter
 from functools import cache, cached_property
@@ -13,7 +13,7 @@ Side = Literal["in", "out"]
 
 
 class Neighbours:
-    """It keeps what it has read, so make a new one when the index changes."""
+    """Entities and their relations. It caches them, so make a new one when the index changes."""
 
     def __init__(self, queries: Queries) -> None:
         self._queries = queries

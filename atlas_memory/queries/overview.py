@@ -1,4 +1,4 @@
-"""What a project is, in a page: its parts, where it starts, its central code, and the notes on it."""
+"""A project's overview: its parts, entry points, central code and notes, in one page."""
 
 import json
 import re

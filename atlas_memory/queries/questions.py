@@ -1,4 +1,4 @@
-"""The questions that people come with: what is this project, what does a change reach, what is unused."""
+"""The entry points of the overview, of impact and of unused code."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The relations that come only when asked for, their targets that are no entities, and unplaced calls."""
+"""Relations given only on request (uses, reads, writes, outside calls), and unplaced calls."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The whole project in memory, as who uses what. Overview, impact and unused code are read from it."""
+"""The whole project's usage graph, in memory. Overview, impact and unused code are read from it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator

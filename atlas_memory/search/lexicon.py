@@ -1,4 +1,4 @@
-"""What search knows of English as programmers use it."""
+"""Search's word lists, for English as programmers use it."""
 
 from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.search.words import stem

@@ -1,4 +1,4 @@
-"""All that matches a query, in order: candidates are gathered from each source, and the best are ranked."""
+"""Gathering a query's candidates from each source, and ranking the best of them."""
 
 import sqlite3
 from collections.abc import Collection, Mapping, Sequence

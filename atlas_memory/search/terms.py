@@ -1,4 +1,4 @@
-"""What is stored of an entity so that it can be found. This runs once for each entity of a cold index."""
+"""Building an entity's search terms. This runs once for each entity of a first index."""
 
 from functools import lru_cache
 

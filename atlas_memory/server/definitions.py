@@ -1,4 +1,4 @@
-"""What a model is told about the five tools, and the reading of the arguments that it sends.
+"""The five tools' descriptions and schemas, and the reading of a model's arguments.
 
 Every word here is paid for in each request to a model. The schemas are flat, with one type for each
 parameter, because small models and their hosts mishandle `anyOf` and `$ref`.

@@ -1,4 +1,4 @@
-"""Taking turns at Chroma, in a folder or on a server.
+"""Locked access to Chroma, in a folder or on a server.
 
 Chroma does not expect company in its folder: clients that stay open overwrite each other's vectors, and
 a damaged file gives wrong answers or a segmentation fault. So each use holds a file lock, and a state file

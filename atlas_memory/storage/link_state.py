@@ -1,4 +1,4 @@
-"""What linking reads and keeps: the facts of each file, and each language's state."""
+"""Storage for linking: the facts of each file, and each language's state."""
 
 import json
 import sqlite3

@@ -1,4 +1,4 @@
-"""What Atlas needs of the SQLite that Python was built with."""
+"""Checking that Python's SQLite has the features that Atlas needs."""
 
 import sqlite3
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""Making the addresses and errors of outside services fit to show."""
+"""Cleaning the addresses and errors of outside services for display."""
 
 import re
 

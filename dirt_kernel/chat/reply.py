@@ -16,7 +16,10 @@ STUCK_CHARS, LONGEST_REPEAT = 1500, 750
 
 
 class Reply:
-    """With no toolbox, nothing in the text is taken for a call. `think_budget` is in tokens."""
+    """Collects one reply of the model, and emits its text and thinking as events.
+
+    With no toolbox, nothing in the text is taken for a call. `think_budget` is in tokens.
+    """
 
     def __init__(
         self,
@@ -40,18 +43,18 @@ class Reply:
 
     @property
     def is_stuck(self) -> bool:
-        """A small model may repeat itself until its context is full, which on a CPU takes half an hour."""
+        """Whether the model is repeating itself, which on a CPU could go on for half an hour."""
         end = self._latest[-STUCK_CHARS:]
         return end in self._latest[:-1] and len(end) == STUCK_CHARS and any(map(str.isalpha, end))
 
     @property
     def is_lost_in_thought(self) -> bool:
-        """Whether it has only thought, and used up its budget or its context on that."""
+        """Whether the model has spent its thinking budget or its context with no text and no call."""
         is_spent = (self._tokens_to_think < 0 and not self.splitter.has_closed) or self.usage.cut_short
         return is_spent and bool(self.thought) and not self.text and not self.calls
 
     async def take(self, piece: Piece) -> bool:
-        """False if the reply should be stopped here."""
+        """Add a piece of the stream. Gives False if the reply should be stopped here."""
         if isinstance(piece, Text | Thinking):
             self._latest = (self._latest + piece.text)[-STUCK_CHARS - LONGEST_REPEAT :]
         match piece:
@@ -83,7 +86,7 @@ class Reply:
         await self._show(len(self.text))
 
     async def flush(self) -> None:
-        """Let out all that is held, when the reply will not be finished."""
+        """Emit all that is held back, for a reply that will not be finished."""
         await self._pass_on(self.splitter.finish(is_whole=False))
         await self._show(len(self.text))
 

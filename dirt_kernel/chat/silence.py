@@ -1,4 +1,4 @@
-"""Watching a model's silences: saying what is waited for, and giving up at a limit."""
+"""A timeout on a model's stream, with reports to the user while the model is silent."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -21,7 +21,7 @@ async def listen(
     model: str,
     limit: float,
 ) -> None:
-    """Hand each piece to `take`, for as long as that says to go on."""
+    """Pass each piece to `take` until it gives False. Raises ModelError after `limit` silent seconds."""
     awaited = "to load and read the question"
     async with aclosing(pieces):
         while True:

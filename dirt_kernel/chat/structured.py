@@ -1,4 +1,4 @@
-"""Answers in a shape that the user gave, as a pydantic model or a JSON schema."""
+"""Structured answers, which follow a pydantic model or a JSON schema that the user gave."""
 
 import json
 from typing import Any
@@ -8,6 +8,8 @@ from dirt_kernel.errors import ArgumentError, ModelError
 
 
 class Shape:
+    """The schema that an answer must follow. `parse` turns the answer's text into data."""
+
     def __init__(self, shape: Any) -> None:
         self._model = shape if hasattr(shape, "model_json_schema") else None
         if self._model is None and not isinstance(shape, dict):

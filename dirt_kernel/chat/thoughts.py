@@ -1,4 +1,4 @@
-"""Setting apart the thinking that a server has left in a model's text."""
+"""Separating a model's thinking from its answer, where the server has left both in the text."""
 
 import re
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ class ThinkingSplitter:
             self._closing, self._is_guessing, self._given = None, False, ""
 
     def note_separate_thinking(self) -> None:
-        """Say that the server sets the thinking apart itself."""
+        """Stop guessing where the thinking is, since the server sends it separately."""
         if self._is_guessing and not self._given:
             self._closing, self._is_guessing = None, False
 

@@ -20,7 +20,7 @@ def _complete_server(ctx: typer.Context, incomplete: str) -> list[str]:
 
 
 def _complete_tool(ctx: typer.Context, incomplete: str) -> list[str]:
-    """Only from a server that is running in the service: Tab must not start anything."""
+    """Completions for a tool's name, if its server runs in the service. Tab must start nothing."""
     server = ctx.params["server"]
     try:
         remote = ctx.obj.remote

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Invocation:
+    """One run of the `dirt` command. Verbs get it as `ctx.obj`."""
+
     def __init__(self) -> None:
         self.config_path: Path | None = None
         self.as_json = False

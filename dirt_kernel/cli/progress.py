@@ -8,7 +8,7 @@ from dirt_kernel.servers.results import ProgressUpdate
 
 
 class ProgressBar:
-    """Shows from an update until `close()`, so a tool that reports no progress gets no bar."""
+    """A bar that shows from the first update until `close()`."""
 
     def __init__(self) -> None:
         columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)

@@ -1,4 +1,4 @@
-"""All that the CLI prints or asks. What a model, tool or file wrote cannot steer the terminal."""
+"""The CLI's output and prompts. Control characters in text from models, tools and files are escaped."""
 
 import json
 import re
@@ -25,17 +25,17 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def show(text: str, end: str = "\n") -> None:
-    """The result, on stdout."""
+    """Print a result on stdout."""
     print(plain(text), end=end, flush=True)
 
 
 def emit(value: object) -> None:
-    """The result as one line of JSON. It is ASCII, so control characters are escaped in it too."""
+    """Print a result as one line of ASCII JSON, in which control characters are escaped too."""
     print(json.dumps(value, default=str), flush=True)
 
 
 def note(text: str, end: str = "\n") -> None:
-    """What happens on the way to the result, on stderr."""
+    """Print a remark on stderr, dimmed."""
     typer.secho(plain(text) + end, dim=True, nl=False, err=True)
 
 
@@ -48,7 +48,7 @@ def can_ask() -> bool:
 
 
 def user() -> "UserDialog":
-    """The person at the terminal, if there is one."""
+    """A dialog with the person at the terminal. If there is none, its questions give None."""
     from dirt_kernel.workbench.user_dialog import UserDialog
 
     return UserDialog(_prompt)

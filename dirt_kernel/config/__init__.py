@@ -1,4 +1,4 @@
-"""Files and environment variables to validated server settings."""
+"""Reading server settings from files and environment variables, and validating them."""
 
 from dirt_kernel.config.server import Approval, Config, ServerConfig
 from dirt_kernel.config.sources import (

@@ -37,6 +37,8 @@ KeyPath = tuple[str, ...]
 
 
 class Document:
+    """A parsed settings file. `value` is its content."""
+
     def __init__(self, path: Path) -> None:
         """Raises ConfigError if the file cannot be read or parsed."""
         self.path, self._text = path, read_text(path)
@@ -49,7 +51,7 @@ class Document:
             raise ConfigError(f"{path}: a value is nested too deeply or is too long.") from None
 
     def problem(self, keys: KeyPath, text: str) -> str:
-        """`text`, after the file, the line and the key that it is about."""
+        """A message for the user: the file, the line and the key, and then `text`."""
         name = ".".join(key if key.isprintable() else repr(key) for key in keys)
         return f"{self.path}, line {self._line_of(keys)}: {name + ': ' if name else ''}{text}."
 
@@ -128,5 +130,5 @@ def read_text(path: Path) -> str:
 
 
 def _blank(match: re.Match[str]) -> str:
-    """Spaces in place of what JSON does not allow, so that lines and columns stay where they were."""
+    """A comment or trailing comma as spaces, so that lines and columns stay where they were."""
     return match[0] if match.lastindex else re.sub(r"[^\n]", " ", match[0])

@@ -1,4 +1,4 @@
-"""One server's entry, as this and other MCP clients write it, to a ServerConfig."""
+"""Parsing one server's entry, as Dirt or another MCP client writes it, into a ServerConfig."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def parse(name: str, entry: Any, source: str) -> ServerConfig:
-    """The entry as written: checked, with nothing expanded. Raises EntryError."""
+    """The entry as a ServerConfig, checked but with no variable expanded. Raises EntryError."""
     if not name.strip() or not name.isprintable():
         raise EntryError("a server's name must be printable text")
     if not isinstance(entry, dict):
@@ -81,7 +81,7 @@ def _with_command_split(server: ServerConfig, command: str) -> ServerConfig:
 
 
 def warnings_about(entry: Any) -> Iterator[EntryError]:
-    """Keys that are ignored although they look as if they mattered. Other clients' own keys pass."""
+    """A warning for each unknown key that looks like a misspelt setting."""
     for written, key, _ in translated_settings(entry) if isinstance(entry, dict) else ():
         if nearest := _nearest_key(key):
             yield EntryError(f'is not a setting; the nearest is "{nearest}"', *written)

@@ -1,4 +1,4 @@
-"""`~` and `${...}` in settings."""
+"""Expanding `~` and `${...}` in settings."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _HOME = re.compile(r"(--?[\w-]+=)?~(?=[/\\]|\Z)")
 
 
 class Expander:
-    """Expands in one pass: what a variable holds is never expanded again."""
+    """Fills in the variables of one entry. What a variable holds is never expanded again."""
 
     def __init__(self, project: Path, variables: Mapping[str, str]) -> None:
         self.variables = variables
@@ -32,7 +32,10 @@ class Expander:
         }
 
     def expand(self, text: str) -> str:
-        """Raises ValueError for a variable that has neither a value nor a default."""
+        """The text with its variables filled in.
+
+        Raises ValueError for a variable that has neither a value nor a default.
+        """
         start = ""
         if home := _HOME.match(text):
             start, text = (home[1] or "") + self._editor_names["userHome"], text[home.end() :]

@@ -67,7 +67,7 @@ def is_secret_name(name: str, value: str = "") -> bool:
 
 
 def is_credential_name(name: str) -> bool:
-    """Whether the name leaves no doubt, as `password` does and `token` does not."""
+    """Whether a name certainly means a secret, as `password` does and `token` does not."""
     return bool(_CREDENTIAL_NAME.search(snake_case(name)))
 
 
@@ -106,6 +106,7 @@ def in_words(words: Sequence[str]) -> set[str]:
 
 
 def in_variables(variables: Mapping[str, str]) -> set[str]:
+    """The secrets among environment variables."""
     whole = [
         value
         for name, value in variables.items()
@@ -118,6 +119,7 @@ def in_variables(variables: Mapping[str, str]) -> set[str]:
 
 
 def in_headers(headers: Mapping[str, str]) -> set[str]:
+    """The secrets among HTTP headers: all but the well-known plain ones."""
     values = [value for name, value in headers.items() if name.lower() not in _PLAIN_HEADERS]
     return _without_placeholders([*values, *(secret for value in values for secret in _secrets_in(value))])
 
@@ -142,7 +144,7 @@ def _spellings(secrets: frozenset[str]) -> list[str]:
 
 
 def hide_setting(value: str, secrets: frozenset[str]) -> str:
-    """Like `hide`, and however short the secret is."""
+    """A setting's value with its secrets masked. Unlike `hide`, this masks short ones too."""
     if value in secrets:
         return MASK
     value = hide(value, secrets)

@@ -12,7 +12,7 @@ Section = tuple[KeyPath, dict[str, Any]]  # where it stands, and its entries by 
 
 
 def find_sections(document: Document, project: Path) -> list[Section]:
-    """Raises ConfigError if the file has content but no servers."""
+    """The parts of a file that hold servers. Raises ConfigError if it has content but none."""
     places = (*spellings.SECTIONS, ("projects", str(project), "mcpServers"))  # the last is Claude Code's
     sections = [(keys, _by_name(document, keys)) for keys in places if _at(document.value, keys) is not None]
     for keys in (*spellings.SHARED_SECTIONS, ()):
@@ -24,7 +24,7 @@ def find_sections(document: Document, project: Path) -> list[Section]:
 
 
 def misplaced(document: Document, sections: list[Section], names: set[str]) -> Iterator[KeyPath]:
-    """Where the entries of these servers stand, if a brace has put them beside a section or in an entry."""
+    """The keys of the named servers that a stray brace has put beside a section or inside an entry."""
     places: dict[KeyPath, Any] = {(): document.value}
     for section, entries in sections:
         places |= {(*section, name): written for name, written in entries.items()}

@@ -19,7 +19,7 @@ _PLAIN_BUILTIN_TOOLS = {"search_entities", "get_relations", "list_observations",
 
 @dataclass(frozen=True)
 class Claim:
-    """What a project's own file asks to run."""
+    """An entry of a project's own file, in the form in which the user is asked to trust it."""
 
     name: str
     digest: str  # of the file's path and the entry as written
@@ -28,6 +28,8 @@ class Claim:
 
 @dataclass(frozen=True, repr=False)
 class ServerConfig:
+    """One server's settings. The manual's page on servers explains each."""
+
     name: str
     command: str | None = None
     args: list[str] = field(default_factory=list)
@@ -146,13 +148,15 @@ class ServerConfig:
 
 @dataclass
 class Config:
+    """The servers of a project, with the faults found in their settings."""
+
     project: Path
     servers: dict[str, ServerConfig] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # one line each
     stamps: dict[Path, tuple[int, int] | None] = field(default_factory=dict, compare=False)
 
     def watch(self, *files: str | Path | None) -> None:
-        """Notes how these files stand now. One that does not exist counts too."""
+        """Records these files' times and sizes for `edited_files`. A missing file counts too."""
         self.stamps |= {Path(file): _stamp(Path(file)) for file in files if file}
 
     def edited_files(self) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Where servers come from, and which source wins."""
+"""Loading servers from each source of settings, in the order in which they override each other."""
 
 import json
 import os
@@ -39,6 +39,7 @@ _ENVIRONMENT = "environment"  # as a source
 
 
 def find_project() -> Path:
+    """The project's folder: PROJECT_ROOT, else the nearest marked folder upward, else this one."""
     if named := os.environ.get("PROJECT_ROOT"):
         root = Path(named).expanduser()
         if not root.is_dir():
@@ -56,7 +57,7 @@ def load_config(
     added: Iterable[ServerConfig] = (),
     previous: Sequence[ServerConfig] = (),
 ) -> Config:
-    """Every source, a later one replacing a server of the same name. `added` servers come first.
+    """The servers of every source, a later one replacing those of the same name. `added` come first.
 
     Raises ConfigError only if `path` is missing or unparsable. Any other fault is in `.problems`, and a
     server that it would take away keeps its `previous` settings.

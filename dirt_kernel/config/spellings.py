@@ -49,7 +49,7 @@ def _from_variables(headers: Any, start: str = "") -> Any:
 
 
 def _with_braces(values: Any) -> Any:
-    """A value that is only `$NAME` or `Bearer $NAME` means the variable, if that is set."""
+    """The values with a lone `$NAME` or `Bearer $NAME` rewritten to mean that variable, if it is set."""
     if not isinstance(values, dict):
         return values
     matches = {key: _WHOLE_VARIABLE.fullmatch(v) for key, v in values.items() if isinstance(v, str)}
@@ -112,7 +112,7 @@ def is_entry(value: Any) -> bool:
 
 
 def is_switched_off(name: str, file: Any) -> bool:
-    """Gemini CLI lists the servers to run, or to skip, apart from their entries."""
+    """Whether Gemini CLI's `allowed` and `excluded` lists turn this server off."""
     lists = file.get("mcp") if isinstance(file, dict) else None
     allowed, excluded = (
         lists.get(key) if isinstance(lists, dict) else None for key in ("allowed", "excluded")
@@ -131,7 +131,7 @@ def _flattened(entry: dict[str, Any]) -> Iterator[tuple[KeyPath, Any]]:
 
 
 def _counts_milliseconds(entry: dict[str, Any]) -> bool:
-    """Gemini CLI, OpenCode and LibreChat give `timeout` in milliseconds. Their other keys identify them."""
+    """Whether `timeout` is in milliseconds: other keys show Gemini CLI, OpenCode or LibreChat."""
     is_theirs = bool(_MILLISECOND_KEYS & entry.keys()) or entry.get("type") in ("local", "remote")
     return is_theirs and isinstance(entry["timeout"], int) and entry["timeout"] >= 1000
 

@@ -85,7 +85,7 @@ class TokenFile:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Kernels share the file, and a refresh token may work only once."""
+        """Holds the file's lock. Kernels share the file, and a refresh token may work only once."""
         from filelock import FileLock
 
         try:

@@ -1,4 +1,4 @@
-"""Which entries of projects' own files the user has confirmed.
+"""The record of which servers in projects' own files the user has trusted.
 
 Each is a small file in the user's data folder, so two kernels never overwrite each other's answers.
 """
@@ -24,7 +24,7 @@ _NEWER_KEYS = ("env_file", "env_vars", "exclude_tools", "oauth")
 
 
 def claim_of(written: ServerConfig) -> Claim:
-    """What an entry asks to run. It is taken unexpanded, so that a renewed token needs no new trust."""
+    """An entry's digest and description. Both are unexpanded, so a renewed token needs no new trust."""
     # A setting that is newer than the format counts only where it is given, so earlier answers stay valid.
     newer: list[object] = [] if written.roots is None else [{"roots": written.roots}]
     newer += [{key: value} for key in _NEWER_KEYS if (value := getattr(written, key))]
@@ -33,7 +33,7 @@ def claim_of(written: ServerConfig) -> Claim:
 
 
 def is_trusted(source: str, claim: Claim) -> bool:
-    """Raises ConfigError if a newer Dirt wrote the record."""
+    """Whether the user has trusted this very entry. Raises ConfigError if a newer Dirt recorded that."""
     path = _record_path(source, claim)
     try:
         record = json.loads(path.read_bytes())

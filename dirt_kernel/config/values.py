@@ -16,7 +16,7 @@ _EATEN_BACKSLASH = re.compile(r"(?<![^\s=])(?:[A-Za-z]:|\.\.?|~)[\b\f\n\r\t]\w")
 
 
 class EntryError(ValueError):
-    """A fault under `keys`. Its text never quotes a value, which may be a secret."""
+    """A fault in a server's entry, at `keys`. Its text never quotes a value, which may be a secret."""
 
     def __init__(self, text: str, *keys: str) -> None:
         super().__init__(text)
@@ -34,7 +34,7 @@ def _string(value: Any) -> str:
 
 
 def _scalar(value: Any) -> str:
-    """People write `"PORT": 3000` and `"DEBUG": true`."""
+    """A string, number or boolean as text, since people write `"PORT": 3000` and `"DEBUG": true`."""
     if isinstance(value, int | float):
         return json.dumps(value)
     return _string(value)
@@ -121,7 +121,7 @@ _OAUTH_CHECKS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 
 def _oauth(value: Any) -> dict[str, Any]:
-    """Its keys may be in any case style: `client_id`, `clientId` or `CLIENT_ID`."""
+    """The checked `oauth` object. Keys may be in any style: `client_id`, `clientId` or `CLIENT_ID`."""
     if isinstance(value, bool):
         return {"enabled": value}
     checked: dict[str, Any] = {}

@@ -30,6 +30,7 @@ class _InstalledFirst:
 
 
 def guard() -> None:
+    """Make Dirt's imports skip the working directory, until `unguard`."""
     if _InstalledFirst not in sys.meta_path:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _InstalledFirst)
 
@@ -40,7 +41,7 @@ def unguard() -> None:
 
 
 def _is_here(entry: str) -> bool:
-    """Older kernels also have the working directory in `sys.path` by its full name."""
+    """Whether an entry of `sys.path` is the working directory, which older kernels list in full."""
     with suppress(OSError):
         return Path(entry).samefile(Path()) and not str(entry).endswith("-packages")
     return False

@@ -23,7 +23,10 @@ _NEEDS_NO_QUOTES = re.compile(r"\w[\w.:/@+-]*")
 
 
 class Word(NamedTuple):
-    """`key` is the `name=` before the value, if there is one. `start` and `end` are places in the line."""
+    """One word of a magic's line, without its quotes.
+
+    `key` is the `name=` before the value, if there is one. `start` and `end` are places in the line.
+    """
 
     key: str
     value: str
@@ -37,7 +40,7 @@ class Word(NamedTuple):
 
 
 def words(line: str) -> Iterator[Word]:
-    """Spaces part words, except within quotes and brackets."""
+    """The words of a line. Spaces separate them, except within quotes and brackets."""
     end = 0
     while first := _WORD_START.search(line, end):
         key = found[0] if (found := _KEY.match(line, first.start())) else ""
@@ -62,7 +65,7 @@ def _plain_end(line: str, position: int) -> int:
 
 
 def with_paths_escaped(text: str) -> str:
-    """JSON in which a Windows path that was pasted with single backslashes keeps them."""
+    """The JSON text with backslashes doubled in Windows paths that were pasted with single ones."""
 
     def escaped(string: re.Match[str]) -> str:
         if re.match(f'"{_WINDOWS_PATH}', string[0]):
@@ -104,6 +107,8 @@ def _pair(key: str, value: Any) -> str | None:
 
 
 def _inert_json(data: Any) -> str:
+    """JSON with `$` and `{` escaped in its strings, so that no variable is expanded in them."""
+
     def inert(string: re.Match[str]) -> str:
         return "".join(c if c.isprintable() and c not in "${" else _escaped(c) for c in string[0])
 

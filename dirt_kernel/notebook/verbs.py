@@ -50,6 +50,8 @@ class Slot:
 
 
 class Verb:
+    """One verb of a magic: reads a line by its method's signature, and calls the method."""
+
     def __init__(self, magic: str, name: str, method: Callable[..., Any]) -> None:
         self.title, self.method = f"%{magic} {name}", method
         self.summary = (inspect.getdoc(method) or "").partition("\n")[0]
@@ -182,6 +184,8 @@ class Verb:
 
 
 class Magic:
+    """The base of `%mcp` and `%atlas`. Each public method of a subclass is a verb."""
+
     name: ClassVar[str]
     default_verb: ClassVar[str]
     guesses: ClassVar[dict[str, str]] = {}  # verbs that people try, and the line that does it
@@ -213,7 +217,7 @@ class Magic:
         return Table(verbs, {"usage": lambda verb: verb.usage, "what it does": lambda verb: verb.summary})
 
     def _references(self, start: str) -> list[str]:
-        """What Tab offers for a `Reference` that starts so."""
+        """The completions of a `Reference` that begins with `start`."""
         return []
 
     def _verb(self, name: str) -> Verb:

@@ -32,7 +32,10 @@ _MEANING_OF = {
 
 
 def create_app(bench: Workbench, *, hosts: Iterable[str] = (), tokens: Iterable[str] = ()) -> FastAPI:
-    """`hosts` are names accepted besides loopback. With `tokens`, every request needs one of them."""
+    """The REST service for a workbench.
+
+    `hosts` are names accepted besides loopback. With `tokens`, every request needs one of them.
+    """
     tokens = list(tokens)
     errors: dict[int | str, dict[str, Any]] = {
         status: {
@@ -70,7 +73,7 @@ async def _report_failure(request: Request, error: DirtError) -> JSONResponse:
 
 
 async def _report_invalid_request(request: Request, error: RequestValidationError) -> JSONResponse:
-    """One line, where FastAPI would give a list that repeats the whole input, secrets included."""
+    """A 422 of one line. FastAPI's own would repeat the whole input, secrets included."""
     first = error.errors()[0]
     if first["type"] == "json_invalid":
         cause = f"{first['ctx']['error']} at character {first['loc'][1] + 1}"

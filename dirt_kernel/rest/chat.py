@@ -84,7 +84,7 @@ def _conversation_for(body: ChatRequest, history: Conversation) -> Conversation:
 
 
 class _AnswerStream(Response, ABC):
-    """Withholds its status until the model has produced something, so an early failure is an HTTP error."""
+    """A streamed answer. It holds back its status until the model speaks, so it can still be an error."""
 
     media_type: str
     opening_events: tuple[type[Event], ...]

@@ -1,4 +1,4 @@
-"""A running `dirt serve`, behind the Workbench methods that the CLI needs from it."""
+"""The CLI's client for a running `dirt serve`."""
 
 import json
 from contextlib import closing
@@ -15,6 +15,8 @@ _POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait for a socket
 
 
 class RemoteBench:
+    """A running `dirt serve`, with those methods of a Workbench that the CLI uses."""
+
     def __init__(self, service: Service) -> None:
         self.service = service
 

@@ -23,11 +23,14 @@ Document = dict[str, Any]
 
 
 def tool_routes(bench: Workbench, fixed_document: Callable[[], Document]) -> APIRouter:
-    """`fixed_document` gives the OpenAPI document of the service's other routes."""
+    """The routes under /tools, and /openapi.json.
+
+    `fixed_document` gives the OpenAPI document of the service's other routes.
+    """
     router = APIRouter(include_in_schema=False)
 
     def may_run(server: str, tool: str) -> bool:
-        """These routes are made for models, and nobody can be asked for approval here."""
+        """Whether a tool may be called here. These routes are for models, and cannot ask for approval."""
         return server in bench.configs and bench.configs[server].approval(tool) not in ("ask", "never")
 
     async def paths(server: str | None, path_of: Callable[[Tool], str]) -> Document:

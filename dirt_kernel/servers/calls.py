@@ -22,6 +22,8 @@ class SessionExpiredError(ServerError):
 
 @dataclass(eq=False)
 class Call:
+    """One request in flight, with its timeout and the server's open questions about it."""
+
     clock: anyio.CancelScope
     on_elicit: OnElicit | None
     questions: list[anyio.CancelScope] = field(default_factory=list)
@@ -48,12 +50,14 @@ _current: ContextVar[Call | None] = ContextVar("current_call", default=None)
 
 
 class CallsInFlight:
+    """A session's requests that have no answer yet."""
+
     def __init__(self) -> None:
         self._calls: list[Call] = []
 
     @contextmanager
     def track(self, timeout: float, on_elicit: OnElicit | None) -> Iterator[None]:
-        """Raises TimeoutError, having cancelled the request, when time runs out."""
+        """Registers a request for the block. Raises TimeoutError, having cancelled it, if time runs out."""
         with anyio.fail_after(timeout) as clock:
             call = Call(clock, on_elicit)
             self._calls.append(call)

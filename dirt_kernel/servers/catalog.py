@@ -16,7 +16,7 @@ Page = TypeVar("Page", bound=types.PaginatedResult)
 
 
 async def _pages(fetch: Callable[..., Awaitable[Page]]) -> AsyncIterator[Page]:
-    """Every page. An empty cursor is a cursor, by the specification.
+    """Every page of a list. By the specification, an empty cursor leads to a page too.
 
     Some servers mean "no more" by it, and then refuse it or start over. So a page may come twice.
     """

@@ -35,6 +35,8 @@ for _name in ("mcp.client", "mcp.shared", "client"):
 
 
 class Connection(ConnectionState):
+    """One run of a server, from its start to its end. A restart makes a new one."""
+
     def __init__(
         self, config: ServerConfig, launcher: Launcher, log: ServerLog, on_change: Callable[[], None]
     ) -> None:

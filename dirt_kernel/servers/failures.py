@@ -1,4 +1,4 @@
-"""The SDK's exceptions, as words that can follow a server's name in a sentence."""
+"""Describing the SDK's exceptions to the user."""
 
 import httpx2
 from mcp import MCPError
@@ -27,6 +27,7 @@ def innermost(error: BaseException) -> BaseException:
 
 
 def describe(error: BaseException) -> str:
+    """An error as words that can follow a server's name in a sentence."""
     match cause := innermost(error):
         case httpx2.HTTPStatusError(response=response):
             return describe_status(response)

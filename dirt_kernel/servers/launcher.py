@@ -1,4 +1,4 @@
-"""Starts server processes in the environment that they are promised, and sees that they end."""
+"""Starting server processes with their environment, and making sure that they end."""
 
 import itertools
 import os
@@ -28,11 +28,13 @@ _INHERITED = re.compile(
 
 
 def inherited_variables() -> dict[str, str]:
-    """What every server gets beyond the SDK's safe variables."""
+    """The user's variables that every server gets, beyond those that the SDK passes on."""
     return {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
 
 
 class Launcher:
+    """Starts the processes of one pool, and keeps its watchdog informed of them."""
+
     def __init__(self, project: Path) -> None:
         self.project = project
         self._mark = f"{os.urandom(8).hex()}."
@@ -121,7 +123,10 @@ class Launcher:
             self._watchdog.stdin.write(f"{' '.join(map(str, self._groups))}\n".encode())
 
     def _command(self, config: ServerConfig) -> list[str]:
-        """`python -m NAME` imports from its working directory first, so it may only if NAME is there."""
+        """The command line, with `-P` added to our Python's `-m NAME` unless NAME is in its folder.
+
+        Without that, modules in the working directory would hide the installed ones.
+        """
         program, arguments = Path(self.locate(config) or str(config.command)), config.args
         is_our_python = program.parent == Path(sys.executable).parent and program.name.startswith("python")
         if is_our_python and (module := re.match(r"(?:-[uBOsE]+ )*-m (\w+)", " ".join(arguments))):

@@ -16,7 +16,7 @@ _CAUSE = re.compile(r"(Error|Exception)\b[^:]{0,40}: ")
 
 
 class ServerLog:
-    """Bounded, masked on the way out, and readable from any thread."""
+    """The last MAX_LOG_BYTES of a server's output. Any thread can read it, with secrets masked."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.secrets: frozenset[str] = frozenset()

@@ -22,6 +22,8 @@ _NOT_FOUND = b"HTTP/1.0 404 Not Found\r\n\r\n"
 
 
 class BrowserLogin:
+    """An OAuth login in progress, with a listener on loopback for the browser's return."""
+
     def __init__(
         self, config: ServerConfig, log: ServerLog, on_success: Callable[[], Awaitable[object]]
     ) -> None:

@@ -42,7 +42,10 @@ class LoginRequiredError(AuthorizationRequiredError):
 
 
 class OAuthClient:
-    """`auth` adds the token to requests and refreshes it. It never opens a browser: a login is asked for."""
+    """One server's OAuth client. Its `auth` adds the token to requests, and refreshes it.
+
+    It never opens a browser. Where a login is needed, a request raises LoginRequiredError.
+    """
 
     def __init__(self, config: ServerConfig) -> None:
         assert config.url
@@ -59,7 +62,7 @@ class OAuthClient:
             raise ConfigError(f"The settings of {config.name!r} do not suit OAuth: {error}.") from None
 
     async def last_challenge(self) -> Challenge | None:
-        """What the server asked for when it last refused a request, perhaps of another process."""
+        """The challenge with which the server last refused a request, of any process."""
         saved = await self.file.get(_CHALLENGE_KEY)
         return Challenge.model_validate_json(saved) if saved else None
 

@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 
 class ServerPool:
-    """`async with pool:` is its lifetime. Its plain methods are safe from any thread, at any time."""
+    """All servers, usable within `async with pool:`. Its plain methods are safe from any thread."""
 
     def __init__(self, config: Config) -> None:
         self._launcher = Launcher(config.project)

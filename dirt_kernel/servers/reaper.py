@@ -1,4 +1,4 @@
-"""Ends every process that a server started, on Linux and macOS. On Windows a job object does that.
+"""The watchdog, which ends every process that a server started. Windows has a job object instead.
 
 A server's processes are found in two ways, since each can be escaped: by their process group, and by
 a mark in their environment. The pool ends them on a stop. In case the pool's own process is killed,
@@ -73,7 +73,10 @@ def _is_alive(process: "psutil.Process") -> bool:
 
 
 def _watch(parent: int, mark: str) -> None:
-    """Each line of input lists the process groups that are in use now."""
+    """The watchdog's main loop: waits until the parent is gone, and then ends its servers.
+
+    Each line of input lists the process groups that are in use now.
+    """
     groups: list[int] = []
     input_ended = Event()
 

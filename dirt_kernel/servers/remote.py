@@ -23,7 +23,10 @@ _TIMEOUT = httpx2.Timeout(30.0, read=None)
 async def http_transport(
     config: ServerConfig, log: ServerLog, *, sse: bool, on_refusal: Callable[[httpx2.Response], None]
 ) -> AsyncIterator[Any]:
-    """`on_refusal` hears of each message that the server answers with an error status."""
+    """A transport for the SDK's client.
+
+    `on_refusal` hears of each message that the server answers with an error status.
+    """
     assert config.url
     url = network.connectable(config.url)
     oauth = OAuthClient(config).auth if config.uses_oauth else None

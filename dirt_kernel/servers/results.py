@@ -85,7 +85,7 @@ class Elicitation:
 
 @dataclass(repr=False)
 class ToolResult:
-    """The answer of a tool, a resource or a prompt. `content` holds MCP content blocks in wire spelling."""
+    """The result of a tool, a resource or a prompt. `content` holds MCP content blocks as JSON."""
 
     content: list[dict[str, Any]]
     structured: Any = None

@@ -23,7 +23,7 @@ _SPELT_AS_PATH = re.compile(r"(\.{0,2}|~|[A-Za-z]:)[/\\]..|.*[/\\]\Z")  # and no
 
 
 def roots_of(config: ServerConfig, project: Path) -> list[Path]:
-    """Those that `roots` lists. By default the project, unless the settings name another folder."""
+    """A server's roots: its `roots` setting, else the project, unless it is given another folder."""
     if config.roots is not None:
         return [project / root for root in config.roots]
     home = os.path.realpath(project)

@@ -12,7 +12,7 @@ _UNEXPLAINED = "closed the connection"  # all that a request learns, often befor
 
 
 class ConnectionState:
-    """Shared by the task that runs a connection and by the session's requests. Either may see it fail."""
+    """The state that a Connection shares with its Session, since either may see it fail."""
 
     def __init__(self, config: ServerConfig, log: ServerLog, on_change: Callable[[], None]) -> None:
         self.config = config

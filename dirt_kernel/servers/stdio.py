@@ -41,7 +41,10 @@ Streams = tuple[MemoryObjectReceiveStream[SessionMessage | Exception], MemoryObj
 async def stdio_transport(
     config: ServerConfig, launcher: Launcher, log: ServerLog, on_lost: Callable[[str], None]
 ) -> AsyncIterator[Streams]:
-    """`on_lost` hears how the server ended, once its last answers and its stderr have been read."""
+    """A transport for the SDK's client, to a process that lives as long as the block.
+
+    `on_lost` hears how the server ended, once its last answers and its stderr have been read.
+    """
     to_session, from_server = anyio.create_memory_object_stream[SessionMessage | Exception]()
     # Unbounded, so that cancelling a call never waits for a server that is too busy to read.
     to_server, from_session = anyio.create_memory_object_stream[SessionMessage](math.inf)
@@ -160,7 +163,7 @@ def _log_stray(text: bytearray, log: ServerLog) -> None:
 
 
 def _refuse(line: bytearray, fault: str, log: ServerLog) -> types.JSONRPCError | None:
-    """Fails the request that an unusable line answers, which would otherwise wait for its timeout."""
+    """An error reply in place of an unusable line, whose request would otherwise wait for its timeout."""
     log.note("dirt", f"dropped a message that {fault}")
     if (request := _answered_request(line)) is None:
         return None

@@ -22,6 +22,8 @@ BACK_OFF_SECONDS = (0.0, 0.0, 1.0, 2.0, 4.0, 8.0)
 
 
 class Supervisor:
+    """Starts, restarts and stops one server, and gives its status."""
+
     def __init__(
         self, config: ServerConfig, launcher: Launcher, on_change: Callable[[], None], log: ServerLog
     ) -> None:
@@ -54,6 +56,7 @@ class Supervisor:
         return ServerStatus(name, failure if error else "stopped", None, error, self._summary)
 
     def _obstacle(self) -> tuple[State, str] | None:
+        """The state and the reason, if the server is untrusted, disabled or not installed."""
         config = self.config
         if not config.trusted:
             return "untrusted", (

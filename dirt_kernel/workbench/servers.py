@@ -49,6 +49,8 @@ def blocking(
 
 
 class ServerBench:
+    """The base of Workbench: all that needs no model."""
+
     def __init__(self, config_path: str | Path | None = None, *, project: str | Path | None = None) -> None:
         self._config_path = Path(config_path).expanduser().absolute() if config_path else None
         self._given_project = Path(project).expanduser().resolve() if project else None
@@ -290,7 +292,7 @@ class ServerBench:
         return tables.servers(statuses, [*self.problems, *self._replay_note()])
 
     def _notes(self, server: str | None) -> list[str]:
-        """What qualifies a list: that it is replayed, or that it lacks the servers that could not start."""
+        """The notes under a list: that it is replayed, or which servers it lacks as they could not start."""
         left_out = [] if server else [f"{s.name}: {s.error}" for s in self._pool.statuses() if s.error]
         return self._replay_note() or left_out
 

@@ -1,4 +1,4 @@
-"""How the workbench's lists show."""
+"""The columns in which the workbench shows servers, tools, resources, prompts and models."""
 
 from collections.abc import Iterable
 

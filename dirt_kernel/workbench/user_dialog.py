@@ -1,4 +1,4 @@
-"""Putting questions to the user one line at a time, in a terminal or from a running cell."""
+"""Asking the user for approval, trust and answers to servers, in a terminal or under a running cell."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,28 +17,32 @@ _DECISIONS: dict[str, Decision] = {
 
 
 def describe_untrusted(servers: Sequence[ServerConfig]) -> str:
-    """What a project's file asks to run, under the names that the servers get once they are trusted."""
+    """The commands that a project's file asks to run, as lines to show the user."""
     lines = (f"  {(server.claim or server).name}: {server.summary}" for server in servers)
     return "\n".join([f"{servers[0].source} asks to run:", *lines])
 
 
 class UserDialog:
-    """`read` shows a prompt and gives the user's line, or None if there is nobody to ask."""
+    """Asks the user questions, one line of text at a time.
+
+    `read` shows a prompt and gives the user's line, or None if there is nobody to ask.
+    """
 
     def __init__(self, read: Callable[[str], str | None]) -> None:
         self._read = read
 
     def approve(self, call: ToolCall) -> Decision | None:
+        """Ask whether a model's tool call may run."""
         # Never shortened: the user is agreeing to all of it.
         reply = self._read(f"Run {call} on {call.server}? [o]nce, [a]lways, [N]o: ")
         return None if reply is None else _DECISIONS.get(reply.lower(), "no")
 
     def trust(self, servers: Sequence[ServerConfig]) -> bool | None:
-        """Whether the commands that came with a project may run."""
+        """Ask whether the commands that came with a project may run."""
         return self._confirm(f"{describe_untrusted(servers)}\nAllow them to run?")
 
     def elicit(self, question: Elicitation) -> dict[str, Any] | None:
-        """The answer to a server's question. Leaving a required field empty declines it."""
+        """Ask a server's question, field by field. Leaving a required field empty declines it."""
         request = f"Open {question.url}\nDone?" if question.url else "Answer?"
         if not self._confirm(f"{question.server} asks: {question.message}\n{request}"):
             return None

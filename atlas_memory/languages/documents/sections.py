@@ -1,4 +1,4 @@
-"""From a document's headings and code spans to sections, and to what they name."""
+"""Turning a document's headings into section entities, and its code spans into links."""
 
 import builtins
 import re

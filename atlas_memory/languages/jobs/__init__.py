@@ -1,4 +1,4 @@
-"""What runs a project's code: shell and batch scripts, Makefiles and Snakefiles."""
+"""Job files, which run a project's code: shell and batch scripts, Makefiles and Snakefiles."""
 
 from atlas_memory.languages.outline import Outline
 from atlas_memory.languages.standalone import Standalone

@@ -1,4 +1,4 @@
-"""The files and modules that command lines run, wherever they are written."""
+"""Finding the scripts and modules that a command line runs."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The files that a rule needs and makes."""
+"""The input and output files of a Make or Snakemake rule."""
 
 import re
 

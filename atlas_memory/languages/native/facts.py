@@ -1,4 +1,4 @@
-"""What linking needs to know of one file. Qualified names have dots, as in ids."""
+"""The facts of one C or C++ file, which linking works from. Qualified names have dots, as in ids."""
 
 import marshal
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""What a name means in one file: C++'s lookup, among what that file declares or includes."""
+"""C++ name lookup, among what one file declares or includes."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Making source parse without a preprocessor. What is in the way turns to spaces, so positions stay.
+"""Blanking the preprocessor syntax that would break a parse. Spaces replace it, so positions stay.
 
 Every branch of an `#if` is kept, since any may be the one that is built. The exceptions are `#if 0`, and
 the later ones of branches that each open the same bracket.

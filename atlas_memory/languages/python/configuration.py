@@ -1,4 +1,4 @@
-"""What a project's settings files say about its Python: where imports start, and its own library rules."""
+"""Reading a project's Python settings: its import roots, and its own library rules."""
 
 import configparser
 import posixpath

@@ -1,4 +1,4 @@
-"""What Python's tools and customs run without a call in the code: tests, scripts, exports and hooks."""
+"""Recognising code that runs by convention, with no call to it: tests, scripts, exports and hooks."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

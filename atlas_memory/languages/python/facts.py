@@ -1,4 +1,4 @@
-"""What extraction learns from one file, and all that resolution needs to know of it.
+"""A Python file's facts: what extraction produces, and all that resolution reads of the file.
 
 A file is a set of definitions: itself, its classes and its functions. Other code can see the outline of
 each and the names that it binds. Lines are kept apart, so that moving code changes nothing that

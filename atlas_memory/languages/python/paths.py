@@ -1,4 +1,4 @@
-"""Paths as code builds them, and what they may mean in the project.
+"""Symbolic file paths, as code builds them, and their possible places in the project.
 
 Extraction turns an expression into a term: plain text, or an operation and its operands. `DATA / f"{n}.csv"`
 is `("/", ("name", "DATA"), ("+", ANY, ".csv"))`. What lies beyond the file is looked up when it is linked.

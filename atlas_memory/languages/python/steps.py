@@ -1,4 +1,4 @@
-"""The steps that a body is made of.
+"""Steps: the simplified instructions into which extraction turns a body, and which resolution runs.
 
 A body is a flat list of steps, each of which names its inputs by their positions in the list.
 `self.app.run(x)` becomes

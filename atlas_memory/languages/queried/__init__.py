@@ -1,4 +1,4 @@
-"""The languages that one query file each describes. Their grammars are optional."""
+"""Languages that are each described by one tree-sitter query file. Their grammars are optional."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

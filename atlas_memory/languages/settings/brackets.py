@@ -1,4 +1,4 @@
-"""JSON and TOML, which write values much alike. The standard library's parsers would lose the lines."""
+"""Parsers for JSON and TOML that keep line numbers, which the standard library's would lose."""
 
 import json
 import re

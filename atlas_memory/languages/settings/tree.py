@@ -1,4 +1,4 @@
-"""What all settings formats have in common: keys, values and the lines that they stand on."""
+"""The tree that every settings format is parsed into: keys, values and their lines."""
 
 from dataclasses import dataclass, field
 

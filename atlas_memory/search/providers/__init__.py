@@ -1,4 +1,4 @@
-"""Where vectors come from. A provider loads nothing and contacts nobody until it is asked to embed."""
+"""Embedding providers. Each loads nothing and contacts nobody until it is asked to embed."""
 
 from atlas_memory.config import Settings
 from atlas_memory.search.providers.base import Provider

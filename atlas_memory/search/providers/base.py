@@ -1,4 +1,4 @@
-"""What every provider has in common."""
+"""The base of the embedding providers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What the loop needs of a model server.
+"""The interface between the chat loop and a model server, with its requests, replies and errors.
 
 A backend is a module with `connect(endpoint)`, named by a row of `services.SERVICES`. It is imported when
 it is first used.
@@ -47,6 +47,8 @@ class ModelInfo:
 
 @dataclass
 class Message:
+    """One message of a request, in no server's own format."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str = ""
     calls: list[WrittenCall] = field(default_factory=list)  # the next messages answer them, in order
@@ -57,6 +59,8 @@ class Message:
 
 @dataclass(frozen=True)
 class Request:
+    """All that a backend needs for one reply."""
+
     model: str
     messages: Sequence[Message]
     functions: Sequence[dict[str, Any]]  # each with a name, a description and parameters
@@ -111,7 +115,7 @@ _UNSUPPORTED: dict[Feature, str] = {
 
 
 def classify_error(server: str, said: str, request: Request | None) -> ModelError:
-    """The error for what a server said, of a kind that tells the loop how to try again."""
+    """A server's error message as an exception, whose class tells the loop how to try again."""
     reason = f"{server} failed: {' '.join(said.split())[:400]}"
     if request is None:
         return ModelError(reason)
@@ -129,18 +133,20 @@ def classify_error(server: str, said: str, request: Request | None) -> ModelErro
 
 
 def given(**values: Any) -> dict[str, Any]:
-    """The fields of a request that are set."""
+    """These keywords as a dict, without those that are None."""
     return {name: value for name, value in values.items() if value is not None}
 
 
 def unusable_proxy(error: Exception) -> ModelError:
-    """For what an HTTP client raises as it is made, when it cannot speak to the user's proxy."""
+    """The error to raise when an HTTP client cannot be made for the user's proxy."""
     is_socks = isinstance(error, ImportError)
     cure = "A SOCKS proxy needs `pip install socksio`" if is_socks else "Check HTTP_PROXY and ALL_PROXY"
     return ModelError(f"The proxy cannot be used. {cure}, or unset it.")
 
 
 class Backend(Protocol):
+    """A client for one kind of model server."""
+
     async def prepare(self) -> str | None:
         """Make sure that the server is up. Gives a notice if that took an action."""
 

@@ -30,7 +30,7 @@ def body(request: Request, service: Service) -> dict[str, Any]:
 
 
 def with_call_ids(messages: Sequence[Message]) -> Iterator[tuple[Message, list[str]]]:
-    """Each message, with the ids of the calls that it makes or answers. Sealed reasoning may cite them."""
+    """Each message, with the ids of the calls that it makes or answers."""
     used: set[str] = set()
     unanswered: list[str] = []
     for message in messages:
@@ -47,7 +47,7 @@ def image_urls(message: Message) -> list[str]:
 
 
 class Reader:
-    """Passes text on as it comes, and gathers the fragments of calls and of what must be sent back."""
+    """Reads a reply's chunks: `read` yields text at once, and `rest` the calls, echo and usage."""
 
     def __init__(self, source: str, service: Service) -> None:
         self.ending: str | None = None
@@ -101,7 +101,7 @@ class Reader:
         call |= given(name=function.get("name") or None, extra_content=fragment.get("extra_content"))
 
     def _add_detail(self, detail: dict[str, Any]) -> None:
-        """OpenRouter streams a block of reasoning in pieces, and wants it back whole."""
+        """Join a block of reasoning, which OpenRouter streams in pieces and wants back whole."""
         last = self._details[-1] if self._details else {}
         words = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
         if words and all(last.get(key) == detail.get(key) for key in ("type", "index")):
@@ -112,7 +112,7 @@ class Reader:
 
 
 def _content(content: str | list[dict[str, Any]]) -> Iterator[Text | Thinking]:
-    """Mistral sends a list, with its thinking in it."""
+    """The text and thinking in a chunk's content, which is a string, or from Mistral a list."""
     parts: list[dict[str, Any]] = [{"text": content}] if isinstance(content, str) else content
     for part in parts:
         yield from (Thinking(thought.get("text", "")) for thought in part.get("thinking", ()))

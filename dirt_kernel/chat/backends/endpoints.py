@@ -1,4 +1,4 @@
-"""Where models are: the default endpoint, and those that the user has named.
+"""Endpoints, the addresses of model servers: the default one, and those that the user has named.
 
 They come from the user's own settings, and never from a file in a project. A key is read from the variable
 that its endpoint names, so no setting holds one.
@@ -25,6 +25,8 @@ _ADDRESS_FORM = "must start with http:// or https://, as in http://host:8000/v1"
 
 @dataclass(frozen=True)
 class Endpoint:
+    """One model server's address, with its kind of service and its key."""
+
     name: str  # empty for the default one
     url: str = field(repr=False)  # which may hold a password
     service: Service
@@ -34,11 +36,12 @@ class Endpoint:
     context_size: int | None = None
 
     def setting(self, variable: str) -> str:
-        """What to correct if the address is wrong. `variable` holds the default endpoint's."""
+        """The name of the setting that holds this address. For the default endpoint it is `variable`."""
         return f"the url of the endpoint {self.name}" if self.name else variable
 
 
 def default(settings: ChatSettings) -> Endpoint:
+    """The endpoint of models with no `@NAME`: `base_url` if it is set, else Ollama."""
     if not settings.base_url:
         host = os.environ.get("OLLAMA_HOST", "").strip()
         return Endpoint("", host, SERVICES["ollama"], "OLLAMA_API_KEY", _key("OLLAMA_API_KEY"))
@@ -49,7 +52,7 @@ def default(settings: ChatSettings) -> Endpoint:
 
 
 def named(settings: ChatSettings) -> dict[str, Endpoint]:
-    """Those of the user's file, and over them those of the settings. Raises ConfigError for a faulty one."""
+    """The endpoints in the user's file and in the settings, which win. Raises ConfigError."""
     path = file_path()
     saved = Document(path).value if path.exists() else {}
     if not isinstance(saved, dict):
@@ -69,7 +72,7 @@ def file_path() -> Path:
 
 
 def _endpoint(name: str, entry: Any) -> Endpoint:
-    """No message repeats a value, which could be a key in the wrong place."""
+    """A checked entry. No error repeats a value, which could be a key in the wrong place."""
     if not isinstance(name, str) or not re.fullmatch(r"[\w.-]+", name):
         raise ValueError("a name has only letters, digits, dots, dashes and underscores.")
     if not isinstance(entry, dict):
@@ -104,7 +107,7 @@ def _host(url: str) -> str:
 
 
 def _usual_key_variable(url: str) -> str:
-    """A service's own key goes to that service alone, and never in the clear."""
+    """The variable with the key of the service at this URL, if it is a known one and uses https."""
     return services.at_host(_host(url)).key_variable if url.startswith("https://") else ""
 
 

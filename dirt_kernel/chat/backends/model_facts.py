@@ -1,4 +1,4 @@
-"""What a compatible server says of its models. OpenAI's protocol has only their names."""
+"""Finding out a model's context size and abilities, which OpenAI's protocol does not report."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -17,7 +17,7 @@ _SIZE_KEYS = ("max_model_len", "context_length", "context_window", "max_context_
 
 
 def listed(entry: dict[str, Any], *, is_hosted: bool) -> ModelInfo:
-    """Tools and images are tried, and given up if the server refuses them."""
+    """A model from its entry in /models. Tools and images are assumed until the server refuses them."""
     most = next((entry[key] for key in _SIZE_KEYS if isinstance(entry.get(key), int) and entry[key]), None)
     return ModelInfo(
         entry["id"].removeprefix("models/"),  # which Gemini lists them with

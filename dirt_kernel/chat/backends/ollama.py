@@ -127,7 +127,7 @@ class OllamaBackend:
         )
 
     def _memory(self) -> float:
-        """Bytes of memory where Ollama runs; those of another machine are its owner's concern."""
+        """Bytes of memory where Ollama runs, taken as unlimited on another machine."""
         return psutil.virtual_memory().total if network.is_local(self._address) else float("inf")
 
     @contextmanager
@@ -175,7 +175,7 @@ def _model_info(entry: dict[str, Any], shown: dict[str, Any], memory: float) -> 
 
 
 def _context_size(parameters: str, memory: float, *, thinks: bool) -> int:
-    """The context is allocated up front, so a model's full size would exhaust a laptop."""
+    """The context size to ask for. Ollama allocates it up front, so the full size could exhaust memory."""
     own = re.search(r"^num_ctx\s+(\d+)", parameters, re.MULTILINE)
     chosen = re.fullmatch(r"""[\s"']*([1-9]\d{0,8})[\s"']*""", os.environ.get("OLLAMA_CONTEXT_LENGTH", ""))
     if found := own or chosen:

@@ -20,7 +20,7 @@ _DEFAULT_PORT = 11434
 
 
 class ResponseError(Exception):
-    """Ollama answered, and with this error."""
+    """An error that Ollama sent as its answer."""
 
 
 class OllamaClient:
@@ -47,7 +47,10 @@ class OllamaClient:
     async def stream(
         self, path: str, body: Any, read_timeout: float | None = None
     ) -> AsyncGenerator[dict[str, Any], None]:
-        """`read_timeout` is the longest silence allowed, in seconds."""
+        """POST a body, and yield each line of the reply as JSON.
+
+        `read_timeout` is the longest silence allowed, in seconds.
+        """
         timeout = httpx2.Timeout(read_timeout, connect=CONNECT_SECONDS)
         async with self._http.stream("POST", path, json=body, timeout=timeout) as response:
             await _check(response)

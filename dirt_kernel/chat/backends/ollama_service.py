@@ -18,7 +18,7 @@ _LOG_TAIL_BYTES = 2000
 
 
 class OllamaService:
-    """Runs under the same watchdog as MCP servers do, so it ends even if this process is killed."""
+    """An `ollama serve` process. It has an MCP server's watchdog, so it ends if Dirt is killed."""
 
     def __init__(self, address: str) -> None:
         self._config = ServerConfig("ollama", "ollama", ["serve"], {"OLLAMA_HOST": address}, inherit_env=True)

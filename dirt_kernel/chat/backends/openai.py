@@ -1,4 +1,4 @@
-"""Any server that speaks OpenAI's protocols."""
+"""The backend for any server that speaks OpenAI's protocols."""
 
 import re
 from collections.abc import AsyncGenerator, Iterator
@@ -42,7 +42,7 @@ class _UnreachableError(ModelError):
 
 
 class _RetryError(Exception):
-    """The request was refused, and the service has been noted as wanting it otherwise."""
+    """The request was refused in a way that has been adapted to, so it should be sent again."""
 
 
 def connect(endpoint: Endpoint) -> Backend:
@@ -167,7 +167,7 @@ class OpenAIBackend:
         return models[0] if len(models) == 1 and not models[0].name.endswith("cloud") else None
 
     async def _with_context_size(self, model: ModelInfo) -> ModelInfo:
-        """Asked anew each time, since the user may load the model again with another size."""
+        """The model with its context size, asked each time, since it may be reloaded with another."""
         if model.max_context_size or not self._reports_context_size:
             return model
         loaded = await model_facts.as_loaded(model, lambda path: self._get(self._root + path))
@@ -195,6 +195,7 @@ class OpenAIBackend:
         return classify_error(self._address, said, request)
 
     def _adapt_to_refusal(self, said: str, model: str) -> bool:
+        """Apply the matching row of CHANGES_BY_REFUSAL to a model. Gives whether that changed anything."""
         service = self._adapted_services.get(model, self._service)
         change = next((change for words, change in CHANGES_BY_REFUSAL.items() if re.search(words, said)), {})
         if is_news := any(getattr(service, name) != value for name, value in change.items()):

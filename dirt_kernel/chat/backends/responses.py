@@ -36,6 +36,8 @@ def body(request: Request, service: Service) -> dict[str, Any]:
 
 
 class Reader:
+    """Reads a reply's events: `read` yields text at once, and `rest` the calls, echo and usage."""
+
     def __init__(self, source: str, service: Service) -> None:
         self.ending: dict[str, Any] | None = None
         self._source = source

@@ -1,4 +1,4 @@
-"""From a model's name to its backend. `MODEL@NAME` is at the endpoint NAME, and any other at the default."""
+"""Choosing a model's backend. `MODEL@NAME` is at the endpoint NAME, and any other at the default one."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -14,7 +14,7 @@ from dirt_kernel.servers.results import ProgressUpdate
 
 
 class Router:
-    """`tell` gets a notice when reaching a backend took an action."""
+    """The backends in use, one an endpoint. `tell` gets their notices, as that Ollama was started."""
 
     def __init__(self, settings: ChatSettings, tell: Callable[[str], None]) -> None:
         self._settings, self._tell = settings, tell

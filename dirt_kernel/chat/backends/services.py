@@ -33,6 +33,8 @@ def _by_switch(**when_on: Any) -> Callable[[Think], dict[str, Any]]:
 
 @dataclass(frozen=True, eq=False)
 class Service:
+    """How one kind of server differs from plain OpenAI chat completions."""
+
     backend: str = "openai"  # the module that speaks to it
     hosts: tuple[str, ...] = ()  # patterns; a service that has any is a hosted one
     owner: str = ""  # the `owned_by` of its models, which tells what runs at the user's own address
@@ -80,7 +82,7 @@ SERVICES = {
     ),
 }
 
-# A demand that only a refusal reveals, as it depends on the model or comes from behind a gateway.
+# What a service needs where only a refusal reveals it, as it depends on the model or on a gateway.
 # The first pattern that the refusal holds gives the change to the service.
 CHANGES_BY_REFUSAL: dict[str, dict[str, Any]] = {
     "v1/responses": {"uses_responses": True},
@@ -92,5 +94,6 @@ CHANGES_BY_REFUSAL: dict[str, dict[str, Any]] = {
 
 
 def at_host(host: str) -> Service:
+    """The hosted service at this host, or else the generic one."""
     known = (service for service in SERVICES.values() if any(fnmatchcase(host, h) for h in service.hosts))
     return next(known, SERVICES["compatible"])

@@ -67,7 +67,7 @@ def coerce(value: Any, schema: Schema) -> Any:
 
 
 def faults(value: Any, schema: Schema) -> list[str]:
-    """How a value breaks a schema, in words that say what would be right."""
+    """Messages that say how a value breaks a schema, and what would be right. Empty if it fits."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
     from referencing import Registry
@@ -113,7 +113,7 @@ def _coerce_object(values: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
 
 
 def _means_unset(value: Any, schema: Schema) -> bool:
-    """Small models fill every optional parameter, with a null or a blank where they have no value."""
+    """Whether a value stands for "not given". Small models fill optional parameters with blanks."""
     kinds = types_of(schema)
     if value is None:
         return "null" not in kinds or schema.get("default") is None

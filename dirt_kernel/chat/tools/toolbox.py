@@ -1,4 +1,4 @@
-"""The tools as a model sees them, and the way back from what it wrote to a call that can run."""
+"""Offering tools to a model, and checking the calls that it writes against them."""
 
 import re
 from collections import Counter
@@ -46,7 +46,7 @@ class OfferedTool:
 
 @dataclass(frozen=True)
 class Attempt:
-    """A call after checking. It can run if there is no complaint, which is written for the model."""
+    """A model's call after checking. It can run unless it has a `complaint`, an error for the model."""
 
     name: str
     arguments: dict[str, Any]
@@ -55,7 +55,10 @@ class Attempt:
 
 
 class Toolbox:
-    """`unlisted` tools are not advertised, but are recognised, so that a refusal can give its reason."""
+    """The tools of one question, under names that any backend accepts.
+
+    `unlisted` tools are not advertised, but are recognised, so that a refusal can give its reason.
+    """
 
     def __init__(
         self,
@@ -111,6 +114,7 @@ class Toolbox:
         return WrittenCall(offer.name if offer else _valid_name(call.tool), call.arguments)
 
     def check(self, call: WrittenCall) -> Attempt:
+        """Find a call's tool, convert its arguments, and validate them."""
         name, arguments, server = call.name, _as_object(call.arguments), ""
         if name == DISPATCHER["name"] and name not in self._offers and isinstance(arguments, dict):
             beside = dict(arguments)  # small models put the tool's arguments next to its name
@@ -149,7 +153,7 @@ def _as_object(arguments: Any) -> Any:
 
 
 def _uniquely_named(tools: list[Tool]) -> Iterable[OfferedTool]:
-    """A tool keeps its own name, which small models handle best, unless another has it too."""
+    """The tools under distinct names. Each keeps its own if it can, which suits small models."""
     uses = Counter([DISPATCHER["name"], *(_valid_name(tool.name) for tool in tools)])
     taken = {name for name, times in uses.items() if times == 1}
     for tool in tools:

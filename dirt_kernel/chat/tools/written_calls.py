@@ -26,7 +26,7 @@ class WrittenCall:
 
 
 def loose_json(text: str) -> Any:
-    """JSON, also with single quotes, bare keys, trailing commas or Python's constants."""
+    """Parse JSON that may have single quotes, bare keys, trailing commas or Python's constants."""
     import json5
 
     try:
@@ -50,7 +50,7 @@ def bracket_end(text: str, start: int, tokens: re.Pattern[str] = _STRING_OR_BRAC
 
 
 def expression(source: str) -> ast.expr:
-    """Raises ValueError if it is no Python expression."""
+    """Parse a Python expression. Raises ValueError if it is none."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source, mode="eval").body

@@ -1,4 +1,4 @@
-"""What decorators say about a function: that it is a fixture or a test, or one of several named `_`."""
+"""Reading the decorators that mark a function as a fixture, a test, or one of several named `_`."""
 
 import re
 from collections.abc import Iterator

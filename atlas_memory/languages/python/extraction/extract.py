@@ -1,4 +1,4 @@
-"""The way in: from a file's text to its entities and facts."""
+"""The entry point of extraction, which turns a file's text into its entities and facts."""
 
 from typing import NamedTuple
 

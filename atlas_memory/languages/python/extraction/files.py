@@ -1,4 +1,4 @@
-"""What a file says of other files: the calls that may open one, and the paths that it offers to other code.
+"""Extracting file access: the calls that may open a file, and the paths that other code may import.
 
 This follows the reading of the file, which only sets aside the nodes that may matter.
 """

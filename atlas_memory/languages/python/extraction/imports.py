@@ -1,4 +1,4 @@
-"""What a scope imports, and what a file exports."""
+"""Extracting a scope's imports and a file's exports."""
 
 from tree_sitter import Node
 

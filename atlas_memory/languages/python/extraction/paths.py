@@ -1,4 +1,4 @@
-"""Turning an expression into the term for the path that it gives, as far as the file's own text tells."""
+"""Extracting the file path that an expression builds, as far as its own source file tells."""
 
 import posixpath
 import re

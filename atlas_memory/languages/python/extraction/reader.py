@@ -1,4 +1,4 @@
-"""The ground that expressions and statements share: reading a node, assigning to one, narrowing one."""
+"""The base of the expression and statement readers: reading, assigning to and narrowing a node."""
 
 from collections.abc import Callable
 from typing import NamedTuple

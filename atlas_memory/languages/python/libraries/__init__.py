@@ -1,4 +1,4 @@
-"""What is known of outside code: one TOML file a library, whose keys are the fields of `Library`.
+"""Rules for outside libraries: one TOML file each, whose keys are the fields of `Library`.
 
 A project adds to them in its pyproject.toml, under `[tool.atlas.libraries.NAME]`. Functions and classes go
 by the last part of their dotted names, since most can be imported from several places.

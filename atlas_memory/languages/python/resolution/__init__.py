@@ -1,4 +1,4 @@
-"""From the facts of all files to the edges between them.
+"""Resolution: turning the facts of all Python files into the edges between them.
 
 What outlines alone decide (modules, names, classes, annotations, members) is answered by memoised queries.
 What only running the bodies can tell (arguments, results, attributes) flows through slots, in rounds.

@@ -1,4 +1,4 @@
-"""What annotations say, as values. Type variables stay in them until a use fills them in."""
+"""Evaluating annotations to values. Type variables stay in them until a use fills them in."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

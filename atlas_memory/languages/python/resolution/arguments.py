@@ -1,4 +1,4 @@
-"""Which parameter each argument of a call lands in."""
+"""Matching a call's arguments to parameters."""
 
 from collections.abc import Sequence
 from itertools import zip_longest

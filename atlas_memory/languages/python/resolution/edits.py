@@ -1,4 +1,4 @@
-"""What an edit changes: the bodies, the tables, and the answers to the program's first questions."""
+"""Finding what an edit invalidates: bodies, tables, and the base queries of `program`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

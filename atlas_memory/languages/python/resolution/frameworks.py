@@ -1,4 +1,4 @@
-"""What the library rules say of the project's classes that derive from outside ones."""
+"""Applying library rules to the project's classes that derive from outside ones."""
 
 import sys
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Duck typing in reverse: the class of an object that nothing else explains, from its name and its use."""
+"""Guessing an object's class from its name and the attributes used on it, when nothing else tells."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What the standard library does with the values that it is given, as far as the graph needs to know."""
+"""Models of the standard library's functions: what each does with the values that it is given."""
 
 import collections
 import io

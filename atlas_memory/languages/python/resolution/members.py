@@ -1,4 +1,4 @@
-"""What reading a name gives: a global, an import, or an attribute of a module, class or instance."""
+"""Evaluating a global, an import, or an attribute of a module, class or instance."""
 
 from collections.abc import Iterable
 from itertools import islice

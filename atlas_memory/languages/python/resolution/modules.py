@@ -1,4 +1,4 @@
-"""Which file an import means. There is no `sys.path` to consult, so the layout has to tell."""
+"""Finding the file that an import means, from the project's layout, as there is no `sys.path`."""
 
 import sys
 from collections.abc import Iterable

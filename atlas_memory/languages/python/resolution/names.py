@@ -1,4 +1,4 @@
-"""Where a name leads, through scopes, imports, re-exports and aliases."""
+"""Resolving a name through scopes, imports, re-exports and aliases."""
 
 import builtins
 from typing import NamedTuple

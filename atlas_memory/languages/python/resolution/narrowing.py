@@ -1,4 +1,4 @@
-"""What is left of some values on either side of `isinstance(value, tested)`."""
+"""Type narrowing: the values that remain on either side of `isinstance(value, tested)`."""
 
 from atlas_memory.languages.python.resolution.classes import mro, outside_bases
 from atlas_memory.languages.python.resolution.library import TYPE

@@ -1,4 +1,4 @@
-"""The questions that all others rest on: what the facts say. `edits` knows which an edit touches."""
+"""The base queries, which read the facts directly. `edits` knows which of them an edit touches."""
 
 from atlas_memory.languages.python.facts import UNBOUND, Binding, Outline
 from atlas_memory.languages.python.paths import ANY, Term

@@ -1,4 +1,4 @@
-"""Memoised queries that know who asked, and finding those askers again after an edit.
+"""Memoised queries that record their dependents, so that an edit can find what to compute again.
 
 No answer is stored. A question that an edit may have touched is put to the program both as it was and as
 it is, and only if the answers differ are those who asked it in doubt themselves.

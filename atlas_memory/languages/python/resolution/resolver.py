@@ -1,4 +1,4 @@
-"""The way in: from the facts of changed files to the edges that those affect, and the state to store."""
+"""The entry point of resolution: takes changed facts, and gives the affected edges and the new state."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

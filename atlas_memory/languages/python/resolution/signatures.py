@@ -1,4 +1,4 @@
-"""What calling a function takes and gives, and what its decorators make of it."""
+"""A function's parameters and result as a caller sees them, after its decorators."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""What else an object counts as: the contents of a container's subclass, or the classes that fit its type."""
+"""Substitutes for an object: the contents of a container's subclass, or the classes that fit its type."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""What an expression may stand for: a set of values, empty when nothing is known."""
+"""The resolver's abstract values. An expression has a set of them, empty when nothing is known."""
 
 from collections.abc import Iterable
 from functools import cache

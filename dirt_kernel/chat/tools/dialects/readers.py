@@ -1,4 +1,4 @@
-"""The ways to spell a call's name and arguments.
+"""Readers for the forms in which models write a call's name and arguments.
 
 A reader takes a text and a position. It gives the calls that are spelt there and where they end, or None.
 """
@@ -29,7 +29,7 @@ _GEMMA_STRING_OR_KEY = re.compile(rf"{_GEMMA_STRING}|(?<=[{{,])\s*+(?P<key>[\w.$
 
 
 def json_objects(text: str, position: int) -> Reading:
-    """`{"name": "f", "arguments": {"a": 1}}`, or a list of such."""
+    """Read `{"name": "f", "arguments": {"a": 1}}`, or a list of such."""
     if not (found := _json_at(text, position)):
         return None
     value, end = found
@@ -40,7 +40,7 @@ def json_objects(text: str, position: int) -> Reading:
 
 
 def json_by_name(text: str, position: int) -> Reading:
-    """`[{"f": {"a": 1}}]`."""
+    """Read `[{"f": {"a": 1}}]`."""
     value, end = _json_at(text, position) or (None, 0)
     if not value or not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         return None
@@ -48,7 +48,7 @@ def json_by_name(text: str, position: int) -> Reading:
 
 
 def json_after(head: str) -> Reader:
-    """A pattern that holds `NAME`, and then the arguments as JSON."""
+    """A reader for `head`, a pattern that holds `NAME`, followed by the arguments as JSON."""
     pattern = re.compile(rf"(?:{head})\s*+(?=\{{)")
 
     def read(text: str, position: int) -> Reading:
@@ -60,7 +60,7 @@ def json_after(head: str) -> Reader:
 
 
 def elements(head: str, argument: str, tail: str) -> Reader:
-    """Patterns for the `NAME`, for each `key` with its `value`, and for what shows that the call is whole."""
+    """A reader for XML-like calls, from patterns for the `NAME`, each `key` and `value`, and the end."""
     heads, pairs, tails = (re.compile(rf"\s*+(?:{part})", re.DOTALL) for part in (head, argument, tail))
 
     def read(text: str, position: int) -> Reading:
@@ -76,7 +76,7 @@ def elements(head: str, argument: str, tail: str) -> Reader:
 
 
 def python_calls(text: str, position: int) -> Reading:
-    """`f(a=1)`, or a list of such."""
+    """Read `f(a=1)`, or a list of such."""
     is_list = text.startswith("[", position)
     calls, position = [], position + is_list
     while (head := _PYTHON_HEAD.match(text, position)) and (
@@ -92,7 +92,7 @@ def python_calls(text: str, position: int) -> Reading:
 
 
 def gemma_call(text: str, position: int) -> Reading:
-    """`call:f{a:1,b:<|"|>text<|"|>}`."""
+    """Read `call:f{a:1,b:<|"|>text<|"|>}`."""
     if (head := _GEMMA_HEAD.match(text, position)) and (end := bracket_end(text, head.end(), _GEMMA_TOKEN)):
         quoted = _GEMMA_STRING_OR_KEY.sub(lambda m: json.dumps(m["key"] or m["text"]), text[head.end() : end])
         return [WrittenCall(head["name"], _json_or_text(quoted))], end

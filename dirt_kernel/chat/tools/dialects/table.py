@@ -23,7 +23,7 @@ from dirt_kernel.chat.tools.written_calls import WrittenCall
 
 @dataclass(frozen=True)
 class Dialect:
-    """Calls that follow one of the tokens in `opens`, with those in `closes` between and after them."""
+    """One way to write calls: the tokens that open them, their reader, and the tokens that close them."""
 
     opens: Sequence[str]
     reader: Reader

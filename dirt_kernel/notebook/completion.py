@@ -1,4 +1,4 @@
-"""Tab completion of verbs, options, entities, servers, tools and their arguments."""
+"""Tab completion of verbs, options, entities, servers, tools, their arguments, and `@` references."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,11 +11,15 @@ from IPython.core.interactiveshell import InteractiveShell
 from atlas_memory.errors import AtlasError
 from dirt_kernel.chat.tools.schemas import for_model, self_contained
 from dirt_kernel.errors import DirtError
+from dirt_kernel.notebook import mentions
 from dirt_kernel.notebook.lines import as_word, words
 from dirt_kernel.notebook.verbs import Magic, Pair, Reference, Slot, Verb
 from dirt_kernel.workbench import get_workbench
 
 _MAGIC_LINE = re.compile(r"(?:^|=)\s*%%?(\w+)\s(.*)")
+_QUESTION_LINE = re.compile(r"(?:^|=)\s*%%?mcp\s+(?:ask|fix|cell)\s")
+_QUESTION_CELL = re.compile(r"\s*%%mcp(?![ \t]+call\b)\s")
+_AFTER_A_WORD = re.compile(r"\w,? +@")
 _QUOTES = ("'", '"')
 _HAS_CONTEXT = hasattr(completer, "context_matcher")  # since IPython 8.6
 
@@ -24,13 +28,16 @@ def matcher_for(magics: Sequence[Magic]) -> Any:
     """A matcher for IPython's completer. When it finds nothing, IPython completes paths and variables."""
 
     def match(context: "completer.CompletionContext") -> "completer.SimpleMatcherResult":
-        found = _matches(magics, context.text_until_cursor, context.token)
+        in_body = context.cursor_line > 0 and bool(_QUESTION_CELL.match(context.full_text))
+        found = _matches(magics, context.text_until_cursor, context.token, in_body)
         completions = [completer.SimpleCompletion(text, type="param") for text in found]
         return {"completions": completions, "suppress": True}
 
     def match_without_context(_text: str) -> list[str]:
         state = InteractiveShell.instance().Completer
-        return _matches(magics, state.text_until_cursor, state.splitter.split_line(state.text_until_cursor))
+        typed = state.text_until_cursor
+        # Only the line is known here, so prose is told from a decorator by its look.
+        return _matches(magics, typed, state.splitter.split_line(typed), bool(_AFTER_A_WORD.search(typed)))
 
     if not _HAS_CONTEXT:
         return match_without_context
@@ -43,13 +50,22 @@ def matchers_of(shell: InteractiveShell) -> list[Any]:
     return cast(list[Any], state.custom_matchers if _HAS_CONTEXT else state.magic_arg_matchers)
 
 
-def _matches(magics: Sequence[Magic], typed: str, token: str) -> list[str]:
+def _matches(magics: Sequence[Magic], typed: str, token: str, in_body: bool) -> list[str]:
+    if (in_body or _QUESTION_LINE.search(typed)) and (found := _mentions(typed, token)):
+        return found
     line = _MAGIC_LINE.search(typed)
     for magic in magics:
         if line and line[1] == magic.name:
             with suppress(DirtError, AtlasError):  # a server that cannot start has nothing to offer
                 return _completions(magic, line[2], token)
     return []
+
+
+def _mentions(typed: str, token: str) -> list[str]:
+    """IPython replaces only `token`, which begins after the last bracket, quote or space."""
+    start, found = mentions.completions(typed)
+    kept = typed[start : len(typed) - len(token)]
+    return [text.removeprefix(kept) for text in found if text.startswith(kept)]
 
 
 def _completions(magic: Magic, line: str, token: str) -> list[str]:

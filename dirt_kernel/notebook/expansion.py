@@ -19,13 +19,13 @@ from dirt_kernel.errors import ArgumentError
 _NAME = r"[^\W\d]\w*"
 _REFERENCE = rf"\$(?P<dotted>{_NAME}(?:\.{_NAME})*)|(?<!\$)\{{(?P<code>[^{{}}]+)\}}"
 # Code spans, then mathematics. Dollars pair as in Pandoc: `$x^2$` is a formula, `$a and $b` is not.
-_VERBATIM = (
+VERBATIM = (
     r"```.*?```|`[^`\n]*`|\$\$.+?\$\$|\$(?=\S)[^$\n]*(?<=\S)\$(?!\w)|\\\(.*?\\\)|\\\[.*?\\\]"
     r"|(?:\\[A-Za-z]+\*?(?:\[[^][]*\])?|[\^_])(?:\{(?:[^{}]|\{[^{}]*\})*\})+"
 )
 _IN_WORDS = re.compile(_REFERENCE)
-_IN_PROSE = re.compile(f"{_VERBATIM}|{_REFERENCE}", re.DOTALL)
-_MENTION = re.compile(rf"{_VERBATIM}|(?<!\w)[@$](?P<name>{_NAME})", re.DOTALL)
+_IN_PROSE = re.compile(f"{VERBATIM}|{_REFERENCE}", re.DOTALL)
+_MENTION = re.compile(rf"{VERBATIM}|(?<!\w)[@$](?P<name>{_NAME})", re.DOTALL)
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*+")')
 _FORMAT_SPEC = re.compile(r"(.+):([^\s:\]\)'\"]+)", re.DOTALL)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from dirt_kernel.chat.backends import ModelInfo
-from dirt_kernel.chat.context.variables import describe
+from dirt_kernel.chat.context.descriptions import describe
 from dirt_kernel.chat.conversation.events import Answer, Event, ToolCall
 from dirt_kernel.chat.conversation.recorder import Recorder
 from dirt_kernel.chat.conversation.recording import CONTEXT, CellRun, Journal

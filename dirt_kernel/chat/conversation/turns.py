@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from dirt_kernel.chat.context.variables import Description
+from dirt_kernel.chat.context.descriptions import Description
 from dirt_kernel.chat.conversation import markdown_export
 from dirt_kernel.chat.conversation.events import (
     Answer,

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from dirt_kernel.chat.context.variables import describe
+from dirt_kernel.chat.context.descriptions import describe
 from dirt_kernel.config import Approval
 from dirt_kernel.errors import ArgumentError
 from dirt_kernel.servers.background import for_caller

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from atlas_memory.config import Settings
 from atlas_memory.errors import AtlasError
-from dirt_kernel.chat.context.descriptions import MAX_CHARS, Description
+from dirt_kernel.chat.context.descriptions import MAX_CHARS, MAX_FILE_CHARS, Description
 from dirt_kernel.chat.context.descriptions.text import cut
-from dirt_kernel.errors import UnknownNameError
+from dirt_kernel.errors import DirtError, UnknownNameError
 from dirt_kernel.notebook.references import name_of
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def describe_entity(name: str) -> Description:
 
 def notes_on(value: Any) -> str:
     """The notes on a file, or on a live function, class or module, if it is of the project."""
-    with suppress(AtlasError, UnknownNameError, TypeError, OSError):
+    with suppress(AtlasError, DirtError, TypeError, ValueError, OSError):
         file = (value if isinstance(value, Path) else Path(inspect.getfile(inspect.unwrap(value)))).resolve()
         if (root := project()) and file.is_relative_to(root) and "site-packages" not in file.parts:
             atlas = _indexed()
@@ -71,7 +71,7 @@ def _notes(atlas: "Atlas", entity: str) -> str:
         f"- On {note.entity_id}{' (the code has changed since)' * note.stale}: {cut(note.content, MAX_CHARS)}"
         for note in atlas.observations(entity, within=True)
     ]
-    return "\n".join(["The notes on it:", *lines]) if lines else ""
+    return cut("\n".join(["The notes on it:", *lines]), MAX_FILE_CHARS // 2) if lines else ""
 
 
 def _indexed() -> "Atlas":

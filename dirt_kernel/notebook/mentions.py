@@ -138,12 +138,9 @@ def _value(value: Any) -> Description:
 
 
 def _with_notes(found: Description, subject: Any) -> Description:
-    notes = entities.notes_on(subject)
-    return (
-        Description(f"{cut(found, MAX_FILE_CHARS - len(notes) - 4)}\n{notes}", found.images)
-        if notes
-        else found
-    )
+    if not (notes := entities.notes_on(subject)):
+        return found
+    return Description(f"{cut(found, MAX_FILE_CHARS - len(notes) - len('...') - 1)}\n{notes}", found.images)
 
 
 def _nearest_owner(reference: str, variables: Mapping[str, Any]) -> dict[str, Description]:

@@ -72,7 +72,7 @@ def xarray_dataset(value: Any) -> Parts:
 
 
 def value_range(values: Any) -> str:
-    """ "1 to 5" for NumPy's numbers or dates, with a count of those that are not finite."""
+    """The least and greatest of NumPy's numbers or dates, and how many are not finite."""
     import numpy
 
     finite = values[numpy.isfinite(values)]
@@ -117,14 +117,16 @@ def _contents(array: Any, as_numpy: Callable[[Any], Any] = lambda values: values
         places = (starts[:, None] + numpy.arange(RUN_LENGTH)).ravel()
         array = array[numpy.unravel_index(places, tuple(array.shape))]
     values = as_numpy(array)
-    flat = numpy.ma.compressed(values).view(numpy.ndarray).ravel()
+    flat = numpy.asarray(values.compressed() if numpy.ma.isMaskedArray(values) else values).ravel()
     scope = f"In a sample of {RUNS * RUN_LENGTH} values, the" if is_sampled else "Its"
     if flat.dtype.kind in "iufmM":
         yield f"{scope} range is {value_range(flat)}"
     elif flat.dtype.kind == "b":
         yield f"{scope} count of True is {flat.sum()}"
     if flat.size < size or values.ndim > 2 or flat.dtype.kind in "OSU":
-        yield f"It starts with {sample(flat[: MOST_ITEMS + 1].tolist())}"
+        first = flat[: MOST_ITEMS + 1].tolist()
+        rounded = [float(f"{each:.4g}") if isinstance(each, float) else each for each in first]
+        yield f"It starts with {sample(rounded)}"
     else:
         yield f"Its values:\n{numpy.array2string(values, threshold=60, edgeitems=3, precision=4)}"
 

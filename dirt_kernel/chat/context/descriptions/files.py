@@ -116,7 +116,7 @@ def _parquet(file: Path, size: int) -> str:
         with ParquetFile(file, buffer_size=HEAD_BYTES, pre_buffer=False) as table:
             count, names, types = table.metadata.num_rows, table.schema_arrow.names, table.schema_arrow.types
             batches = islice(table.iter_batches(tables.ROWS, columns=names[: tables.COLUMNS]), 1)
-            rows = [list(row.values()) for batch in batches for row in batch.to_pylist()]
+            rows = [tuple(row.values()) for batch in batches for row in batch.to_pylist()]
     elif find_spec("polars"):
         import polars
 

@@ -51,6 +51,10 @@ def iterator(value: Any) -> Parts:
     yield f"{a(value)}{source}, an iterator whose items are not shown, since that would use them up"
 
 
+def delayed(value: Any) -> Parts:
+    yield f"the lazy Dask task {value.key}, not computed"
+
+
 def collection(value: Any) -> Parts:
     head = f"{a(value)} of length {len(value)}"
     if len(value) <= MOST_ITEMS and all(isinstance(item, int | float | str) for item in value):

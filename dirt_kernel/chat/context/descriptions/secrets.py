@@ -15,6 +15,7 @@ MARGIN = 400  # characters read past a cut, so that a secret which the cut would
 
 _HOLDS_SECRETS = re.compile(r"(^|_)(secrets|credentials?|auth|cookies?|(api|access)_tokens)$")
 _EVERYDAY_NAMES = {"key", "keys", "token", "sig", "signature", "pat"}
+_NUMBER_OR_SWITCH = re.compile(r"[-+.\de]{1,8}|true|false|null|none", re.IGNORECASE)  # as a file writes one
 _LIKE_A_SECRET = re.compile(r"\S{16,}|(?=.*\d)(?=.*[A-Za-z])\S{6,}")
 
 
@@ -26,6 +27,8 @@ def is_secret(name: object, value: Any) -> bool:
         return False
     if masking.is_credential_name(name):
         return True
+    if isinstance(value, str) and _NUMBER_OR_SWITCH.fullmatch(value):
+        return False
     if isinstance(value, str) and name.lower() in _EVERYDAY_NAMES:
         return bool(_LIKE_A_SECRET.fullmatch(value))
     if isinstance(value, str | bytes):

@@ -94,6 +94,6 @@ def test_a_file_of_secrets_is_not_shown(described, name):
 
 
 def test_the_secrets_in_a_config_file_are_masked(described):
-    assert described("a.yaml", "lr: 0.1\ndb:\n  password: open sesame\n").endswith(
-        "lr: 0.1\ndb:\n  password: ***\n"
+    assert described("a.yaml", "key_dim: 64\ndb:\n  password: open sesame\n").endswith(
+        "key_dim: 64\ndb:\n  password: ***\n"
     )

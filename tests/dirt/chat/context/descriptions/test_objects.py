@@ -69,6 +69,7 @@ def pixels(description):
         (numpy.ma.masked_equal([1, -999, 3], -999), "range is 1 to 3"),
         (numpy.array([True, False, True]), "count of True is 2"),
         (numpy.array(["2020-01-01", "2021-01-01"], dtype="M8[D]"), "2020-01-01 to 2021-01-01"),
+        (numpy.zeros(2, dtype=[("mass", "f4")]), "[(0.,) (0.,)]"),
         (numpy.zeros((0, 3)), "shape (0, 3)"),
         (numpy.float32(1.5), "a float32: 1.5"),
         (scipy.sparse.eye(10**5, format="csr"), "sparse. It stores 100000 values"),

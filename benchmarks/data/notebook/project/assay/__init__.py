@@ -1,0 +1,1 @@
+"""Dose-response analysis of cell viability plates."""

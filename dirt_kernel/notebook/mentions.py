@@ -70,7 +70,8 @@ def mentioned(text: str, variables: Mapping[str, Any]) -> tuple[dict[str, Descri
 
 def completions(text_before_cursor: str) -> tuple[int, list[str]]:
     """Where the reference at the end of a text starts, after its `@`, and what may take its place."""
-    if not (match := _BEGUN.search(text_before_cursor, max(0, len(text_before_cursor) - LONGEST_REFERENCE))):
+    match = _BEGUN.search(text_before_cursor, max(0, len(text_before_cursor) - LONGEST_REFERENCE))
+    if not match or not match[1].isprintable():
         return len(text_before_cursor), []
     begun = match[1]
     names = [name for name in _names(begun, user_variables()) if name.startswith(begun)]
@@ -100,7 +101,8 @@ def _reference_at(text: str, start: int, variables: Mapping[str, Any]) -> str:
     """`@runs-2.csv` is a file, but `@runs-based` and `@a/b` begin with a variable."""
     if quoted := re.compile(_QUOTED).match(text, start):
         return quoted[0]
-    code, path = (match[0] if (match := each.match(text, start)) else "" for each in (_ACCESS, _PATH))
+    rest = text[start : start + LONGEST_REFERENCE]
+    code, path = (match[0] if (match := each.match(rest)) else "" for each in (_ACCESS, _PATH))
     if len(path) > len(code) and (_file(path) or _LIKE_A_FILE.search(path)):
         return path
     is_file_name = code not in variables and re.search(r"-.*\.[A-Za-z]\w*$", path)

@@ -4,9 +4,11 @@ from types import SimpleNamespace
 
 import pandas
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dirt_kernel.errors import DirtError
-from dirt_kernel.notebook.mentions import MOST_MENTIONS, look_up, mentioned
+from dirt_kernel.notebook.mentions import MOST_MENTIONS, completions, look_up, mentioned
 
 SECRET = "correct-horse"
 VARIABLES = {
@@ -117,3 +119,16 @@ def test_a_question_has_a_limit_of_references():
     found, [notice] = mentioned(" ".join(f"@{name}" for name in variables), variables)
     assert len(found) == MOST_MENTIONS
     assert "of 100 references" in notice
+
+
+PIECES = [*"@@@$.[]()\"'/~:- \n\0é0", "runs", "cfg", "model", "data", "In", "Out", "None", "x" * 300]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_any_text_can_be_asked_and_completed(text):
+    found, notices = mentioned(f"@{text}", VARIABLES)
+    assert all(reference in text for reference in found)
+    assert not any("\n" in notice for notice in notices)
+    start, _ = completions(f"@{text}")
+    assert start == len(text) + 1 or f"@{text}"[start - 1] == "@"

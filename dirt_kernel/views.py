@@ -21,6 +21,19 @@ class Message(str):
         return markup.line(self)
 
 
+class Line:
+    """One line of text, which keeps any links that `markup` has in it."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __repr__(self) -> str:
+        return str(self._text)
+
+    def _repr_html_(self) -> str:
+        return markup.line(self._text)
+
+
 class Listing(markup.Code):
     """Source code or a log, shown as it is."""
 

@@ -98,31 +98,36 @@ class AtlasMagic(Magic):
         atlas, text = self._atlas(), " ".join(query)
         if mode == "text" or mode == "regex":
             return atlas_views.matches(
-                atlas.search(text, mode=mode, limit=limit, offset=offset, path=path), offset
+                atlas, atlas.search(text, mode=mode, limit=limit, offset=offset, path=path), offset
             )
         found = atlas.search(
             text, entity_type=type, mode=mode, limit=limit, offset=offset, include_source=source, path=path
         )
-        return atlas_views.entities(found, offset, with_source=source)
+        return atlas_views.entities(atlas, found, offset, with_source=source)
 
     def overview(self) -> Record:
         """What this project is: its notes, parts, entry points and central code."""
-        return atlas_views.overview(self._atlas().overview())
+        atlas = self._atlas()
+        return atlas_views.overview(atlas, atlas.overview())
 
     def impact(self, *targets: Reference) -> Record:
         """What a change to entities, or a git range, reaches. By default, the uncommitted changes."""
-        return atlas_views.impact(self._atlas().impact([self._subject(target) for target in targets]))
+        atlas = self._atlas()
+        return atlas_views.impact(atlas, atlas.impact([self._subject(target) for target in targets]))
 
     def unused(self, *, path: str | None = None, limit: int = 50, offset: int = 0) -> Table[Entity]:
         """The functions and classes that nothing reaches."""
-        found = self._atlas().unused(path=path, limit=limit, offset=offset)
-        return atlas_views.entities(found, offset, with_source=False)
+        atlas = self._atlas()
+        found = atlas.unused(path=path, limit=limit, offset=offset)
+        return atlas_views.entities(atlas, found, offset, with_source=False)
 
     def show(self, entity: Reference) -> Record:
         """An entity's source, with the notes on it and within it."""
         atlas, found = self._atlas(), self._id(entity)
         return atlas_views.shown(
-            atlas.entity(found, include_source=True), atlas.observations(found, limit=None, within=True)
+            atlas,
+            atlas.entity(found, include_source=True),
+            atlas.observations(found, limit=None, within=True),
         )
 
     def relations(
@@ -136,7 +141,8 @@ class AtlasMagic(Magic):
         offset: int = 0,
     ) -> Table[Relation]:
         """What an entity calls, imports, extends or uses, and what does so to it."""
-        found = self._atlas().relations(
+        atlas = self._atlas()
+        found = atlas.relations(
             self._subject(entity),
             direction=direction,
             relation_type=type,
@@ -144,7 +150,7 @@ class AtlasMagic(Magic):
             limit=limit,
             offset=offset,
         )
-        return atlas_views.relations(found, offset)
+        return atlas_views.relations(atlas, found, offset)
 
     def note(
         self, entity: Reference, text: Prose | None = None, *, source: NoteSource = "user", body: str = ""
@@ -175,7 +181,7 @@ class AtlasMagic(Magic):
             )
         else:
             page = atlas.observations(found, limit=limit, offset=offset, within=True)
-        return atlas_views.notes(page, offset, is_filtered=is_filtered)
+        return atlas_views.notes(atlas, page, offset, is_filtered=is_filtered)
 
     def edit_note(self, id: str, text: Prose | None = None, *, body: str = "") -> Record:
         """Replace a note's text. Without a text, say that a stale note still holds."""

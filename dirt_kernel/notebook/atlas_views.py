@@ -5,17 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
-from itertools import zip_longest
 from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, cast
 
-from atlas_memory.model import Entity, Match, Observation, Page, Relation, Row
+from atlas_memory.model import Entity, Match, Observation, Page, Relation, Row, ids
 from atlas_memory.queries.rows import note_day
 from atlas_memory.queries.text import note_lines
+from dirt_kernel import markup
+from dirt_kernel.notebook.code_links import code_link
 from dirt_kernel.servers.results import ToolResult
-from dirt_kernel.views import Listing, Message, Record, Source, Stack, Table, brief
+from dirt_kernel.views import Line, Listing, Message, Record, Source, Stack, Table, brief
 
 if TYPE_CHECKING:
+    from atlas_memory import Atlas
     from atlas_memory.indexing.indexer import IndexReport
     from atlas_memory.memory.sharing import ImportReport
     from atlas_memory.memory.traces import TraceReport
@@ -26,6 +28,27 @@ if TYPE_CHECKING:
 MAX_LISTED = 20  # in each table of an impact
 _NOTE_STATES = ("stale", "pinned", "archived")
 _STALE = "A stale note's code has changed. `%atlas edit-note ID [TEXT]` confirms or rewrites it."
+
+
+class Links:
+    """Links to a project's code. Ids are looked up at once, since a table may outlive its Atlas."""
+
+    def __init__(self, atlas: "Atlas", named: Iterable[str] = ()) -> None:
+        self._root = atlas.settings.source_root
+        self._entities = {id: atlas._index.get(id) for id in named}
+
+    def id(self, id: str) -> str:
+        """For one of the ids that were named."""
+        entity = self._entities.get(id)
+        return self.entity(entity) if entity else id
+
+    def entity(self, entity: Entity) -> str:
+        if entity.gone or not entity.path:
+            return entity.id
+        return self.place(entity.id, entity.path, entity.line_start, entity.cell)
+
+    def place(self, text: str, path: str, line: int | None, cell: int | None) -> str:
+        return code_link(text, self._root / path, line, cell)
 
 
 def indexed(report: "IndexReport", what: str, *, server_follows: bool, is_part: bool) -> Record:
@@ -46,9 +69,9 @@ def indexed(report: "IndexReport", what: str, *, server_follows: bool, is_part: 
     return Record(asdict(report), Message("\n".join(lines)))
 
 
-def entities(page: Page[Entity], offset: int, *, with_source: bool) -> Table[Entity]:
+def entities(atlas: "Atlas", page: Page[Entity], offset: int, *, with_source: bool) -> Table[Entity]:
     columns: dict[str, Callable[[Entity], Any]] = {
-        "id": lambda entity: entity.id,
+        "id": Links(atlas).entity,
         "type": lambda entity: f"{entity.type} (gone)" if entity.gone else entity.type,
         "line": lambda entity: _place(entity.line_start, entity.cell),
     }
@@ -59,29 +82,31 @@ def entities(page: Page[Entity], offset: int, *, with_source: bool) -> Table[Ent
     return _found(page, columns, offset)
 
 
-def matches(page: Page[Match], offset: int) -> Table[Match]:
+def matches(atlas: "Atlas", page: Page[Match], offset: int) -> Table[Match]:
+    links = Links(atlas)
     columns: dict[str, Callable[[Match], Any]] = {
-        "id": lambda match: match.id,
+        "id": lambda match: links.place(match.id, match.path, match.line, match.cell),
         "line": lambda match: _place(match.line, match.cell),
         "text": lambda match: Listing(match.text),
     }
     return _found(page, columns, offset)
 
 
-def overview(page: "Overview") -> Record:
+def overview(atlas: "Atlas", page: "Overview") -> Record:
     from atlas_memory.queries.overview import TITLES
 
+    links = Links(atlas, (id for rows in page.sections.values() for id in rows))
     tables = [
         Table(rows.values(), {TITLES[name]: str})
         if name == "notes"
-        else Table(rows.items(), {TITLES[name]: itemgetter(0), "": itemgetter(1)})
+        else Table(rows.items(), {TITLES[name]: lambda row: links.id(row[0]), "": itemgetter(1)})
         for name, rows in page.sections.items()
         if rows
     ]
     return Record({"about": page.about, **page.sections}, Stack(Message(page.about), *tables))
 
 
-def impact(found: "Impact") -> Record:
+def impact(atlas: "Atlas", found: "Impact") -> Record:
     def table(
         title: str, rows: Sequence[Any], first: Callable[[Any], Any] = str, **more: Any
     ) -> Table[Any] | None:
@@ -92,48 +117,63 @@ def impact(found: "Impact") -> Record:
             else None
         )
 
+    lists = (
+        found.changed,
+        [each.id for each in found.code],
+        found.notebooks,
+        [n.entity_id for n in found.notes],
+    )
+    link = Links(atlas, (id for listed in lists for id in listed[:MAX_LISTED])).id
     parts = [
         found.remarks and Message("\n".join(found.remarks)),
-        table("Changed", found.changed, lambda id: id + " (removed)" * (id in found.removed)),
-        table("Reaches", found.code, attrgetter("id"), through=attrgetter("route")),
-        table("Notebooks", found.notebooks),
+        table("Changed", found.changed, lambda id: f"{id} (removed)" if id in found.removed else link(id)),
+        table("Reaches", found.code, lambda each: link(each.id), through=attrgetter("route")),
+        table("Notebooks", found.notebooks, link),
         table("Results out of date", found.results),
-        table("Notes that turn stale", found.notes, attrgetter("entity_id"), note=attrgetter("content")),
+        table("Notes that turn stale", found.notes, lambda n: link(n.entity_id), note=attrgetter("content")),
         table("Tests to run", found.pytest),
     ]
     return Record(vars(found), Stack(*filter(None, parts)))
 
 
-def relations(page: Page[Relation], offset: int) -> Table[Relation]:
+def relations(atlas: "Atlas", page: Page[Relation], offset: int) -> Table[Relation]:
+    links = Links(atlas, {id for relation in page for id in (relation.from_id, relation.to_id)})
+
+    def sites(relation: Relation) -> str:
+        path = ids.path_of(relation.from_id)
+        places = [links.place(str(_place(line, cell)), path, line, cell) for cell, line in relation.sites]
+        return markup.joined(", ", places)
+
     return Table(
         page,
         {
-            "from": lambda relation: relation.from_id,
+            "from": lambda relation: links.id(relation.from_id),
             "type": lambda relation: relation.type,
-            "to": lambda relation: relation.to_id,
+            "to": lambda relation: links.id(relation.to_id),
             "confidence": lambda relation: relation.confidence,
-            "line": lambda relation: ", ".join(
-                str(_place(*site)) for site in zip_longest(relation.lines, relation.cells)
-            ),
+            "line": sites,
         },
         empty="No relations.",
         notes=_remarks(page, offset),
     )
 
 
-def shown(entity: Entity, its_notes: Page[Observation]) -> Record:
+def shown(atlas: "Atlas", entity: Entity, its_notes: Page[Observation]) -> Record:
     place = f"cell {entity.cell}, " if entity.cell else ""
     place += f"lines {entity.line_start} to {entity.line_end}" if entity.line_start else ""
-    title = ", ".join(filter(None, [entity.id, entity.type, "its code is gone" if entity.gone else place]))
+    facts = [Links(atlas).entity(entity), entity.type, "its code is gone" if entity.gone else place]
     parts = [
-        Message(title),
+        Line(markup.joined(", ", list(filter(None, facts)))),
         Source(entity.source) if entity.source else Listing(entity.docstring or ""),
-        its_notes and notes(its_notes, 0),
+        its_notes and notes(atlas, its_notes, 0),
     ]
     return Record({**asdict(entity), "notes": its_notes}, Stack(*filter(None, parts)))
 
 
-def notes(page: Page[Observation], offset: int, *, is_filtered: bool = False) -> Table[Observation]:
+def notes(
+    atlas: "Atlas", page: Page[Observation], offset: int, *, is_filtered: bool = False
+) -> Table[Observation]:
+    links = Links(atlas, {note.entity_id for note in page})
     remarks = [*_remarks(page, offset)]
     if any(note.stale for note in page):
         remarks.append(_STALE)
@@ -141,7 +181,7 @@ def notes(page: Page[Observation], offset: int, *, is_filtered: bool = False) ->
         page,
         {
             "id": lambda note: note.id,
-            "entity": lambda note: note.entity_id,
+            "entity": lambda note: links.id(note.entity_id),
             "note": lambda note: note.content,
             "by": lambda note: f"{note.author} ({note.source})" if note.author else note.source,
             "date": note_day,

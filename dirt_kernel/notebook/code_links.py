@@ -6,17 +6,46 @@ itself, and dom.js hands it those in a widget.
 
 import json
 import os
+import re
 from contextlib import suppress
 from functools import cache, lru_cache
 from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
+from atlas_memory.config import Settings
+from atlas_memory.errors import AtlasError
+from atlas_memory.model import ids
+from dirt_kernel import markup
+from dirt_kernel.config import ATLAS_SERVER
+from dirt_kernel.workbench import get_workbench
+
 
 def code_link(text: str, file: Path, line: int | None = None, cell: int | None = None) -> str:
-    """HTML for the text: a link, or only the text where JupyterLab cannot open the file."""
+    """The text, which `markup` shows as a link if JupyterLab can open the file."""
     href = code_href(file, line, cell)
-    return f'<a class="dirt-code-link" href="{escape(href)}">{escape(text)}</a>' if href else escape(text)
+    html = f'<a class="dirt-code-link" href="{escape(href or "")}">{escape(text)}</a>'
+    return markup.HtmlText.of(text, html) if href else text
+
+
+def cited_links(places: dict[str, str]) -> str:
+    """The line that lists the code that an answer names, from `Checked.places`."""
+    root, links = _chat_source_root(), []
+    for id, place in places.items():
+        path, name = ids.split(id)
+        numbers = [int(number) for number in re.findall(r"\d+", place.removeprefix(path))]
+        text = f"{name} ({place})" if name else place
+        links.append(code_link(text, root / path, *numbers[:-3:-1]) if root else text)  # line, then cell
+    return markup.joined(" ", ["In the code:", markup.joined(", ", links)])
+
+
+def _chat_source_root() -> Path | None:
+    """The folder at which the ids of the chat's Atlas server start."""
+    if _served_folders() and (server := (bench := get_workbench()).configs.get(ATLAS_SERVER)):
+        project, package = server.env.get("PROJECT_ROOT", bench.project), server.env.get("ATLAS_PACKAGE")
+        with suppress(AtlasError):
+            return Settings(project_root=project, atlas_package=package).source_root
+    return None
 
 
 def code_href(file: Path, line: int | None = None, cell: int | None = None) -> str | None:

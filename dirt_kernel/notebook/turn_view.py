@@ -1,7 +1,8 @@
 """How a turn shows in a cell: while it streams, and later as history."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from IPython.display import DisplayHandle
@@ -25,6 +26,7 @@ from dirt_kernel.chat.conversation.events import (
     Withdrawn,
 )
 from dirt_kernel.chat.conversation.turns import Turn
+from dirt_kernel.notebook.code_links import cited_links
 from dirt_kernel.notebook.progress import NOTHING, SECONDS_BETWEEN_DRAWS, draw
 from dirt_kernel.views import brief
 
@@ -109,7 +111,7 @@ class CellView:
         elif ended_in_text:
             draw(
                 _bundle(
-                    "\n".join([answer.text, *answer.findings, f"[{answer.footer}]"]), answer._repr_html_()
+                    "\n".join([answer.text, *answer.findings, f"[{answer.footer}]"]), answer_html(answer)
                 ),
                 self._last,
             )
@@ -143,6 +145,8 @@ class History(list[Turn]):
     def _blocks(self) -> Iterable[Bundle]:
         for turn in self:
             yield _line(f"> {turn.question}", "font-weight:600;margin-top:1em")
+            if turn.variables:
+                yield attached_block(turn.variables)
             yield from (_block(event) for event in turn.events if not isinstance(event, Called))
             if turn.answer:
                 yield _line(turn.answer.error or turn.answer.footer, markup.MUTED)
@@ -159,6 +163,37 @@ class History(list[Turn]):
         return "".join(block["text/html"] for block in self._blocks())
 
 
+def answer_html(answer: Answer) -> str:
+    """An answer as it shows itself, but with links to the code that it names."""
+    checked = checked_html(Checked(answer.places, answer.doubts))
+    return markup.markdown(answer.text) + checked + markup.line(answer.footer, markup.MUTED)
+
+
+def checked_html(checked: Checked) -> str:
+    cited = markup.line(cited_links(checked.places), markup.MUTED) if checked.places else ""
+    return Checked({}, checked.doubts).html + cited
+
+
+def attached_text(descriptions: Mapping[str, str]) -> tuple[str, str]:
+    """A title and a body for what was sent with a question."""
+    body = "\n\n".join(f"{name}: {text}" for name, text in descriptions.items())
+    return f"Sent {', '.join(descriptions)}", body
+
+
+def attached_block(descriptions: Mapping[str, str]) -> Bundle:
+    return _folded(*attached_text(descriptions))
+
+
+def code_arguments(call: ToolCall) -> dict[str, tuple[str, str]]:
+    """The text and the language of each argument that is better read as code than as a JSON string."""
+    language = "python" if "python" in call.tool else "text"
+    return {
+        name: (value, language)
+        for name, value in call.arguments.items()
+        if isinstance(value, str) and ("\n" in value or name == "code")
+    }
+
+
 def _block(event: Event) -> Bundle:
     match event:
         case Text(text):
@@ -170,7 +205,7 @@ def _block(event: Event) -> Bundle:
         case Briefed():
             return _folded(event.title, event.text)
         case Checked():
-            return _bundle("\n".join(event.lines), event.html)
+            return _bundle("\n".join(event.lines), checked_html(event))
         case Notice(text) | Waiting(text) | Withdrawn(text):
             return _line(text, markup.MUTED)
     raise ValueError(f"{event} has no block")
@@ -183,12 +218,16 @@ def _card(call: ToolCall) -> Bundle:
         return _line(f"{brief(title, _SUMMARY_CHARS)} …", f"{style};{markup.MUTED}")
     outcome = f"{call.seconds:.2f} s" if call.status == "done" else call.status
     summary = f"{brief(title, _SUMMARY_CHARS)} · {outcome}"
-    body = (markup.code(title) if len(title) > _SUMMARY_CHARS else "") + (
-        call.result._repr_html_() if call.status in ("done", "failed") else markup.line(call.result.text)
-    )
+    code = code_arguments(call)
+    rest = replace(call, arguments={k: v for k, v in call.arguments.items() if k not in code})
+    body = markup.code(str(rest)) if rest.arguments and len(title) > _SUMMARY_CHARS else ""
+    body += "".join(markup.source(*argument) for argument in code.values())
+    body += call.result._repr_html_() if call.status in ("done", "failed") else markup.line(call.result.text)
     colour = markup.ALARM if call.result.is_error else markup.MUTED
     # A failure's reason may be one that the user has to act on, such as a setting to change.
-    html = markup.folded(summary, body, f"{style};{colour}", is_open=call.result.is_error)
+    html = markup.folded(
+        summary, body, f"{style};{colour}", is_open=call.result.is_error or bool(call.result.images)
+    )
     return _bundle(f"{summary}\n  {brief(call.result.text, 300)}", html)
 
 

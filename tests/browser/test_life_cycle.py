@@ -39,7 +39,7 @@ from IPython.display import HTML
 from dirt_kernel.notebook.code_links import code_href, code_link
 from counter import Counter
 top = Path.cwd().parent
-HTML(code_link("in an output", top / "study.ipynb", 1, 3))
+HTML(code_link("in an output", top / "study.ipynb", 1, 3).html)
 """
 CURRENT = "jupyterapp.shell.currentWidget"
 
@@ -61,9 +61,7 @@ def test_a_widget_sends_once_opens_code_and_says_when_it_is_dead(write, project,
     assert notebook.value("counter.count") == 1
 
     unserved = "top / '.venv/hidden.py', top / 'absent.py', Path(nbformat.__file__)"
-    assert (
-        notebook.value(f"[code_link('<', file) for file in ({unserved})]", "import nbformat") == ["&lt;"] * 3
-    )
+    assert notebook.value(f"[code_link('<', file) for file in ({unserved})]", "import nbformat") == ["<"] * 3
     with notebook.leaving_for("a b#é.py"):
         widget.get_by_role("link", name="in a widget").click()
         page.wait_for_function(f"{CURRENT}.content.editor?.getCursorPosition().line === 2")

@@ -74,7 +74,10 @@ def chat(notebook, watched_page):
 def test_a_question_gives_a_tool_card_and_a_formatted_answer(chat, model):
     expect(chat.button("Retry")).to_be_disabled()
     model.call("add", a=20, b=22)
-    model.say("It is **42**.\n\n```python\ndef answer(): ...\n```", thinking="Easy enough.")
+    model.say(
+        "It is **42**. See $x_1 + x_2$ and __call__.\n\n```python\ndef answer(): ...\n```",
+        thinking="Easy enough.",
+    )
     chat.box.press_sequentially("dd")  # which would delete the cell, if the notebook saw it
     chat.box.press("Shift+Enter")
     chat.box.press_sequentially("20+22?")
@@ -83,12 +86,26 @@ def test_a_question_gives_a_tool_card_and_a_formatted_answer(chat, model):
     chat.expect_answer("It is 42.")
     expect(chat.box).to_have_value("")
     expect(chat.root.locator(".dirt-said strong")).to_have_text("42")
+    expect(chat.root.locator("mjx-container")).to_have_count(1)
+    expect(chat.notebook.cells.last.locator("[class^=dirt-static] mjx-container")).to_have_count(1)
+    chat.button("Insert below").click()
+    assert chat.notebook.sources()[-2:] == [OPEN, "def answer(): ..."]
     keyword, block = (chat.root.locator(f".dirt-said {part}") for part in (".k", "pre"))
     expect(keyword).not_to_have_css("color", block.evaluate("block => getComputedStyle(block).color"))
     chat.cards.locator("summary").click()
     expect(chat.cards.locator(".dirt-result")).to_have_text([re.compile(r'"a": 20,\s+"b": 22'), "42"])
     expect(chat.root.get_by_role("meter")).to_have_attribute("aria-valuenow", "110")
     assert chat.notebook.value("chat.messages")[0] == {"role": "user", "content": "dd\n20+22?"}
+
+
+def test_tab_completes_a_reference(chat, model):
+    chat.notebook.value("None", setup="loss_curve, loss_floor = [3, 2, 1], 0.5")
+    chat.box.press_sequentially("🙂 Plot @loss_")
+    chat.box.press("Tab")
+    expect(chat.root.get_by_role("listbox").get_by_role("option")).to_have_text(["loss_curve", "loss_floor"])
+    for key in ("Tab", "ArrowUp", "Enter"):
+        chat.box.press(key)
+    expect(chat.box).to_have_value("🙂 Plot @loss_curve")
 
 
 def test_a_call_with_an_effect_runs_only_once_it_is_approved(chat, model):
@@ -98,8 +115,9 @@ def test_a_call_with_an_effect_runs_only_once_it_is_approved(chat, model):
         chat.ask(f"Remember {note}")
         expect(chat.cards.last).to_have_attribute("data-state", "asking")
         assert chat.notebook.value("chat.pending.arguments") == {"note": note}
-        chat.button(choice).click()
+        chat.button(choice).press("Enter")
         chat.expect_answer(f"After {note}.")
+        expect(chat.box).to_be_focused()
     expect(chat.cards.first).to_have_attribute("data-state", "denied")
 
     model.calls(("remember", {"note": "three"}), ("remember", {"note": "four"}))
@@ -143,10 +161,15 @@ def test_stop_keeps_what_was_said_and_retry_replaces_it(chat, model):
     expect(chat.root.locator(".dirt-chat-problem")).to_contain_text("still out of memory")
     chat.expect_answer("Because.")
 
+    model.call("crash")
+    chat.ask("And then?")
+    expect(chat.cards).to_have_attribute("data-state", "asking")
+    expect(chat.root.get_by_role("alert")).to_have_count(0)
     chat.button("Clear").click()
     chat.button("Clear the conversation").click()
     expect(chat.turns).to_have_count(0)
-    assert chat.notebook.value("chat.messages") == []
+    expect(chat.button("Send")).to_be_visible()
+    assert chat.notebook.value("chat.messages, chat.pending") == ([], None)
 
 
 def test_markup_from_the_user_the_model_and_a_tool_stays_text(chat, model):
@@ -210,11 +233,60 @@ def test_the_conversation_is_shared_saved_and_whole_in_a_new_view(chat, model):
     expect(notebook.run("chat").locator(".dirt-said")).to_have_text(["From the magic.", "From Python."])
 
 
+def test_a_chat_goes_on_in_the_side_panel_and_after_a_reload_and_is_saved_whole(
+    open_notebook, project, model
+):
+    write_config(project)
+    notebook = open_notebook(SETUP, env={"OLLAMA_HOST": model.host})
+    chat, side = Chat(notebook), notebook.page.locator("#jp-right-stack .dirt")
+    chat.button("Open in the side panel").click()
+    model.say("Before.\n\n```\nbeside = 1\n```")
+    side.get_by_label("Message").fill("First?")
+    side.get_by_label("Message").press("Enter")
+    chat.expect_answer("Before.")
+    notebook.cells.nth(1).locator(".cm-content").click()
+    side.get_by_role("button", name="Insert below").click()
+    assert notebook.sources()[2:] == ["beside = 1", OPEN]
+
+    notebook.reload()
+    model.call("remember", note="one")
+    model.say("After.")
+    box = notebook.widget().get_by_label("Message")
+    expect(notebook.widget()).to_contain_text("Before.")
+    box.fill("Second?")
+    box.press("Enter")
+    notebook.widget().get_by_role("button", name="Deny").click()
+    cell = notebook.cells.last
+    expect(cell.locator("[class^=dirt-static]")).to_contain_text("After.")
+
+    notebook.reopen()
+    for text in ("Before.", "· denied", "After."):
+        expect(cell.get_by_text(text)).to_be_visible()
+    expect(cell.get_by_text(re.compile("model not found|Loading widget"))).to_be_hidden()
+    notebook.page.evaluate("jupyterapp.shell.collapseRight()")
+
+
+def test_rows_of_atlas_and_the_names_in_an_answer_open_the_code(open_notebook, write, model):
+    write({"shop.py": "RATE = 1.2\n\n\ndef taxed(price):\n    return price * RATE\n\n\ntaxed(1)\n"})
+    env = {"OLLAMA_HOST": model.host, "EMBEDDING_PROVIDER": "none"}
+    notebook = open_notebook("%load_ext dirt_kernel", "%atlas index", env=env)
+    for line in ("search taxed", "show taxed", "relations taxed", "impact taxed"):
+        link = notebook.run(f"%atlas {line}").get_by_role("link", name="shop.py::taxed").first
+        expect(link).to_have_attribute("href", re.compile(r"shop\.py.*#line=3$"))
+    model.say("`taxed` multiplies by the rate.")
+    chat = Chat(notebook)
+    asked = notebook.run("answer = %mcp ask What does taxed do?")
+    expect(chat.root.locator(".dirt-folded")).to_contain_text("Looked up")
+    for place in (asked, chat.root):
+        with notebook.leaving_for("shop.py"):
+            place.get_by_role("link", name="taxed (shop.py:4)").click()
+
+
 def test_a_jupyterlab_without_the_front_end_shows_the_transcript_and_what_to_install(chat, model):
     model.say("Still readable.")
     chat.notebook.value("chat.send('Anyone there?').result().text")
     cell = chat.notebook.run(WITH_NO_FRONT_END)
-    expect(cell).to_contain_text("javascript error")  # JupyterLab's own words
+    expect(cell.get_by_text("javascript error")).to_be_attached()  # JupyterLab's own words
     expect(cell.get_by_text("Still readable.")).to_be_visible()
     expect(cell.get_by_text("pip install anywidget")).to_be_visible()
 

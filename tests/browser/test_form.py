@@ -1,3 +1,6 @@
+import sys
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -6,6 +9,13 @@ from tests.support.toy_server import write_config
 SETUP = """
 %load_ext dirt_kernel
 %mcp config mcp_config.json
+"""
+EDITED = """
+from mcp.server import MCPServer
+server = MCPServer("edited")
+@server.tool(structured_output=False)
+def run(%s): return "ran"
+server.run()
 """
 
 
@@ -69,6 +79,23 @@ def test_a_form_checks_nested_values_and_gives_the_line_that_repeats_its_call(no
     notebook.run(f"again = {form.locator('.dirt-copyable code').text_content()}")
     assert notebook.value("again.data == form.result.data")
     assert "Bergen" in notebook.save().cells[2].outputs[1].data["text/html"]
+
+
+def test_a_form_sends_lines_and_empty_values_and_follows_an_edited_server(notebook, project):
+    def start(parameters):
+        (project / "edited.py").write_text(EDITED % parameters)
+        notebook.run(f"%mcp add edited {Path(sys.executable).as_posix()} edited.py")
+
+    start("code: str")
+    form = notebook.run("form = %mcp form edited run\nform").locator(".dirt")
+    code = form.get_by_label("code")
+    code.press_sequentially("a\nb")
+    start("code: str, label: str = 'x', limit: int | None = 5")
+    form.get_by_title("Send null").click()
+    form.get_by_title("Send an empty string").last.click()
+    code.press("Control+Enter")
+    expect(form.locator(".dirt-result")).to_have_text("ran")
+    assert notebook.value("form.arguments") == {"code": "a\nb", "label": "", "limit": None}
 
 
 def test_a_form_relays_questions_progress_and_failures(notebook):

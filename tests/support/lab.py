@@ -50,7 +50,7 @@ class Notebook:
     def __init__(self, page, path):
         self.page = page
         self.path = path
-        self.cells = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell")
+        self.cells = page.locator(".jp-Notebook:visible .jp-Cell")
 
     def widget(self, index=0):
         return self.cells.locator(".dirt").nth(index)
@@ -92,6 +92,23 @@ class Notebook:
         """Save, and return the notebook as it is on disk."""
         self.page.evaluate(f"{_PANEL}.context.save()")
         return nbformat.read(self.path, as_version=4)
+
+    def reload(self):
+        """Save, and load the page again. The kernel stays."""
+        self.save()
+        address = self.page.evaluate(f"{_PANEL}.context.path")
+        _load(self.page, self.page.url)
+        _open(self.page, address)
+
+    def reopen(self):
+        """Save, end the kernel, close the notebook and open it again."""
+        self.save()
+        address = self.page.evaluate(f"{_PANEL}.context.path")
+        self.page.evaluate(f"{_PANEL}.sessionContext.shutdown().then(() => {_PANEL}.dispose())")
+        _open(self.page, address)
+
+    def sources(self):
+        return self.page.evaluate(f"{_PANEL}.model.sharedModel.cells.map((cell) => cell.getSource())")
 
     def restart(self):
         self.page.evaluate(f"{_PANEL}.sessionContext.restartKernel()")

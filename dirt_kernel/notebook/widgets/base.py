@@ -7,7 +7,7 @@ from typing import Any
 import anywidget
 import traitlets
 from IPython.core.getipython import get_ipython
-from IPython.display import display, update_display
+from IPython.display import display
 
 from dirt_kernel import markup
 from dirt_kernel.notebook.widgets import assets
@@ -16,6 +16,8 @@ _STATIC_NOTE = (
     "This is a static copy. Run the cell for the live widget. If that shows none, JupyterLab runs in "
     "another environment than the kernel: run `pip install anywidget` there and restart it."
 )
+# Above the static copy, JupyterLab would say "model not found" in a notebook that is opened again.
+_HIDE_LOST_WIDGET = ".jp-OutputArea-child:has(+ * .%s):not(:has(.dirt)) { display: none; }"
 
 
 class _WithFiles(traitlets.MetaHasTraits):
@@ -39,6 +41,7 @@ class DirtWidget(anywidget.AnyWidget, metaclass=_WithFiles):
     """
 
     _static_id = traitlets.Unicode().tag(sync=True)
+    _static_copy = traitlets.Unicode().tag(sync=True)
     _origin = traitlets.Unicode().tag(sync=True)  # the cell to run again when the kernel is gone
 
     def __init__(self, **state: Any) -> None:
@@ -53,18 +56,20 @@ class DirtWidget(anywidget.AnyWidget, metaclass=_WithFiles):
     def _refresh_static(self) -> None:
         """Bring the static copy up to date, from any thread. Call it when work ends, not for each step."""
         if self._displayed:
-            update_display(self._static_bundle(), raw=True, display_id=self._static_id)
+            self._display_static(update=True)
 
-    def _static_bundle(self) -> dict[str, str]:
-        note = markup.line(_STATIC_NOTE, f"{markup.MUTED};font-size:85%")
-        return {"text/html": f'<div class="{self._static_id}">{note}{self._static_html()}</div>'}
+    def _display_static(self, *, update: bool) -> None:
+        id, note = self._static_id, markup.line(_STATIC_NOTE, f"{markup.MUTED};font-size:85%")
+        html = f'<div class="{id}"><style>{_HIDE_LOST_WIDGET % id}</style>{note}{self._static_html()}</div>'
+        display({"text/html": html}, raw=True, metadata={"dirt_static": id}, display_id=id, update=update)
+        self._static_copy = html  # for dom.js, as a reloaded page no longer knows the display's id
 
     def _ipython_display_(self) -> None:
         # Two outputs, since JupyterLab shows an error, not the next best format, for a widget that it
         # cannot draw. The live widget hides the second one.
         data, metadata = self._repr_mimebundle_() or ({}, {})
         display(data, metadata=metadata, raw=True)
-        display(self._static_bundle(), raw=True, display_id=self._static_id)
+        self._display_static(update=False)
         self._displayed = True
 
     def _dispatch(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:

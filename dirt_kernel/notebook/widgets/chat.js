@@ -1,4 +1,5 @@
-import { banner, button, fill, h, icon, reportView, sendsOnEnter, watch, widget } from "./dom.js";
+import { banner, button, fill, h, icon, notebookOf, reportView, sendsOnEnter, watch, widget } from "./dom.js";
+import { completesMentions } from "./completions.js";
 import { elicitationForm } from "./elicitation.js";
 import { transcript } from "./transcript.js";
 
@@ -6,18 +7,32 @@ const NEARLY_FULL = 0.85;
 
 export default widget(({ model, root, send, signal }) => {
   root.classList.add("dirt-chat");
-  const log = transcript(send, signal);
+  const notebook = notebookOf(model);
+  const input = h("textarea", { rows: 1, placeholder: "Ask a question", "aria-label": "Message" });
+  const actions = {
+    decide: (call, decision) => (send("decide", { call, decision }), input.focus()), // the pressed button goes away
+    insert: notebook && ((code) => insertCell(notebook, root, code)),
+  };
+  const log = transcript(actions, signal);
   const problem = h("div", { class: "dirt-chat-problem" });
-  root.append(toolbar(model, send), log.element, elicitationForm(model, send), problem, composer(model, send, log.follow));
+  root.append(toolbar(model, send), log.element, elicitationForm(model, send), problem, composer(model, send, input, log.follow));
 
   watch(model, ["_problem", "_model_notes"], () => {
     const text = model.get("_problem");
     const notes = model.get("_model_notes").map((note) => banner("info", note));
     fill(problem, text ? banner("error", text, button("Check again", () => send("find_models"))) : notes);
   });
-  model.on("msg:custom", log.apply);
+  model.on("msg:custom", (message) => message.changes && log.apply(message));
   reportView(send, signal);
 });
+
+// Below the chat's own cell or, from the side panel, below the selected one. The new cell is not run.
+function insertCell(notebook, root, source) {
+  const inSight = [...document.querySelectorAll(".jp-Notebook")].find((node) => node.checkVisibility());
+  const above = root.closest(".jp-Cell") ?? inSight?.querySelector(".jp-Cell.jp-mod-active");
+  const index = Math.min(Number(above?.dataset.windowedListIndex ?? Infinity) + 1, notebook.cells.length);
+  notebook.sharedModel.insertCell(index, { cell_type: "code", source, metadata: { trusted: true } });
+}
 
 function toolbar(model, send) {
   const picker = h("select", { class: "dirt-input", "aria-label": "Model" });
@@ -46,10 +61,15 @@ function toolbar(model, send) {
     if (asking) confirm.focus();
   }
   confirming(false);
-  watch(model, ["_activity"], () => (retry.disabled = clear.disabled = model.get("_activity") !== "idle"));
+  watch(model, ["_activity"], () => {
+    retry.disabled = model.get("_activity") !== "idle";
+    clear.disabled = model.get("_activity") === "empty";
+  });
+  const aside = button("Open in the side panel", () => send("side_panel"), { kind: "quiet", symbol: "side", bare: true });
+  aside.hidden = !notebookOf(model);
 
   const title = h("strong", { class: "dirt-row" }, icon("chat"), "Chat");
-  return h("div", { class: "dirt-bar" }, title, picker, h("span", { class: "dirt-grow" }), meter, retry, clear, confirm);
+  return h("div", { class: "dirt-bar" }, title, picker, h("span", { class: "dirt-grow" }), meter, retry, clear, confirm, aside);
 }
 
 function contextUse(used, size) {
@@ -61,8 +81,7 @@ function contextUse(used, size) {
   return [h("span", { class: "dirt-gauge", title: text, ...facts }, level), h("span", { class: "dirt-tokens" }, text)];
 }
 
-function composer(model, send, follow) {
-  const input = h("textarea", { rows: 1, placeholder: "Ask a question", "aria-label": "Message" });
+function composer(model, send, input, follow) {
   const ask = button("Send", submit, { kind: "primary", symbol: "send", bare: true });
   const stop = button("Stop", () => (send("stop"), input.focus()), { kind: "primary", symbol: "stop", bare: true });
   const ready = () => ["empty", "idle"].includes(model.get("_activity")) && input.value.trim();
@@ -74,6 +93,7 @@ function composer(model, send, follow) {
     input.dispatchEvent(new Event("input"));
     follow();
   }
+  const completions = completesMentions(input, model, send); // first, as it may take the Enter
   sendsOnEnter(input, submit);
   function showButtons() {
     const answering = model.get("_activity") === "answering";
@@ -88,8 +108,8 @@ function composer(model, send, follow) {
     fill(switches, model.get("_servers").map((server) => serverSwitch(server, send)));
     [...switches.querySelectorAll("input")].find(({ name }) => name === focused)?.focus();
   });
-  const hint = h("span", { class: "dirt-hint dirt-muted" }, "Shift+Enter for a new line");
-  return h("div", { class: "dirt-composer" }, input, h("div", { class: "dirt-row" }, switches, hint, ask, stop));
+  const hint = h("span", { class: "dirt-hint dirt-muted" }, "@name attaches, Tab completes");
+  return h("div", { class: "dirt-composer" }, input, completions, h("div", { class: "dirt-row" }, switches, hint, ask, stop));
 }
 
 function serverSwitch({ name, offered, trouble }, send) {

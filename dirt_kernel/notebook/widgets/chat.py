@@ -9,11 +9,12 @@ from typing import Any, get_args
 import traitlets
 from IPython.core.getipython import get_ipython
 
-from dirt_kernel.chat.conversation.events import Answer, Decision, ToolCall
+from dirt_kernel.chat.conversation.events import Answer, Asked, ConversationChanged, Decision, Event, ToolCall
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.errors import ArgumentError
-from dirt_kernel.notebook.widgets.desk import Desk
+from dirt_kernel.notebook.mentions import completions
 from dirt_kernel.notebook.widgets.live import LiveWidget
+from dirt_kernel.notebook.widgets.running_answers import RunningAnswers
 from dirt_kernel.notebook.widgets.static_transcript import static_transcript
 from dirt_kernel.notebook.widgets.transcript import Transcript
 from dirt_kernel.workbench import Workbench
@@ -37,8 +38,9 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
     def __init__(self, bench: Workbench) -> None:
         self._transcript = Transcript()
         self._needs_everything = True
+        self._when_shown: Callable[[], None] | None = None
         self._answers: list[Answer] = []
-        self._desk = Desk.of(bench)
+        self._running = RunningAnswers.of(bench)
         super().__init__(bench, _REDRAW_SECONDS)
         self._on_find_models()
 
@@ -50,7 +52,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
     @property
     def pending(self) -> ToolCall | None:
         """The call that waits for approval."""
-        return self._desk.pending
+        return self._running.pending
 
     def send(self, question: str) -> Future[Answer]:
         """Ask, as if the question had been typed."""
@@ -73,24 +75,29 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
             raise ArgumentError(f'A decision is "once", "always" or "no", not {decision!r}.')
         if (call := self.pending) is None:
             raise ArgumentError("No call is waiting for approval.")
-        self._desk.decide(call.id, decision)
+        self._running.decide(call.id, decision)
 
     def stop(self) -> None:
         """Stop the answer. What has been said stays."""
-        for question in list(self._desk.questions):
-            question.cancel()
+        self._running.stop()
 
     def clear(self) -> None:
         """Stop, and forget the conversation."""
         self.stop()
         self._bench.clear()
 
+    def open_side_panel(self) -> None:
+        """Show the chat in JupyterLab's side panel too, where it stays beside any cell."""
+        from dirt_kernel.notebook.widgets.side_panel import side_panel
+
+        self._when_shown = side_panel().expand
+        side_panel().add(self, "Chat")
+
     def _ask(self, ask: Callable[..., Coroutine[Any, Any, Answer]], *question: str) -> Future[Answer]:
-        self._problem, self._model_notes = "", []
         answer = self._start(
-            ask(*question, approve=self._desk.approve, on_elicit=self._desk.elicitations.ask)
+            ask(*question, approve=self._running.approve, on_elicit=self._running.elicitations.ask)
         )
-        self._desk.track(answer)
+        self._running.track(answer)
         return answer
 
     async def _find_models(self) -> None:
@@ -105,13 +112,18 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         if not any(answer.error == str(error) for answer in answers):  # which the transcript shows
             super()._report(error)
 
+    def _heard(self, event: Event) -> None:
+        if isinstance(event, Asked | ConversationChanged):  # wherever it was asked, a banner is out of date
+            self._problem, self._model_notes = "", []
+        self._changed()
+
     def _subscribe(self, subscriptions: ExitStack) -> None:
-        subscriptions.callback(self._bench.subscribe(self._changed))
+        subscriptions.callback(self._bench.subscribe(self._heard))
         subscriptions.callback(self._bench.watch_servers(self._changed))
         self._bench.settings.observe(self._changed)
         subscriptions.callback(self._bench.settings.unobserve, self._changed)
-        self._desk.listeners.append(self._changed)
-        subscriptions.callback(self._desk.listeners.remove, self._changed)
+        self._running.listeners.append(self._changed)
+        subscriptions.callback(self._running.listeners.remove, self._changed)
         if shell := get_ipython():  # nothing announces a change in place, such as `muted_servers.add(...)`
             shell.events.register("post_run_cell", self._changed)
             subscriptions.callback(shell.events.unregister, "post_run_cell", self._changed)
@@ -124,11 +136,11 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         # A view cannot report itself while a cell runs, and may have missed patches while it loaded.
         self._draw_turns(turns, everything=settled and self._views is None)
         with self.hold_sync():
-            if self._desk.questions:
+            if self._running.futures:
                 self._activity = "answering"
             else:
                 self._activity = "watching" if len(answers) < len(turns) else "idle" if turns else "empty"
-            self._question = self._desk.elicitations.shown
+            self._question = self._running.elicitations.shown
             self._chosen_model = settings.model or ""
             sized = (answer for answer in reversed(answers) if answer.context_used)
             self._context = next(((a.context_used, a.context_size) for a in sized), (0, 0))
@@ -157,24 +169,32 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
     def _on_shown(self) -> None:
         self._needs_everything = True
         super()._on_shown()
+        when_shown, self._when_shown = self._when_shown, None
+        if when_shown:
+            when_shown()
 
     _on_ask = send
     _on_retry = retry
     _on_stop = stop
     _on_clear = clear
+    _on_side_panel = open_side_panel
 
     def _on_decide(self, call: str, decision: Decision) -> None:
-        self._desk.decide(call, decision)
+        self._running.decide(call, decision)
 
     def _on_reply(self, question: str, entered: dict[str, Any] | None) -> None:
-        self._start(self._desk.elicitations.reply(question, entered))
+        self._start(self._running.elicitations.reply(question, entered))
+
+    def _on_complete(self, text: str) -> None:
+        start, candidates = completions(text)
+        super().send({"text": text, "kept": text[:start], "candidates": candidates})
 
     def _on_find_models(self) -> None:
         if not self._bench.replaying:  # a step that no cell asked for would upset the replay
             self._start(self._find_models())
 
     def _on_pick_model(self, name: str) -> None:
-        self._bench.settings.model = name or None
+        self._problem, self._bench.settings.model = "", name or None
 
     def _on_offer(self, server: str, offered: bool) -> None:
         muted = self._bench.settings.muted_servers

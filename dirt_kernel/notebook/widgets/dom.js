@@ -7,10 +7,7 @@
 export function widget(render) {
   return {
     initialize({ model }) {
-      const copy = `.${model.get("_static_id")}`;
-      const hidden = h("style", {}, `${copy}, .jp-OutputArea-child:has(${copy}) { display: none; }`);
-      document.head.append(hidden);
-      return () => hidden.remove();
+      watch(model, ["_static_copy"], () => updateStaticCopy(model));
     },
     render({ model, el }) {
       const removal = new AbortController(); // anywidget 0.9 gives no signal of its own
@@ -18,6 +15,8 @@ export function widget(render) {
       const root = h("div", { class: "dirt tex2jax_ignore mathjax_ignore", onkeydown: keepFromNotebook });
       const controls = h("fieldset", { class: "dirt-controls" }, root);
       el.append(controls);
+      // In JupyterLab, theme.css hides the static copy.
+      if (!notebookOf(model)) el.append(h("style", {}, `.${model.get("_static_id")} { display: none; }`));
       function die() {
         if (controls.disabled || signal.aborted) return;
         controls.disabled = true; // the text can still be read and copied
@@ -34,11 +33,41 @@ export function widget(render) {
       }
       ignoreRepeats(root);
       followCodeLinks(root, model.widget_manager?.rendermime);
+      typesetFormulas(root, model.widget_manager?.rendermime?.latexTypesetter, signal);
       render({ model, root, send, signal });
       onKernelLost(model, el, signal, die);
       return () => removal.abort();
     },
   };
+}
+
+/** JupyterLab's model of the notebook that a widget belongs to. Other programs give none. */
+export function notebookOf(model) {
+  return model.widget_manager?.context?.model;
+}
+
+// After a reload JupyterLab drops the kernel's updates of an output, so the copy to be saved is replaced here.
+function updateStaticCopy(model) {
+  const [id, html] = [model.get("_static_id"), model.get("_static_copy")];
+  for (const { outputs } of notebookOf(model)?.cells ?? []) {
+    for (let index = 0; index < outputs?.length; index++) {
+      const output = outputs.get(index);
+      if (output.metadata.dirt_static !== id || !html || output.data["text/html"] === html) continue;
+      outputs.set(index, { output_type: "display_data", data: { "text/html": html }, metadata: { dirt_static: id } });
+    }
+  }
+}
+
+// Hands JupyterLab's MathJax the formulas that `dirt_kernel.markup` has marked, as they are drawn.
+function typesetFormulas(root, typesetter, signal) {
+  const observer = new MutationObserver(() => {
+    for (const formula of root.querySelectorAll(".mathjax_process:not([data-typeset])")) {
+      formula.dataset.typeset = "";
+      typesetter?.typeset(formula);
+    }
+  });
+  observer.observe(root, { childList: true, subtree: true });
+  signal.addEventListener("abort", () => observer.disconnect());
 }
 
 // ipywidgets marks a view that was restored from a saved notebook, and tells of a restart. It misses a shutdown.
@@ -130,6 +159,7 @@ const ICON_PATHS = {
   chat: "M2.5 3h11v8H7.5l-3 2.5V11h-2z",
   check: "M3 8.5 6.5 12 13 4.5",
   chevron: "M6 3.5 10.5 8 6 12.5",
+  clip: "M12.5 7.5 8 12a3 3 0 0 1-4.2-4.2l4.8-4.9a2 2 0 0 1 2.9 2.9L6.7 10.6a1 1 0 0 1-1.4-1.4L9.5 5",
   close: "M4 4l8 8M12 4l-8 8",
   copy: "M5.5 5.5h8v8h-8zM10.5 3v-.5h-8v8H3",
   download: "M8 2.5v8M4.5 7 8 10.5 11.5 7M3 13.5h10",
@@ -141,6 +171,7 @@ const ICON_PATHS = {
   search: "M11.5 7a4.5 4.5 0 1 1-9 0 4.5 4.5 0 0 1 9 0zM10.3 10.3l3.2 3.2",
   send: "M8 13V3M3.5 7.5 8 3l4.5 4.5",
   server: "M2.5 2.5h11v4.5h-11zM2.5 9h11v4.5h-11zM5 4.75h.1M5 11.25h.1",
+  side: "M2 3h12v10H2zM10 3v10",
   stop: "M4 4h8v8H4z",
   trash: "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.6 9h6.8l.6-9",
 };
@@ -180,11 +211,15 @@ export function withCode(text) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
 
-/** Enter calls `submit`, Shift+Enter breaks the line, and the box grows with its text. */
-export function sendsOnEnter(textarea, submit) {
+/**
+ * Enter calls `submit`, Shift+Enter breaks the line, and the box grows with its text.
+ * With `multiline`, Enter breaks the line too, and it takes Ctrl+Enter to submit.
+ */
+export function sendsOnEnter(textarea, submit, { multiline = false } = {}) {
   textarea.addEventListener("keydown", (event) => {
     // While Chinese or Japanese is being composed, Enter only picks a word.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    if (multiline && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
     if (!event.repeat) submit();
   });
@@ -197,15 +232,19 @@ export function sendsOnEnter(textarea, submit) {
 /** A line of code, with a button that copies it. */
 export function copyable(text) {
   const code = h("code", { class: "dirt-grow" }, text);
-  const copier = button("Copy", copy, { kind: "quiet", symbol: "copy", bare: true });
+  return h("div", { class: "dirt-copyable" }, code, copyButton(code, text, { bare: true }));
+}
+
+/** Copies the text that an element shows. A page served over plain HTTP has no clipboard, and selects it. */
+export function copyButton(element, text, { bare }) {
+  const copier = button("Copy", copy, { kind: "quiet", symbol: "copy", bare });
   async function copy() {
-    getSelection().selectAllChildren(code); // a page served over plain HTTP has no clipboard to write to
-    if (!navigator.clipboard) return;
+    if (!navigator.clipboard) return getSelection().selectAllChildren(element);
     await navigator.clipboard.writeText(text);
-    fill(copier, icon("check"));
+    copier.firstChild.replaceWith(icon("check"));
   }
-  copier.onblur = () => fill(copier, icon("copy"));
-  return h("div", { class: "dirt-copyable" }, code, copier);
+  copier.onblur = () => copier.firstChild.replaceWith(icon("copy"));
+  return copier;
 }
 
 export function duration(seconds) {

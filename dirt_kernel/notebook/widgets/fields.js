@@ -2,13 +2,18 @@
 import { button, fill, h, sendsOnEnter } from "./dom.js";
 
 const KIND_NAMES = { text: "text", integer: "integer", number: "number", list: "list", json: "JSON" };
+const EMPTY_NAMES = { '""': "an empty string", "[]": "an empty list", null: "null" };
 
-/** `read()` gives what was entered; `complain(faults)` puts each fault beside its field. */
-export function formFields(root, submit) {
-  const top = slot(root, "Arguments", submit);
+/**
+ * `read()` gives what was entered; `complain(faults)` puts each fault beside its field.
+ * A field that is the same as in the `earlier` form keeps what was entered there.
+ */
+export function formFields(root, submit, earlier) {
+  const top = slot(root, "Arguments", submit, earlier?.members);
   return {
     element: top.element,
     read: top.read,
+    members: top.children().map(([, member]) => member),
     complain(faults) {
       top.complain(faults, []);
       top.element.querySelector("[aria-invalid]")?.focus();
@@ -17,8 +22,10 @@ export function formFields(root, submit) {
 }
 
 // A control, with room for its fault beneath.
-function slot(field, label, submit) {
-  const control = (CONTROLS[field.kind] ?? textControl)(field, label, submit);
+function slot(field, label, submit, reusable) {
+  const control = (CONTROLS[field.kind] ?? textControl)(field, label, submit, reusable);
+  const empty = emptyValues(field, control.element, () => show(null));
+  const children = () => [...(control.children?.() ?? [])];
   const fault = h("div", { class: "dirt-fault", role: "alert", hidden: true });
   const show = (text) => {
     fill(fault, text).hidden = !text;
@@ -26,24 +33,43 @@ function slot(field, label, submit) {
   };
   control.element.addEventListener("input", () => show(null));
   return {
-    element: h("div", { class: "dirt-slot dirt-grow" }, control.element, fault),
-    read: control.read,
+    definition: JSON.stringify(field),
+    element: h("div", { class: "dirt-slot dirt-grow" }, h("div", { class: "dirt-control" }, control.element, empty.buttons), fault),
+    read: () => empty.read() ?? control.read(),
+    children,
     complain(faults, path) {
       show(faults[JSON.stringify(path)]);
-      for (const [step, child] of control.children?.() ?? []) child.complain(faults, [...path, step]);
+      for (const [step, child] of children()) child.complain(faults, [...path, step]);
     },
   };
+}
+
+// Buttons that send "", [] or null in place of what the control holds. Using the control releases them.
+function emptyValues(field, control, changed) {
+  let chosen = null;
+  function choose(index) {
+    chosen = index;
+    buttons.forEach((each, n) => (each.ariaPressed = String(n === chosen)));
+    control.classList.toggle("dirt-overruled", chosen !== null);
+    changed();
+  }
+  const buttons = field.empty_values.map((text, index) => {
+    const toggle = button(text === "null" ? text : "empty", () => choose(chosen === index ? null : index), { kind: "quiet", repeats: true });
+    return Object.assign(toggle, { title: `Send ${EMPTY_NAMES[text]}`, ariaPressed: "false" });
+  });
+  for (const type of ["input", "focusin"]) control.addEventListener(type, () => chosen !== null && choose(null));
+  return { buttons, read: () => (chosen === null ? null : { $empty: chosen }) };
 }
 
 function textControl(field, label, submit) {
   const input = h("textarea", {
     class: `dirt-input dirt-${field.kind}-field`,
-    rows: 1,
+    rows: field.multiline ? 3 : 1,
     spellcheck: "false",
     "aria-label": label,
     placeholder: field.default,
   });
-  sendsOnEnter(input, submit);
+  sendsOnEnter(input, submit, field);
   return { element: input, input, read: () => input.value };
 }
 
@@ -86,8 +112,9 @@ function listControl(field, label, submit) {
   };
 }
 
-function groupControl(field, label, submit) {
-  const members = field.children.map((child) => [child.name, slot(child, child.name, submit)]);
+function groupControl(field, label, submit, reusable = []) {
+  const unchanged = (child) => reusable.find(({ definition }) => definition === JSON.stringify(child));
+  const members = field.children.map((child) => [child.name, unchanged(child) ?? slot(child, child.name, submit)]);
   const rows = field.children.map((child, index) => labelled(child, members[index][1].element));
   const box = h("div", { class: "dirt-fields", role: "group", "aria-label": label, hidden: !field.required }, rows);
   const include = !field.required && switchControl({}, `Set ${label}`).input;
@@ -100,7 +127,8 @@ function groupControl(field, label, submit) {
 }
 
 function labelled(field, control) {
-  const facts = [KIND_NAMES[field.kind], field.limits, !field.required && "optional"].filter(Boolean).join(" · ");
+  const hints = [KIND_NAMES[field.kind], field.limits, !field.required && "optional", field.multiline && "Ctrl+Enter runs"];
+  const facts = hints.filter(Boolean).join(" · ");
   const name = h("div", { class: "dirt-label" }, h("code", {}, field.name), h("small", {}, facts));
   const help = field.description && h("div", { class: "dirt-help" }, field.description);
   return h("div", { class: "dirt-field" }, name, h("div", { class: "dirt-grow" }, control, help));

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +14,11 @@ Kind = Literal["text", "integer", "number", "switch", "choice", "list", "group",
 
 _PLAIN_KINDS: dict[str, Kind] = {"string": "text", "integer": "integer", "number": "number", "array": "list"}
 _UNSET: Any = object()
+_LONG_TEXT = re.compile(
+    r"(?<![a-z])(code|script|source|sql|python|javascript|markdown|html|yaml|contents?|body|prompt|message"
+    r"|note|description|patch|diff|multi-?line|(old|new)_?(text|str|string))(?![a-z])"
+)
+_LONGEST_LINE = 255
 
 
 class Option(NamedTuple):
@@ -31,6 +37,32 @@ class Field:
     options: list[Option] = field(default_factory=list)
     children: list["Field"] = field(default_factory=list)
 
+    @property
+    def is_multiline(self) -> bool:
+        """Whether it is for JSON, code or long text. No keyword says so, so the name is a hint too."""
+        if self.kind != "text":
+            return self.kind == "json"
+        if isinstance(longest := self.schema.get("maxLength"), int):
+            return longest > _LONGEST_LINE
+        name = re.sub(r"(?=[A-Z][a-z])", "_", self.name)
+        hints = [name, self.schema.get("format"), self.schema.get("description")]
+        return (
+            name == "text"
+            or "contentMediaType" in self.schema
+            or "\n" in str(self.schema.get("default"))
+            or bool(_LONG_TEXT.search(" ".join(map(str, hints)).lower()))
+        )
+
+    @property
+    def empty_values(self) -> list[Any]:
+        """The values that a blank control cannot tell from "left out". Each gets a button."""
+        listed = self.schema.get("enum")
+        is_nullable = "null" in types_of(self.schema) or (isinstance(listed, list) and None in listed)
+        own: list[Any] = (
+            [""] if self.kind == "text" else [[]] if self.kind == "list" and not self.required else []
+        )
+        return own + [None] * is_nullable
+
     def to_json(self) -> dict[str, Any]:
         default = self.schema.get("default")
         default = next((option.label for option in self.options if option.value == default), default)
@@ -41,6 +73,8 @@ class Field:
             "description": str(self.schema.get("description") or ""),
             "default": "" if default is None else _typed(default, bare=self.kind != "json"),
             "limits": _limits(self.schema),
+            "multiline": self.is_multiline,
+            "empty_values": [json.dumps(value) for value in self.empty_values],
             "options": [option.label for option in self.options],
             "children": [child.to_json() for child in self.children],
         }
@@ -69,7 +103,8 @@ class Form:
         """The arguments, and what is wrong with them. A fault's key is the JSON of its field's path.
 
         `entered` mirrors the fields. It holds text for what is typed, numbers too, since JavaScript
-        would round a long one; an index for a choice; and None for what is left out.
+        would round a long one; an index for a choice; None for what is left out; and `{"$empty": index}`
+        for one of a field's `empty_values`.
         """
         problems: dict[str, str] = {}
         arguments = _read(self.root, entered or ("{}" if self.root.kind == "json" else {}), [], problems)
@@ -135,6 +170,8 @@ def _read(control: Field, entered: Any, path: list[str | int], problems: dict[st
 def _value(control: Field, entered: Any, path: list[str | int], problems: dict[str, str]) -> Any:
     if entered is None or entered in ("", []):
         return _UNSET
+    if isinstance(entered, dict) and isinstance(index := entered.get("$empty"), int):
+        return control.empty_values[index]
     match control.kind:
         case "text":
             return entered

@@ -1,8 +1,8 @@
-import { banner, button, copyable, duration, fill, h, icon, markup, watch, widget } from "./dom.js";
+import { banner, button, copyable, duration, fill, h, icon, markup, reportView, watch, widget } from "./dom.js";
 import { formFields } from "./fields.js";
 import { elicitationForm } from "./elicitation.js";
 
-export default widget(({ model, root, send }) => {
+export default widget(({ model, root, send, signal }) => {
   root.classList.add("dirt-form");
   const [heading, body, outcome] = [h("div"), h("div"), h("div")];
   const problem = h("div", { class: "dirt-section" });
@@ -18,8 +18,8 @@ export default widget(({ model, root, send }) => {
   watch(model, ["_tool"], () => {
     const tool = model.get("_tool");
     fill(heading, toolHeading(tool));
-    if (!tool.root) return;
-    fields = formFields(tool.root, submit);
+    if (!tool.root) return fill(body);
+    fields = formFields(tool.root, submit, fields);
     const about = tool.description && h("p", { class: "dirt-about" }, tool.description);
     const none = tool.root.kind === "group" && !tool.root.children.length;
     const controls = none ? h("div", { class: "dirt-muted" }, "This tool takes no arguments.") : fields.element;
@@ -42,6 +42,7 @@ export default widget(({ model, root, send }) => {
 
   watch(model, ["_outcome"], () => fill(outcome, outcomeOf(model.get("_outcome"))));
   model.on("msg:custom", ({ faults }) => fields?.complain(faults));
+  reportView(send, signal);
 });
 
 function toolHeading({ server, name, read_only }) {

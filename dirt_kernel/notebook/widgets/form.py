@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,20 @@ from typing import Any
 import traitlets
 
 from dirt_kernel import markup
-from dirt_kernel.errors import UnknownNameError
+from dirt_kernel.errors import ServerError, UnknownNameError
 from dirt_kernel.notebook.lines import call_line
 from dirt_kernel.notebook.widgets.elicitation import ElicitationQueue
 from dirt_kernel.notebook.widgets.fields import Form
-from dirt_kernel.notebook.widgets.live import BenchWidget
-from dirt_kernel.servers.results import ProgressUpdate, ToolResult
+from dirt_kernel.notebook.widgets.live import LiveWidget
+from dirt_kernel.servers.results import ProgressUpdate, Tool, ToolResult
 from dirt_kernel.workbench import Workbench
 
 _HERE = Path(__file__).parent
+_REDRAW_SECONDS = 0.2
 _PROGRESS_SECONDS = 0.05  # Jupyter drops messages that come faster than 1,000 a second
 
 
-class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css"):
+class ToolForm(LiveWidget, script=_HERE / "form.js", styles=_HERE / "form.css"):
     """A tool's form. `arguments`, `result` and `line` belong to the last call that gave a result."""
 
     _tool: Any = traitlets.Dict().tag(sync=True)
@@ -40,7 +42,7 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
         self._call: Future[None] | None = None
         self._next_progress = 0.0
         self._elicitations = ElicitationQueue(self._show_question)
-        super().__init__(bench, _tool={"server": server, "name": tool})
+        super().__init__(bench, _REDRAW_SECONDS, _tool={"server": server, "name": tool})
         self._on_load()
 
     @property
@@ -49,12 +51,27 @@ class ToolForm(BenchWidget, script=_HERE / "form.js", styles=_HERE / "form.css")
         return None if self.arguments is None else call_line(self._server, self._name, self.arguments)
 
     async def _load(self) -> None:
-        tools = {tool.name: tool for tool in await self._bench.list_tools_async(self._server)}
+        self._show_tool(await self._bench.list_tools_async(self._server))
+
+    def _subscribe(self, subscriptions: ExitStack) -> None:
+        subscriptions.callback(self._bench.watch_servers(self._changed))
+
+    async def _redraw(self) -> None:
+        """Follow the schema of a server that has restarted, or has changed its tools."""
+        if any(status.name == self._server and status.state == "running" for status in self._bench.servers()):
+            with suppress(ServerError):  # a call would report it
+                self._show_tool(await self._bench._pool.tools(self._server))  # no step of a recording
+
+    def _show_tool(self, offered: list[Tool]) -> None:
+        tools, shown = {tool.name: tool for tool in offered}, {"server": self._server, "name": self._name}
         if (tool := tools.get(self._name)) is None:
-            raise UnknownNameError.among("tool", self._name, tools)
+            self._tool = shown
+            self._report(UnknownNameError.among("tool", self._name, tools))
+            return
         self._form = Form(tool.input_schema)
         facts = {"description": tool.description, "read_only": tool.read_only}
-        self._tool = self._tool | facts | {"root": self._form.root.to_json()}
+        if (drawn := shown | facts | {"root": self._form.root.to_json()}) != self._tool:
+            self._tool, self._problem = drawn, ""
 
     async def _submit(self, entered: Any) -> None:
         arguments, faults = await self._form.read_async(entered)

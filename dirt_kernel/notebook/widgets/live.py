@@ -15,15 +15,21 @@ from dirt_kernel.workbench import Workbench
 T = TypeVar("T")
 
 
-class BenchWidget(DirtWidget):
-    """Starts jobs without waiting for them, and shows why one failed."""
+class LiveWidget(DirtWidget):
+    """Redraws after the Workbench changes, at most once in each interval, however fast changes come.
+
+    It starts jobs without waiting for them, and shows why one failed.
+    """
 
     _problem = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, bench: Workbench, **state: Any) -> None:
+    def __init__(self, bench: Workbench, interval_seconds: float, **state: Any) -> None:
         self._bench = bench
         self._jobs: set[Future[Any]] = set()
+        self._views: int | None = None  # None until a browser has reported one
+        self._changed: Callable[..., None] = lambda *_: None  # asks for a redraw, from any thread
         super().__init__(**state)
+        self._start(self._follow(interval_seconds))
 
     def close(self) -> None:
         for job in list(self._jobs):
@@ -42,18 +48,10 @@ class BenchWidget(DirtWidget):
             self._report(error)
 
     def _report(self, error: BaseException) -> None:
-        self._problem = str(error) if isinstance(error, DirtError) else repr(error)
-        self._refresh_static()
-
-
-class LiveWidget(BenchWidget):
-    """Redraws after the Workbench changes, at most once in each interval, however fast changes come."""
-
-    def __init__(self, bench: Workbench, interval_seconds: float) -> None:
-        super().__init__(bench)
-        self._views: int | None = None  # None until a browser has reported one
-        self._changed: Callable[..., None] = lambda *_: None  # asks for a redraw, from any thread
-        self._start(self._follow(interval_seconds))
+        problem = str(error) if isinstance(error, DirtError) else repr(error)
+        if problem != self._problem:
+            self._problem = problem
+            self._refresh_static()
 
     def _subscribe(self, subscriptions: ExitStack) -> None:
         """Have `self._changed` called after each change, until the stack is closed."""

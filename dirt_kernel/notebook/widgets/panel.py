@@ -57,6 +57,8 @@ class ServerPanel(LiveWidget, script=_HERE / "panel.js", styles=_HERE / "panel.c
             self._logs = {name: str(bench.logs(name))[-_LOG_CHARACTERS_SHOWN:] for name in bench.configs}
             self._calls = [_call_row(call) for call in calls[:_CALLS_SHOWN]]
             self._config_problems = list(bench.problems)
+        if _running(self._servers) - _running(before):  # whatever failed may have been mended elsewhere
+            self._problem = ""
         if self._servers != before:
             self._refresh_static()
         if (tools := await self._running_tools()) != self._listed:
@@ -125,6 +127,10 @@ class ServerPanel(LiveWidget, script=_HERE / "panel.js", styles=_HERE / "panel.c
     def _on_reload(self) -> None:
         self._problem = ""
         self._start(self._reload())
+
+
+def _running(rows: list[dict[str, Any]]) -> set[str]:
+    return {row["name"] for row in rows if row["state"] == "running"}
 
 
 def _is_logged_in(config: ServerConfig | None) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from dirt_kernel import markup
-from dirt_kernel.chat.conversation.events import Answer, Asked, Briefed, Checked, Notice, Text, Thinking
+from dirt_kernel.chat.conversation.events import Answer, Asked, Checked, Notice, Text, Thinking
 from dirt_kernel.chat.conversation.turns import Turn
-from dirt_kernel.notebook.widgets.transcript import Card, Part, parts_of, preview, shortened
+from dirt_kernel.notebook.turn_view import checked_html, code_arguments
+from dirt_kernel.notebook.widgets.transcript import Card, Folded, Part, parts_of, preview, shortened
 
 # JupyterLab draws the whole copy anew after each answer, and would stall on hundreds of formatted turns.
 FORMATTED_TURNS = 10
@@ -39,12 +40,15 @@ def _html(part: Part) -> str:
             return markup.folded("Thinking", markup.line(text), markup.MUTED)
         case Notice(text):
             return markup.line(text, markup.MUTED)
-        case Briefed():
+        case Folded():
             return markup.folded(part.title, markup.code(part.text), markup.MUTED)
         case Checked():
-            return part.html
-        case Card():
-            return markup.folded(_call(part), markup.code(_result(part)), markup.MUTED)
+            return checked_html(part)
+        case Card(call):
+            code = "".join(markup.source(*argument) for argument in code_arguments(call).values())
+            pictured = call.result._repr_html_() if call.result and call.result.images else ""
+            body = code + (pictured or markup.code(_result(part)))
+            return markup.folded(_call(part), body, markup.MUTED, is_open=bool(pictured))
         case Answer():
             footer = markup.line(part.footer, markup.MUTED) if part.model else ""
             return (markup.line(part.error, markup.ALARM) if part.error else "") + footer
@@ -58,7 +62,7 @@ def _text(part: Part) -> str:
             return text.strip()
         case Thinking(text):
             return f"Thinking: {text.strip()}"
-        case Briefed():
+        case Folded():
             return part.title
         case Checked():
             return "\n".join(part.lines)
@@ -69,8 +73,8 @@ def _text(part: Part) -> str:
 
 
 def _call(card: Card) -> str:
-    return f"{card.call.tool} {preview(card.call.arguments)}"
+    return f"{card.call.tool} {preview(card.call.arguments)} · {card.state}"
 
 
 def _result(card: Card) -> str:
-    return shortened(card.call.result.text, _LONGEST_RESULT) if card.call.result else f"({card.state})"
+    return shortened(card.call.result.text, _LONGEST_RESULT) if card.call.result else ""

@@ -1,9 +1,10 @@
 // The conversation, kept up to date from the patches that transcript.py makes.
-import { banner, button, duration, emptyState, fill, h, icon, markup, withCode } from "./dom.js";
+import { banner, button, copyButton, duration, emptyState, fill, h, icon, markup, withCode } from "./dom.js";
 
 const FOLLOW_WITHIN_PIXELS = 24;
 
-export function transcript(send, signal) {
+/** `actions` has `decide(call, decision)` and, where cells can be added, `insert(code)`. */
+export function transcript(actions, signal) {
   const turns = [];
   const list = h("div");
   const empty = h("div", {}, emptyState("chat", "Waiting for the kernel", "The chat loads when no cell is running."));
@@ -19,7 +20,7 @@ export function transcript(send, signal) {
     lastTop = element.scrollTop;
   });
   const resized = new ResizeObserver(keepUp);
-  resized.observe(element);
+  for (const box of [element, list]) resized.observe(box); // formulas and images grow after they are drawn
   signal.addEventListener("abort", () => resized.disconnect());
 
   function apply({ count, changes }) {
@@ -27,7 +28,7 @@ export function transcript(send, signal) {
     while (turns.length < count) {
       turns.push({ element: list.appendChild(h("div", { class: "dirt-turn" })), parts: new Map() });
     }
-    for (const change of changes) patchTurn(turns[change.index], change, send);
+    for (const change of changes) patchTurn(turns[change.index], change, actions);
     const advice = "The model can call the tools of each server that is switched on below. `%mcp ask` shares this conversation.";
     fill(empty, !count && emptyState("chat", "Ask about your code or data", advice));
     if (changes.length) keepUp();
@@ -36,7 +37,7 @@ export function transcript(send, signal) {
 }
 
 // Parts that did not change are left alone, and with them any text selected in them.
-function patchTurn(turn, { keys, parts }, send) {
+function patchTurn(turn, { keys, parts }, actions) {
   for (const [key, element] of turn.parts) {
     if (keys.includes(key)) continue;
     element.remove();
@@ -45,7 +46,7 @@ function patchTurn(turn, { keys, parts }, send) {
   let previous = null;
   for (const key of keys) {
     const old = turn.parts.get(key);
-    const element = Object.hasOwn(parts, key) ? PARTS[parts[key].kind](parts[key], send, old) : old;
+    const element = Object.hasOwn(parts, key) ? PARTS[parts[key].kind](parts[key], actions, old) : old;
     if (!element) continue; // this view came late, and is about to be sent everything
     if (element !== old) old?.remove();
     const place = previous ? previous.nextSibling : turn.element.firstChild;
@@ -58,23 +59,39 @@ function patchTurn(turn, { keys, parts }, send) {
 
 const PARTS = {
   asked: ({ text }) => h("div", { class: "dirt-asked" }, text),
-  text: ({ html }) => markup("div", { class: "dirt-prose dirt-said" }, html),
   notice: ({ text }) => h("div", { class: "dirt-notice" }, icon("info"), h("span", {}, withCode(text))),
   end: ({ footer, error }) => h("div", { class: "dirt-end" }, error && banner("warning", error), footer),
-  briefed,
+  text,
+  folded,
+  checked,
   thinking,
   card,
 };
 
-function briefed({ title, text }) {
-  const name = h("span", { class: "dirt-clip dirt-grow" }, title);
-  const summary = h("summary", { class: "dirt-row dirt-muted" }, icon("search"), name, icon("chevron"));
-  const body = h("div", { class: "dirt-card-body" }, h("pre", { class: "dirt-result" }, text));
-  return h("div", { class: "dirt-card" }, h("details", {}, summary, body));
+function text({ html }, { insert }) {
+  const element = markup("div", { class: "dirt-prose dirt-said" }, html);
+  for (const block of element.querySelectorAll("pre")) {
+    const code = block.textContent.trimEnd();
+    const inserter = insert && button("Insert below", () => insert(code), { kind: "quiet", symbol: "plus" });
+    const frame = h("div", { class: "dirt-code-block" });
+    block.replaceWith(frame);
+    frame.append(block, h("div", { class: "dirt-row" }, copyButton(block, code, { bare: false }), inserter));
+  }
+  return element;
+}
+
+function folded({ symbol, title, text }) {
+  const summary = h("summary", { class: "dirt-row" }, icon(symbol), h("span", { class: "dirt-clip" }, title), icon("chevron"));
+  return h("details", { class: `dirt-folded dirt-folded-${symbol}` }, summary, h("pre", { class: "dirt-result" }, text));
+}
+
+function checked({ doubts, cited }) {
+  const warnings = doubts.map((doubt) => banner("warning", `Doubt: ${doubt}`));
+  return h("div", { class: "dirt-checked" }, warnings, cited !== "" && markup("div", { class: "dirt-muted" }, cited));
 }
 
 // Changed in place, or it could not be clicked open while it streams.
-function thinking({ text }, _send, old) {
+function thinking({ text }, _actions, old) {
   const fresh = () => h("details", { class: "dirt-thinking" }, h("summary", {}, icon("chevron"), "Thinking"), h("div"));
   const element = old?.matches(".dirt-thinking") ? old : fresh();
   fill(element.lastChild, text);
@@ -90,7 +107,7 @@ const CARD_MARKS = {
   done: () => h("span", { class: "dirt-row dirt-good" }, icon("check")),
 };
 
-function card(call, send, old) {
+function card(call, { decide }, old) {
   const asking = call.state === "asking";
   const summary = h(
     "summary",
@@ -104,31 +121,32 @@ function card(call, send, old) {
   );
   // What is to be approved is shown in full. Otherwise the body is built when first opened.
   const keptOpen = old?.dataset.state !== "asking" && Boolean(old?.querySelector("details[open]"));
-  const details = h("details", { open: asking || keptOpen }, summary);
+  const details = h("details", { open: asking || keptOpen || call.has_images }, summary);
   const build = () => details.open && details.children.length === 1 && details.append(cardBody(call));
   details.addEventListener("toggle", build);
   build();
-  return h("div", { class: "dirt-card", "data-state": call.state }, details, asking && approval(call, send));
+  return h("div", { class: "dirt-card", "data-state": call.state }, details, asking && approval(call, decide));
 }
 
 function cardBody(call) {
   return h(
     "div",
     { class: "dirt-card-body" },
-    h("div", { class: "dirt-caption" }, "Arguments"),
-    markup("pre", { class: "highlight dirt-result" }, call.arguments),
+    call.arguments.flatMap(([caption, html]) => [
+      h("div", { class: "dirt-caption" }, caption),
+      markup("pre", { class: "highlight dirt-result" }, html),
+    ]),
     call.result && [h("div", { class: "dirt-caption" }, "Result"), markup("div", { class: "dirt-prose dirt-result" }, call.result)],
   );
 }
 
-function approval({ id }, send) {
-  const decide = (decision) => () => send("decide", { call: id, decision });
+function approval({ id }, decide) {
   return h(
     "div",
     { class: "dirt-approval dirt-row" },
     h("span", { class: "dirt-grow" }, "Run this tool?"),
-    button("Deny", decide("no")),
-    button("Always approve", decide("always")),
-    button("Approve", decide("once"), { kind: "primary" }),
+    button("Deny", () => decide(id, "no")),
+    button("Always approve", () => decide(id, "always")),
+    button("Approve", () => decide(id, "once"), { kind: "primary" }),
   );
 }

@@ -22,6 +22,8 @@ from dirt_kernel.chat.conversation.events import (
 )
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.chat.session import INTERRUPTED
+from dirt_kernel.notebook.code_links import cited_links
+from dirt_kernel.notebook.turn_view import attached_text, code_arguments
 
 _LONGEST_PREVIEW = 200
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
@@ -34,7 +36,16 @@ class Card:
     state: str  # the call's status, or "asking" while it waits for approval
 
 
-Part = Asked | Text | Thinking | Notice | Briefed | Checked | Card | Answer
+@dataclass(frozen=True)
+class Folded:
+    """Text behind a title: what was attached or looked up for the model, or a reply that it withdrew."""
+
+    symbol: str
+    title: str
+    text: str
+
+
+Part = Asked | Text | Thinking | Notice | Folded | Checked | Card | Answer
 
 
 class Transcript:
@@ -86,13 +97,21 @@ def paragraphs(text: str) -> Iterator[str]:
 def parts_of(turn: Turn, asking: str | None) -> Iterator[tuple[str, Part]]:
     if turn.question:
         yield "question", Asked(turn.question)
+    if turn.variables:
+        yield "attached", Folded("clip", *attached_text(turn.variables))
     calls = {call.id: call for call in turn.calls}
     for index, event in enumerate(turn.events):
         match event:
+            case Text(text) if any(
+                isinstance(later, Withdrawn) for later in turn.events[index + 1 : index + 2]
+            ):
+                yield f"{index}.0", Folded("retry", "An earlier reply", text)
             case Text(text) if turn.answer is None:
                 yield from ((f"{index}.{n}", Text(piece)) for n, piece in enumerate(paragraphs(text)))
-            case Text() | Thinking() | Notice() | Briefed() | Checked():
+            case Text() | Thinking() | Notice() | Checked():
                 yield f"{index}.0", event
+            case Briefed():
+                yield f"{index}.0", Folded("search", event.title, event.text)
             case Withdrawn(reason):
                 yield f"{index}.0", Notice(reason)
             case Called(call) | Returned(call) if call.id in calls:
@@ -114,10 +133,11 @@ def _drawn(part: Part) -> dict[str, Any]:
     match part:
         case Text(text):
             return {"kind": "text", "html": markup.markdown(text)}
-        case Briefed():
-            return {"kind": "briefed", "title": part.title, "text": part.text}
-        case Checked():
-            return {"kind": "text", "html": part.html}
+        case Folded():
+            return {"kind": "folded", **vars(part)}
+        case Checked(places, doubts):
+            cited = markup.html_of(cited_links(places)) if places else ""
+            return {"kind": "checked", "doubts": doubts, "cited": cited}
         case Card(call, state):
             return {
                 "kind": "card",
@@ -127,9 +147,8 @@ def _drawn(part: Part) -> dict[str, Any]:
                 "tool": call.tool,
                 "seconds": call.seconds,
                 "preview": preview(call.arguments),
-                "arguments": markup.highlighted(
-                    json.dumps(call.arguments, indent=2, ensure_ascii=False), "json"
-                ),
+                "arguments": _arguments_html(call),
+                "has_images": bool(call.result and call.result.images),
                 "result": _result_html(call, state),
             }
         case Answer() if part.error == INTERRUPTED:  # by the user, who needs no warning of it
@@ -138,6 +157,16 @@ def _drawn(part: Part) -> dict[str, Any]:
             return {"kind": "end", "footer": part.footer if part.model else "", "error": part.error}
         case _:
             return {"kind": part.type, "text": part.question if isinstance(part, Asked) else part.text}
+
+
+def _arguments_html(call: ToolCall) -> list[tuple[str, str]]:
+    """A caption and a block for each argument that is code, after one block of JSON for the others."""
+    code = code_arguments(call)
+    others = {name: value for name, value in call.arguments.items() if name not in code}
+    blocks = [("Arguments", (json.dumps(others, indent=2, ensure_ascii=False), "json"))] * bool(
+        others or not code
+    )
+    return [(caption, markup.highlighted(*block)) for caption, block in [*blocks, *code.items()]]
 
 
 def _result_html(call: ToolCall, state: str) -> str:

@@ -6,9 +6,9 @@ from concurrent.futures import CancelledError
 import pytest
 
 from dirt_kernel import Workbench
-from dirt_kernel.errors import ArgumentError
+from dirt_kernel.errors import ArgumentError, DirtError
 from dirt_kernel.notebook.widgets.chat import ChatWidget
-from dirt_kernel.notebook.widgets.desk import Desk
+from dirt_kernel.notebook.widgets.running_answers import RunningAnswers
 
 
 @pytest.fixture
@@ -30,11 +30,11 @@ def bench(project, scripted, written):
 
 @pytest.fixture
 def next_pending(bench):
-    desk, changes = Desk.of(bench), queue.SimpleQueue()
-    desk.listeners.append(lambda: changes.put(None))
+    running, changes = RunningAnswers.of(bench), queue.SimpleQueue()
+    running.listeners.append(lambda: changes.put(None))
 
     def wait():
-        while not (call := desk.pending):
+        while not (call := running.pending):
             changes.get(timeout=60)
         return call
 
@@ -76,3 +76,24 @@ def test_an_unknown_decision_is_refused_and_another_chat_can_stop_the_answer(ben
     other.stop()
     with pytest.raises(CancelledError):
         answer.result(60)
+
+
+def test_a_cell_takes_over_each_approval_or_says_where_it_waits(bench, scripted, written):
+    scripted.calls(("write", {"word": "bad"}), ("write", {"word": "good"}))
+    scripted.say("Done.")
+    answer, running = ChatWidget(bench).send("Write two words"), RunningAnswers.of(bench)
+    with pytest.raises(DirtError, match="waits for your approval of write"):
+        running.finish_in_cell(lambda call: None)
+    running.finish_in_cell(lambda call: "once" if call.arguments["word"] == "good" else "no")
+    assert (answer.result(0).text, written) == ("Done.", ["good"])
+
+
+def test_clearing_from_outside_the_chat_ends_an_answer_that_waits(bench, scripted, written, next_pending):
+    scripted.call("write", word="one")
+    answer = ChatWidget(bench).send("Write a word")
+    next_pending()
+    bench.clear()
+    with pytest.raises(CancelledError):
+        answer.result(60)
+    scripted.say("Free again.")
+    assert (bench.ask("And now?").text, written) == ("Free again.", [])

@@ -168,3 +168,33 @@ def test_any_schema_gives_a_form_that_can_be_drawn_and_sent_blank(schema, requir
 def test_any_text_gives_either_json_or_a_fault(kind, text):
     arguments, faults = form_of({"type": kind}).read({"x": text})
     assert bool(faults) != ("x" in json.loads(json.dumps(arguments, allow_nan=False)))
+
+
+@pytest.mark.parametrize(
+    ("schema", "values"),
+    [
+        ({"type": "string", "default": "a"}, [""]),
+        ({"anyOf": [{"type": "string"}, NULL], "default": "a"}, ["", None]),
+        ({"anyOf": [{"type": "array"}, NULL]}, [[], None]),
+        ({"anyOf": [{"$ref": "#/$defs/Stop"}, NULL]}, [None]),
+        ({"enum": ["a", None]}, [None]),
+        ({"type": "integer"}, []),
+    ],
+)
+def test_each_empty_value_that_the_schema_admits_can_be_sent(schema, values):
+    form = form_of(schema, required=False)
+    assert form.root.children[0].empty_values == values
+    for index, value in enumerate(values):
+        assert form.read({"x": {"$empty": index}}) == ({"x": value}, {})
+
+
+def test_fields_for_code_and_long_text_take_several_lines():
+    text = {"type": "string"}
+    long = dict.fromkeys(["code", "sqlQuery", "file_content", "newText"], text) | {
+        "a": text | {"description": "A Python expression"},
+        "b": text | {"maxLength": 5000},
+        "c": {"type": "object"},
+    }
+    short = dict.fromkeys(["title", "encoder", "query"], text) | {"zip_code": text | {"maxLength": 5}}
+    fields = Form({"properties": long | short}).root.children
+    assert [field.name for field in fields if field.is_multiline] == list(long)

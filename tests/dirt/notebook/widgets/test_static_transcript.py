@@ -24,6 +24,16 @@ def test_every_part_is_saved_as_text(later_turns, copies):
     assert html.count("&lt;img src=x&gt;") == copies
 
 
+def test_each_calls_outcome_shows_without_opening_it():
+    calls = [
+        ToolCall(status, "toy", "add", {}).cut_off(status, "No.")
+        for status in ("denied", "failed", "stopped")
+    ]
+    turn = Turn("Add", [Returned(call) for call in calls])
+    turn.finish()
+    assert all(f"{call.status}</summary>" in static_transcript([turn]) for call in calls)
+
+
 def test_a_long_conversation_is_saved_whole_in_no_more_elements_than_a_short_one():
     html = static_transcript(finished(100))
     assert all(f"Question {number}?" in html and f"Answer {number}." in html for number in range(100))

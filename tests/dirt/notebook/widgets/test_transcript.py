@@ -1,6 +1,8 @@
 import json
+import re
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,6 +14,7 @@ from dirt_kernel.servers.results import ToolResult
 
 BLOCKS = [
     *("Some words.", "# Title", "- a\n\n- b", "1. a\n\n   more\n\n2. b", "> quoted", "| a |\n|---|\n| 1 |"),
+    *("$$\na\n=\nb\n$$", "$$", "$x$ or \\(y\\)"),
     *(
         "```python\nx = 1\n\ny = 2\n```",
         "````\n```\n\nstill code\n````",
@@ -98,3 +101,22 @@ def test_a_card_follows_its_call_from_approval_to_an_interrupt():
     assert drawn() == ["asked", "text", "running", "text"]
     turn.finish(error="Stopped.")
     assert drawn() == ["asked", "text", "stopped", "text", "end"]
+
+
+@pytest.mark.parametrize(
+    ("text", "formulas"),
+    [
+        ("So $a_1 * b_1 * c$, or \\(x<y\\).", [r"\(a_1 * b_1 * c\)", r"\(x&lt;y\)"]),
+        ("Then:\n$$\na\n=\n- b\n$$\nand \\[c\\]", ["\\[\na\n=\n- b\n\\]", r"\[c\]"]),
+        ("- The $n$th:\n  \\[\n  a \\\\[2pt] b\n  \\]", [r"\(n\)", "\\[\n  a \\\\[2pt] b\n  \\]"]),
+        ("From $5 to $10, or $5-$10, in $HOME/$USER, `$a$` and \\$b$", []),
+        (r"$\href{https://example.com}{x}$ $\def\a{b}$", []),
+    ],
+)
+def test_formulas_are_marked_for_mathjax_and_prices_are_not(text, formulas):
+    assert re.findall(r'mathjax_process">(.*?)</', markup.markdown(text), re.DOTALL) == formulas
+
+
+def test_a_special_methods_name_is_not_bold():
+    html = markup.markdown("__call__, Net.__init__ and __init__.py are **bold** or __bold too__")
+    assert "__call__, Net.__init__ and __init__.py are <strong>bold</strong> or <strong>bold too" in html

@@ -17,7 +17,7 @@ import httpx2
 
 from benchmarks.common import CACHE, report
 from dirt_kernel import DirtError, Workbench, network
-from dirt_kernel.workbench.user_dialog import UserDialog as Asker
+from dirt_kernel.workbench.user_dialog import UserDialog
 
 VERSION = "0.1.16"
 TIMEOUT_MS = 120_000
@@ -52,7 +52,7 @@ def run_client(url: str) -> None:
 
 def call_every_tool(bench: Workbench) -> None:
     # This user agrees to answer each question, and then presses Enter at every field.
-    user = Asker(lambda prompt: "y" if "[y/N]" in prompt else "")
+    user = UserDialog(lambda prompt: "y" if "[y/N]" in prompt else "")
     for tool in bench.list_tools("it"):
         arguments = dict.fromkeys(tool.input_schema.get("required", ()), 1)
         bench.call("it", tool.name, arguments, on_elicit=user.elicit)

@@ -9,8 +9,11 @@ from dirt_kernel.errors import DirtError
 
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 atomically, with newlines as given. A file keeps its mode, and a link stays a link."""
+    write_bytes(path, text.encode(errors="backslashreplace"))
+
+
+def write_bytes(path: Path, data: bytes) -> None:
     path = path.expanduser()
-    data = text.encode(errors="backslashreplace")
     try:
         Path(os.path.realpath(path)).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, data)

@@ -3,6 +3,7 @@
 import inspect
 import re
 import shutil
+from collections import defaultdict
 from pathlib import Path
 from typing import get_args
 
@@ -16,14 +17,20 @@ from atlas_memory.sandbox.mem import FUNCTIONS
 from atlas_memory.server.definitions import TOOLS
 from dirt_kernel import MCPClient, Workbench
 from dirt_kernel.chat.conversation.events import ConversationChanged, Event
+from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.cli import _command
 from dirt_kernel.config.values import CHECKS
+from dirt_kernel.notebook.atlas_magic import AtlasMagic
+from dirt_kernel.notebook.mcp_magic import McpMagic
+from dirt_kernel.notebook.verbs import Magic
 from dirt_kernel.rest.app import create_app
 from tests.support import needs
 from tests.support.kernel import Kernel
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MOST_BYTES = 125_000
+OPTION = re.compile(r"--[a-z][\w-]*")
 VARIABLE = re.compile(r"\b(?:DIRT|ATLAS|OLLAMA|OPENAI|EMBEDDING|FORGETTING|CHROMA|MCP)_[A-Z_]*[A-Z]\b")
 
 
@@ -71,6 +78,28 @@ def test_the_links_lead_somewhere(page):
             ]
 
 
+def test_the_manual_is_short():
+    assert sum(len(page.read_text("utf-8").encode()) for page in PAGES) <= MOST_BYTES
+
+
+@pytest.mark.parametrize("kind", [McpMagic, AtlasMagic])
+def test_the_magics_tables_have_every_verb_with_its_options(kind):
+    magic = object.__new__(kind)
+    Magic.__init__(magic)  # which finds the verbs, and needs no shell
+    documented, owner, verb = defaultdict(set), None, None
+    for cell in re.findall(r"(?m)^\| (`(?:%%?(?:mcp|atlas)|--).*?) \|", read("magics")):
+        for span in re.findall(r"`([^`]+)`", cell):
+            # A span with no magic goes on from the last one, and a span with no verb gives more options.
+            found = re.match(r"(?:%%?(mcp|atlas) ?)?([a-z][\w-]*)?", span)
+            owner, verb = found[1] or owner, found[2] or (magic.default_verb if found[1] else verb)
+            if owner == magic.name:
+                documented[verb].update(OPTION.findall(span))
+    paging = {"--limit", "--offset"}  # which one sentence gives for all
+    assert paging <= set(OPTION.findall(read("magics")))
+    actual = {name: set(verb.options) - paging for name, verb in magic.verbs.items()}
+    assert {name: options - paging for name, options in documented.items()} == actual
+
+
 def test_the_dirt_table_has_every_verb():
     assert names("cli", "The `dirt` command") == set(_command().commands)
 
@@ -113,6 +142,7 @@ def test_the_tools_table_has_every_parameter_with_its_default():
     ("page", "heading", "prefix", "actual"),
     [
         ("config", "Settings", "", CHECKS),
+        ("chat", "Settings", "", ChatSettings.class_trait_names(config=True)),
         ("exec-code", "Calls", "mem.", [*FUNCTIONS, "console"]),
         ("atlas", "Entities and relations", "", get_args(EntityType)),
         ("call-graph", "Relations", "", get_args(RelationType)),

@@ -11,7 +11,7 @@ from atlas_memory.briefing import prose
 from atlas_memory.errors import EntityLookupError
 from atlas_memory.languages.python.conventions import CONSTRUCTORS, is_special, is_test_code
 from atlas_memory.memory.notes import live_notes
-from atlas_memory.model import Entity, Relation, ids
+from atlas_memory.model import Entity, Observation, Relation, ids
 from atlas_memory.model.kinds import ENTITY_KINDS, RELATION_KINDS
 from atlas_memory.model.places import is_supporting
 from atlas_memory.queries import excerpts, references
@@ -83,12 +83,27 @@ def brief(queries: Queries, question: str, topic: Sequence[str]) -> Brief:
     return made
 
 
+def best_matches(queries: Queries, question: str, count: int) -> list[tuple[Entity, float]]:
+    """Each comes with the share of the question that it accounts for."""
+    wanted = " ".join(_telling_words(question))
+    return queries.searcher.best_fits(wanted, count) if wanted else []
+
+
+def note_text(note: Observation) -> str:
+    text = shorten(" ".join(note.content.split()), 2 * WIDTH)
+    return f"{text} (The code has changed since.)" if note.stale else text
+
+
+def _telling_words(question: str) -> list[str]:
+    return [word for word in words(question) if word.casefold() not in _EMPTY_WORDS and not word.isdigit()]
+
+
 def _matching(queries: Queries, question: str, *, follows: bool) -> list[Entity]:
     """The best matches of the question's words, if any of them is good."""
-    wanted = [word for word in words(question) if word.casefold() not in _EMPTY_WORDS and not word.isdigit()]
+    wanted = _telling_words(question)
     if follows and len([word for word in wanted if word not in _OF_ANY_CODE]) < 2:
         return []
-    matches = queries.searcher.best_fits(" ".join(wanted), 1 + MAX_OTHERS)
+    matches = best_matches(queries, question, 1 + MAX_OTHERS)
     if _PARTICULAR.search(question) and not _GENERAL.search(question):
         is_good = any(fit >= (FIT_OF_A_NEW_SUBJECT if follows else FIT) for _, fit in matches)
     else:
@@ -155,8 +170,7 @@ def _in_full(queries: Queries, entity: Entity, question: str, shown: list[str]) 
     if members := [ids.name_of(id) for id in roles["contains"] if entity.type != "function"]:
         yield f"{name} contains {_listed(members, most=2 * MAX_LISTED)}."
     for note in live_notes(queries.memory, entity.id)[:MAX_NOTES]:
-        age = ", from before its code changed," * note.stale
-        yield f"A note on {name}{age} says: {shorten(' '.join(note.content.split()), 2 * WIDTH)}"
+        yield f"A note on {name} says: {note_text(note)}"
     if entity.type not in ("class", "file", "module") and (
         lines := _lines(queries.with_source(entity), question)
     ):

@@ -13,7 +13,7 @@ from dirt_kernel.chat.context.prompt import Prompter
 from dirt_kernel.chat.conversation.events import Called, Echo, Notice, Returned, Text, ToolCall, Withdrawn
 from dirt_kernel.chat.conversation.open_turn import OpenTurn
 from dirt_kernel.chat.conversation.turns import ANSWER
-from dirt_kernel.chat.guide import Guide
+from dirt_kernel.chat.guide import Guide, Wording
 from dirt_kernel.chat.reply import Reply
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
@@ -27,7 +27,6 @@ MAX_RETRIES = 2  # of replies that are empty, garbled, or unlike the schema
 NOTES_SHARE = 0.4  # characters of a stopped thought that the model gets back, for each token of context
 
 _ANSWER_NOW = "Answer my question now, in plain words, from what you have. Call no more tools."
-_CORRECT = "Facts from my code: {}\n\nAnswer briefly, and only with what is known. My question: {}"
 _DO_IT = "Do not tell me what you will do. Make the tool call now, or answer my question."
 # A short reply whose last sentence promises a lookup.
 _ANNOUNCEMENT = re.compile(
@@ -61,6 +60,7 @@ class ToolLoop:
         self._toolbox = toolbox
         self._executor, self._opened, self._guide = executor, opened, guide
         self._turn, self._emit = opened.turn, opened.emit
+        self._wording = guide.wording if guide else Wording()
         self._prompter = self._new_prompter()
         self._told: set[str] = set()
         self._reads: set[str] = set()
@@ -71,32 +71,34 @@ class ToolLoop:
         remark = self._prompter.remark_on_tools
         if remark and not any(Notice(remark) in turn.events for turn in self._opened.history):
             await self._tell(remark)
-        guide, settings = self._guide, self._settings
-        if guide and settings.brief and (brief := await guide.brief(self._turn, self._opened.history)):
+        guide = self._guide
+        if guide and (brief := await guide.brief(self._turn, self._opened.history)):
             await self._emit(brief)
         if shape is None or self._toolbox.listed:
             await self._converse()
         if shape:
             await self._put_into(shape)
-        elif guide and settings.check:
+        elif guide:
             await self._check(guide)
 
     async def _check(self, guide: Guide) -> None:
-        """An answer that the code contradicts goes back to the model once."""
-        checked, draft = await guide.check(self._turn), self._turn.text
-        if checked and checked.doubts:
-            facts = " ".join(checked.doubts)
-            await self._emit(Withdrawn(f"The code says otherwise, so the model is asked again. {facts}"))
-            failure = None
+        """An answer that the code contradicts goes back to the model."""
+        checked = await guide.check(self._turn)
+        for _ in range(self._wording.corrections):
+            if not (checked and checked.doubts):
+                break
+            doubts, draft, failure = " ".join(checked.doubts), self._turn.text, None
+            await self._emit(Withdrawn(f"The code says otherwise, so the model is asked again. {doubts}"))
+            nudge = self._wording.correction.format(doubts=doubts, question=self._turn.question, draft=draft)
             try:
-                await self._reply(nudge=_CORRECT.format(facts, self._turn.question), tools=False)
+                await self._reply(nudge=nudge, tools=False)
             except DirtError as error:
                 failure = error
-            if self._turn.text and not failure:
-                checked = await guide.check(self._turn)
-            else:  # A doubted answer is better than none.
+            if failure or not self._turn.text:  # A doubted answer is better than none.
                 await self._emit(Notice(f"No second answer came. {failure or ''}".strip()))
                 await self._emit(Text(draft))
+                break
+            checked = await guide.check(self._turn)
         if checked and (checked.places or checked.doubts):
             await self._emit(checked)
 
@@ -273,6 +275,6 @@ class ToolLoop:
         return self._retries <= MAX_RETRIES
 
     def _new_prompter(self) -> Prompter:
-        prompter = Prompter(self._model, self._settings, self._opened.system_prompt, self._toolbox)
+        prompter = Prompter(self._model, self._settings, self._opened, self._toolbox, self._wording)
         self._opened.tally.model, self._opened.tally.context_size = self._model.name, prompter.context_size
         return prompter

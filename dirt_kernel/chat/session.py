@@ -1,7 +1,7 @@
 """A workbench's chat: the shared conversation, who listens to it, and the backend that answers."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from weakref import WeakKeyDictionary
 
@@ -16,11 +16,16 @@ from dirt_kernel.chat.guide import Guide
 from dirt_kernel.chat.loop import ToolLoop
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
+from dirt_kernel.chat.surroundings import Surroundings
 from dirt_kernel.chat.tools.executor import Executor
 from dirt_kernel.chat.tools.toolbox import Toolbox
 
 INTERRUPTED = "Interrupted."
 FAREWELL_SECONDS = 2.0  # how long a caller that may have left gets to take a turn's last events
+_LEAVES_THE_MACHINE = (
+    "The model runs at {}. What it is shown or looks up leaves this machine: variables, cells, outputs, "
+    "project files and notes. `%config ChatSettings.notebook_tools = False` keeps it out of the notebook."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +35,6 @@ class ChatSession:
         self.settings = ChatSettings()
         self.conversation = Conversation()
         self.listeners: list[Callable[[Event], None]] = []
-        self.user_names: Callable[[], Collection[str]] = tuple  # the variables of a notebook
         self._locks: WeakKeyDictionary[Conversation, anyio.Lock] = WeakKeyDictionary()
         self._news: list[str] = []
         self.router = Router(self.settings, self._news.append)
@@ -75,7 +79,7 @@ class ChatSession:
             conversation.turns = [*history, turn, *turns[place + 1 :]]
             opened = OpenTurn(turn, history, conversation.system_prompt or self.settings.system_prompt, tell)
             try:
-                await tell(Asked(turn.question))
+                await tell(Asked(turn.question, dict(turn.variables)))
                 yield opened
             except BaseException as error:
                 opened.error = str(error) if isinstance(error, Exception) else INTERRUPTED
@@ -97,27 +101,28 @@ class ChatSession:
         guide_for: Callable[[Toolbox], Guide | None],
         model: str | None,
         shape: Shape | None,
+        surroundings: Surroundings,
     ) -> Turn:
         """Let the model answer an open turn."""
         name = model or self.settings.model
         backend, info = await self.router.model(name)
         if not name:
             self._news.append(f"Using the model {info.name}.")
+        if (surroundings.tools or surroundings.task) and (host := self.router.remote_host(info.name)):
+            self._news.append(_LEAVES_THE_MACHINE.format(host))
         toolbox, absent = await executor.toolbox(self.settings.muted_servers)
-        self._news += absent
-        for notice in self.take_news():
+        guide = guide_for(toolbox)
+        if surroundings.task:
+            guide, toolbox = surroundings.task(guide), Toolbox([])
+        else:
+            self._news += absent
+        for notice in [*self.take_news(), *surroundings.notices]:
             await opened.emit(Notice(notice))
+        opened.notes = await guide.notes() if guide else []
         speaker = (backend, info.name, self.settings.think)
         habit = self._opens_in_thought.get(speaker, False)
         loop = ToolLoop(
-            backend,
-            info,
-            self.settings,
-            toolbox,
-            executor,
-            opened,
-            guide_for(toolbox),
-            opens_in_thought=habit,
+            backend, info, self.settings, toolbox, executor, opened, guide, opens_in_thought=habit
         )
         await loop.run(shape)
         self._opens_in_thought[speaker] = loop.opens_in_thought

@@ -37,6 +37,9 @@ class ChatSettings(Configurable):
     ).tag(config=True)
     brief = Bool(True, help="Look the question up in Atlas before the model speaks.").tag(config=True)
     check = Bool(True, help="Check the names and claims of an answer against the code.").tag(config=True)
+    notebook_tools = Bool(True, help="Let the model look into the notebook, and ask to run code.").tag(
+        config=True
+    )
     max_rounds = Int(8, min=1, help="Most rounds of tool calls for one question.").tag(config=True)
     tool_mode = Enum(
         ["auto", "native", "call_mcp_tool"], "auto", help="Offer each tool, or one function that calls any."

@@ -10,11 +10,13 @@ from dirt_kernel.workbench import get_workbench
 
 class RunningCell:
     def __init__(self) -> None:
+        self.id: str | None = None
         self._identity: str | None = None
         self._questions = 0
         self._on_result: Callable[[object], None] | None = None
 
     def began(self, info: ExecutionInfo) -> None:
+        self.id = info.cell_id
         if info.cell_id:
             get_workbench().begin_cell(info.cell_id)
         # Not every notebook program names its cells. In a terminal, a repeated line is a new question.

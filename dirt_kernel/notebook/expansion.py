@@ -25,7 +25,6 @@ VERBATIM = (
 )
 _IN_WORDS = re.compile(_REFERENCE)
 _IN_PROSE = re.compile(f"{VERBATIM}|{_REFERENCE}", re.DOTALL)
-_MENTION = re.compile(rf"{VERBATIM}|(?<!\w)[@$](?P<name>{_NAME})", re.DOTALL)
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*+")')
 _FORMAT_SPEC = re.compile(r"(.+):([^\s:\]\)'\"]+)", re.DOTALL)
 
@@ -69,11 +68,6 @@ class Scope:
             return str(reference.value) if is_plain or not reference.name else f"@{reference.name}"
 
         return _spliced(text, list(self._references(text, _IN_PROSE)), write)
-
-    def mentioned(self, question: str) -> dict[str, Any]:
-        """The variables that a question names as `@name` or `$name`."""
-        names = (match["name"] for match in _MENTION.finditer(question))
-        return {name: self.variables[name] for name in names if name in self.variables}
 
     def _references(self, text: str, pattern: re.Pattern[str]) -> Iterator[_Found]:
         for match in pattern.finditer(text):

@@ -14,11 +14,14 @@ from IPython.core.magic import needs_local_scope, no_var_expand
 
 from atlas_memory.errors import AtlasError
 from dirt_kernel.errors import DirtError
+from dirt_kernel.notebook import entities, outputs
+from dirt_kernel.notebook.assistant import failures
 from dirt_kernel.notebook.atlas_magic import AtlasMagic
 from dirt_kernel.notebook.cells import RunningCell
 from dirt_kernel.notebook.completion import matcher_for, matchers_of
 from dirt_kernel.notebook.expansion import Scope
 from dirt_kernel.notebook.mcp_magic import McpMagic
+from dirt_kernel.notebook.mentions import user_variables
 from dirt_kernel.notebook.verbs import Magic
 from dirt_kernel.workbench import Workbench, get_workbench
 
@@ -47,6 +50,10 @@ def load(shell: InteractiveShell) -> None:
 
     cell, atlas = RunningCell(), AtlasMagic(shell)
     undo.callback(atlas._close)
+    undo.callback(entities.use(atlas))
+    undo.callback(outputs.watch(shell))
+    undo.callback(failures.forget)
+    failures.note(shell.last_execution_result)  # which may be why the extension is loaded
     magics = [McpMagic(cell, shell.user_ns), atlas]
     for magic in magics:
         shell.register_magic_function(_as_function(magic, shell), "line_cell", magic.name)
@@ -57,7 +64,6 @@ def load(shell: InteractiveShell) -> None:
         """Let `%config` and the variables reach the workbench, also one that replaced a closed one."""
         settings, shared = get_workbench().settings, cast(list[object], shell.configurables)
         if settings not in shared:
-            get_workbench()._chat.user_names = lambda: shell.user_ns
             settings.update_config(shell.config)
             shared[:] = [*(other for other in shared if not isinstance(other, type(settings))), settings]
 
@@ -66,6 +72,7 @@ def load(shell: InteractiveShell) -> None:
         ("pre_run_cell", share_settings),
         ("pre_run_cell", cell.began),
         ("post_run_cell", cell.ended),
+        ("post_run_cell", failures.note),
         ("post_run_cell", _end_cell),
     ):
         shell.events.register(event, hook)
@@ -101,12 +108,8 @@ def _end_cell(outcome: ExecutionResult | None) -> None:
 
 def _as_function(magic: Magic, shell: InteractiveShell) -> Callable[..., Any]:
     def run(line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None) -> Any:
-        hidden, variables = shell.user_ns_hidden, shell.user_ns | (local_ns or {})
-        own = {
-            name: value
-            for name, value in variables.items()
-            if name not in hidden or hidden[name] is not value
-        }
+        # Outside a function, the local variables are the shell's own, the hidden ones too.
+        own = user_variables() | ({} if local_ns is shell.user_ns else local_ns or {})
         try:
             return magic(line, cell, Scope(own))
         except (DirtError, AtlasError) as error:

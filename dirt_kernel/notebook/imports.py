@@ -6,10 +6,13 @@ place of that library, and its `brotli.py` as soon as an HTTP client looked for 
 
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _OURS = ("dirt_kernel", "atlas_memory")
 _WORKING_DIRECTORY = ""  # as `sys.path` has it
@@ -38,6 +41,12 @@ def guard() -> None:
 def unguard() -> None:
     if _InstalledFirst in sys.meta_path:
         sys.meta_path.remove(_InstalledFirst)
+
+
+def as_user(function: Callable[[], T]) -> T:
+    """Call a function whose imports are the user's, and so search the working directory."""
+    result: T = eval("function()", {"__name__": "__main__", "function": function})
+    return result
 
 
 def _is_here(entry: str) -> bool:

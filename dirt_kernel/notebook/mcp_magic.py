@@ -3,16 +3,20 @@
 import keyword
 import sys
 from concurrent.futures import wait
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from IPython.display import display
 
 from dirt_kernel.chat.backends import ModelInfo
-from dirt_kernel.chat.conversation.events import Answer
+from dirt_kernel.chat.conversation.events import Answer, Decision, ToolCall
 from dirt_kernel.chat.conversation.files import has_content
 from dirt_kernel.config import ServerConfig
 from dirt_kernel.errors import ArgumentError, ConfigError, DirtError, ModelError
+from dirt_kernel.notebook import assistant
+from dirt_kernel.notebook.assistant import failures, proposals, tasks, tools
+from dirt_kernel.notebook.assistant.failures import Failure
 from dirt_kernel.notebook.cells import RunningCell
 from dirt_kernel.notebook.progress import ProgressBar, can_redraw
 from dirt_kernel.notebook.turn_view import CellView, History, TerminalView
@@ -20,7 +24,7 @@ from dirt_kernel.notebook.verbs import Command, JsonObject, Magic, Pair, Prose, 
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult
 from dirt_kernel.views import Link, Listing, Message, Table
 from dirt_kernel.workbench import Workbench, get_workbench, tables
-from dirt_kernel.workbench.user_dialog import UserDialog as Asker
+from dirt_kernel.workbench.user_dialog import UserDialog
 
 if TYPE_CHECKING:
     from dirt_kernel.notebook.widgets.chat import ChatWidget
@@ -36,8 +40,17 @@ def _input(prompt: str) -> str | None:
         return None
 
 
-_user = Asker(_input)
+_user = UserDialog(_input)
 _LOGIN_GRACE_SECONDS = 10  # between the browser's return and a running server
+
+
+def _approve(call: ToolCall) -> Decision | None:
+    if (call.server, call.tool) != (tools.SERVER, tools.RUN):
+        return _user.approve(call)
+    agrees = _user.confirm(
+        f"The model wants to run:\n\n{proposals.visible(call.arguments['code'])}\n\nRun it?"
+    )
+    return None if agrees is None else "once" if agrees else "no"
 
 
 def _ask_for_address(bench: Workbench, server: str) -> None:
@@ -67,6 +80,8 @@ class McpMagic(Magic):
         **dict.fromkeys(("who", "what", "why", "how", "where", "which", "explain"), "%mcp ask QUESTION"),
         **dict.fromkeys(("status", "servers", "ls"), "%mcp list"),
         **dict.fromkeys(("reset", "new"), "%mcp clear"),
+        **dict.fromkeys(("write", "code", "generate"), "%mcp cell TASK"),
+        **dict.fromkeys(("debug", "error"), "%mcp fix"),
     }
 
     def __init__(self, cell: RunningCell, user_variables: dict[str, Any]) -> None:
@@ -171,29 +186,36 @@ class McpMagic(Magic):
         new: bool = False,
         body: str = "",
     ) -> Answer:
-        """Ask the model, which may use the tools. @name describes a variable to it."""
+        """Ask the model, which may use the tools. @name describes a variable, cell or file."""
         if into is not None and (not into.isidentifier() or keyword.iskeyword(into)):
             raise ArgumentError(f"--into takes the name of a variable, not {into!r}.")
         if not (text := f"{self.scope.question(question or '')}\n{body}".strip()):
             raise ArgumentError("The question is missing. Usage: %mcp ask QUESTION")
-        bench, view = self._using(), CellView() if can_redraw() else TerminalView()
         if new:
-            bench.clear()
-        answer = bench.ask(
-            text,
-            model=model,
-            variables=self.scope.mentioned(text),
-            schema=json_object(schema) if isinstance(schema, str) and schema.startswith("{") else schema,
-            key=self._cell.next_turn_key(),
-            on_event=view,
-            approve=_user.approve,
-            on_elicit=_user.elicit,
+            get_workbench().clear()
+        schema = json_object(schema) if isinstance(schema, str) and schema.startswith("{") else schema
+        answer = self._answer(
+            text, model=model, schema=schema, **assistant.options(text, self.scope.variables)
         )
         if into:
             self._user_variables[into] = answer
-        if isinstance(view, CellView):
-            self._cell.on_result(lambda result: view.make_way() if result is answer else None)
         return answer
+
+    def fix(
+        self, hint: Prose | None = None, *, model: str | None = None, again: bool = False, body: str = ""
+    ) -> Answer | Message:
+        """Explain the last error, and propose a corrected cell or a change to a project file."""
+        if not (failure := failures.last()):
+            return Message("No cell has failed, so there is nothing to fix.")
+        return self._propose(f"{self.scope.question(hint or '')}\n{body}".strip(), failure, model, again)
+
+    def cell(
+        self, task: Prose | None = None, *, model: str | None = None, again: bool = False, body: str = ""
+    ) -> Answer:
+        """Write a new cell below, checked against your variables and the project. It is not run."""
+        if not (text := f"{self.scope.question(task or '')}\n{body}".strip()):
+            raise ArgumentError("The task is missing. Usage: %mcp cell TASK")
+        return self._propose(text, None, model, again)
 
     def models(self) -> Table[ModelInfo]:
         """The installed chat models."""
@@ -278,6 +300,32 @@ class McpMagic(Magic):
 
         nest_asyncio.apply()
         return Message("asyncio.run() now works in a cell.")
+
+    def _answer(self, question: str, **options: Any) -> Answer:
+        view = CellView() if can_redraw() else TerminalView()
+        answer = self._using().ask(
+            question,
+            key=self._cell.next_turn_key(),
+            on_event=view,
+            approve=_approve,
+            on_elicit=_user.elicit,
+            **options,
+        )
+        if isinstance(view, CellView):
+            self._cell.on_result(lambda result: view.make_way() if result is answer else None)
+        return answer
+
+    def _propose(self, text: str, failure: Failure | None, model: str | None, again: bool) -> Answer:
+        bench, variables = get_workbench(), self.scope.variables
+        task = tasks.Task(text, variables, bench.project, failure)
+        answer = self._answer(task.question, model=model, **assistant.options(text, variables, task.guide))
+        with suppress(SyntaxError):  # which the answer shows as a doubt
+            code, edit = task.proposal(answer.text)
+            if edit:
+                proposals.offer_edit(edit, bench.project, None if answer.replayed else _user.confirm)
+            if code:
+                proposals.insert_once(code, task.question, self._cell.id, again=again)
+        return answer
 
     def _using(self, *servers: str | None) -> Workbench:
         """The workbench, once the user has had a chance to trust these servers, or all."""

@@ -38,6 +38,7 @@ class Outputs:
     _start: str = ""
     _end: deque[str] = field(default_factory=lambda: deque(maxlen=PRINTED_CHARS))
     _length: int = 0
+    _formatted: Any = None  # the object whose data is published next
 
     def write(self, text: str) -> None:
         room = PRINTED_CHARS - len(self._start)
@@ -56,6 +57,22 @@ class Outputs:
         self.displayed[display_id or object()] = shown
         if len(self.displayed) > MOST_DISPLAYS:
             del self.displayed[next(iter(self.displayed))]
+
+    def formatting(self, value: Any, *_: Any, **__: Any) -> None:
+        self._formatted = value
+
+    def publish(self, data: dict[str, Any], *_: Any, transient: Any = None, **__: Any) -> None:
+        value, self._formatted = self._formatted, None
+        images = [(kind, _base64(data[kind])) for kind in ("image/png", "image/jpeg") if kind in data][:1]
+        if type(value).__module__ == "matplotlib.figure":  # described now, since it is closed next
+            figure = describe(value, draw=not images)
+            shown = Description(figure, images or figure.images)
+        elif images:
+            shown = Description("an image", images)
+        else:
+            text = data.get("text/markdown") or data.get("text/latex") or data.get("text/plain", "")
+            shown = Description(f"this:\n{cut(text, MAX_CHARS)}")
+        self.display(shown, (transient or {}).get("display_id"))
 
 
 _kept: dict[int, Outputs] = {}  # by the number in the cell's prompt
@@ -82,6 +99,12 @@ def results() -> dict[int, Any]:
     """IPython's `Out`."""
     shell: Any = get_ipython()
     return dict(shell.history_manager.output_hist) if shell else {}
+
+
+def last_plot() -> int | None:
+    """The number of the last cell that showed an image."""
+    shown = (number for number, kept in _kept.items() for each in kept.displayed.values() if each.images)
+    return max(shown, default=None)
 
 
 def describe_source(number: int) -> Description:
@@ -124,71 +147,57 @@ class _Watcher:
         self.taps = ExitStack()
         self._running: ExecutionInfo | None = None
         self._outputs = Outputs()
-        self._formatted: Any = None  # the object whose data is published next
 
     def began(self, info: ExecutionInfo) -> None:
         if not info.store_history:  # such as a cell within a cell, which has no number
             return
         self.taps.close()
         self._running, self._outputs = info, Outputs()
-        self._tap(sys.stdout, "write", self._outputs.write)
-        self._tap(sys.stderr, "write", self._outputs.write)
-        self._tap(self._shell.display_formatter, "format", self._formatting)
-        self._tap(self._shell.display_pub, "publish", self._publishing)
+        self.taps.callback(tap(sys.stdout, "write", self._outputs.write))
+        self.taps.callback(tap(sys.stderr, "write", self._outputs.write))
+        self.taps.callback(tap(self._shell.display_formatter, "format", self._outputs.formatting))
+        self.taps.callback(tap(self._shell.display_pub, "publish", self._outputs.publish))
 
     def ended(self, outcome: ExecutionResult | None) -> None:
         if not outcome or outcome.info is not self._running:
             return
         self.taps.close()
-        outputs, self._running, self._formatted = self._outputs, None, None
+        outputs, self._running = self._outputs, None
+        outputs.formatting(None)  # so that no result is kept alive
         if error := outcome.error_before_exec or outcome.error_in_exec:
-            outputs.error = _traceback(error)
+            outputs.error = traceback_text(error)
         if outcome.result is not None:
             outputs.result = summary(outcome.result)
         _kept[outcome.execution_count or 0] = outputs
         _trim()
 
-    def _tap(self, owner: Any, name: str, listener: Callable[..., None]) -> None:
-        original, was_own = getattr(owner, name), name in vars(owner)
 
-        def tapped(*arguments: Any, **keywords: Any) -> Any:
-            with suppress(Exception):  # the user's cell must not fail for our sake
-                listener(*arguments, **keywords)
-            return original(*arguments, **keywords)
+def tap(owner: Any, name: str, listener: Callable[..., None]) -> Callable[[], None]:
+    """Tell a listener of each call of a method. Gives the function that ends this."""
+    original, was_own = getattr(owner, name), name in vars(owner)
 
-        def untap() -> None:
-            if vars(owner).get(name) is not tapped:  # another has wrapped it since
-                return
-            if was_own:
-                setattr(owner, name, original)
-            else:
-                delattr(owner, name)
+    def tapped(*arguments: Any, **keywords: Any) -> Any:
+        with suppress(Exception):  # the user's cell must not fail for our sake
+            listener(*arguments, **keywords)
+        return original(*arguments, **keywords)
 
-        setattr(owner, name, tapped)
-        self.taps.callback(untap)
-
-    def _formatting(self, value: Any, *_: Any, **__: Any) -> None:
-        self._formatted = value
-
-    def _publishing(self, data: dict[str, Any], *_: Any, transient: Any = None, **__: Any) -> None:
-        value, self._formatted = self._formatted, None
-        images = [(kind, _base64(data[kind])) for kind in ("image/png", "image/jpeg") if kind in data][:1]
-        if type(value).__module__ == "matplotlib.figure":  # described now, since it is closed next
-            figure = describe(value, draw=not images)
-            shown = Description(figure, images or figure.images)
-        elif images:
-            shown = Description("an image", images)
+    def untap() -> None:
+        if vars(owner).get(name) is not tapped:  # another has wrapped it since
+            return
+        if was_own:
+            setattr(owner, name, original)
         else:
-            text = data.get("text/markdown") or data.get("text/latex") or data.get("text/plain", "")
-            shown = Description(f"this:\n{cut(text, MAX_CHARS)}")
-        self._outputs.display(shown, (transient or {}).get("display_id"))
+            delattr(owner, name)
+
+    setattr(owner, name, tapped)
+    return untap
 
 
 def _base64(data: str | bytes) -> str:
     return base64.b64encode(data).decode() if isinstance(data, bytes) else "".join(data.split())
 
 
-def _traceback(error: BaseException) -> str:
+def traceback_text(error: BaseException) -> str:
     """The innermost frames as text, which keeps none of their variables alive."""
     frames = traceback.extract_tb(error.__traceback__, limit=-FRAMES)
     own = [frame for frame in frames if "IPython" not in frame.filename]

@@ -20,6 +20,7 @@ from dirt_kernel.chat.conversation.turns import Conversation, Turn
 from dirt_kernel.chat.session import ChatSession
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.structured import Shape
+from dirt_kernel.chat.surroundings import Surroundings
 from dirt_kernel.chat.tools.executor import Consent, Executor
 from dirt_kernel.chat.tools.functions import FunctionTool
 from dirt_kernel.config import Approval, masking
@@ -149,6 +150,7 @@ class Workbench(ServerBench):
         approve: Callable[[ToolCall], Any] | None = None,
         on_elicit: Callable[[Elicitation], Any] | None = None,
         run_unconfirmed: bool = False,
+        _surroundings: Surroundings | None = None,
     ) -> Answer:
         """Let the model answer, with tools, as the next turn of a conversation.
 
@@ -162,29 +164,30 @@ class Workbench(ServerBench):
         """
         if not question.strip():
             raise ArgumentError("The question is empty.")
+        around = _surroundings or Surroundings()
+        described = {name: describe(value, name) for name, value in (variables or {}).items()}
         turn = Turn(
             question,
-            variables={name: describe(value) for name, value in (variables or {}).items()},
+            variables={**around.implied, **described},
             key=key,
             options={name: value for name, value in (("model", model), ("schema", schema)) if value},
         )
         shape = None if schema is None else Shape(schema)
         emit, approver, elicit = (for_caller(f) if f else None for f in (on_event, approve, on_elicit))
-        executor = Executor(
-            self._pool, self._functions, Consent(self._granted, approver, run_unconfirmed, elicit)
-        )
+        consent = Consent(self._granted, approver, run_unconfirmed, elicit)
+        executor = Executor(self._pool, [*self._functions.values(), *around.tools], consent)
 
         async def take_turn() -> None:
             async with self._chat.open_turn(turn, conversation or self.conversation, emit) as opened:
                 request = {
                     "question": question,
-                    "variables": turn.variables,
+                    "variables": described,
                     "schema": shape and shape.schema,
                     "model": model,
                     CONTEXT: opened.history[-1].question if opened.history else None,
                 }
-                guide_for = partial(AtlasGuide.find, self._pool, executor, self._chat.user_names)
-                live = partial(self._chat.answer, opened, executor, guide_for, model, shape)
+                guide_for = partial(AtlasGuide.find, self._pool, executor, self.settings, around)
+                live = partial(self._chat.answer, opened, executor, guide_for, model, shape, around)
                 answered = await self._journal.step("ask", request, live)
                 if answered is not turn:
                     await opened.replay(answered)
@@ -209,7 +212,7 @@ class Workbench(ServerBench):
         if (recorded := self._journal.upcoming("ask")).get("question") == last.question:
             # A recording of version 1 holds its retries without these.
             as_before = {name: value for name, value in as_before.items() if name in recorded}
-        options = {"variables": last.variables, **as_before, **options}
+        options = {**as_before, **options, "variables": options.get("variables") or last.variables}
         return await self.ask_async(last.question, key=last.key, **options)
 
     async def models_async(self) -> Table[ModelInfo]:

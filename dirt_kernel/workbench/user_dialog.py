@@ -39,12 +39,12 @@ class UserDialog:
 
     def trust(self, servers: Sequence[ServerConfig]) -> bool | None:
         """Ask whether the commands that came with a project may run."""
-        return self._confirm(f"{describe_untrusted(servers)}\nAllow them to run?")
+        return self.confirm(f"{describe_untrusted(servers)}\nAllow them to run?")
 
     def elicit(self, question: Elicitation) -> dict[str, Any] | None:
         """Ask a server's question, field by field. Leaving a required field empty declines it."""
         request = f"Open {question.url}\nDone?" if question.url else "Answer?"
-        if not self._confirm(f"{question.server} asks: {question.message}\n{request}"):
+        if not self.confirm(f"{question.server} asks: {question.message}\n{request}"):
             return None
         schema = self_contained(question.schema)
         answer: dict[str, Any] = {}
@@ -68,6 +68,6 @@ class UserDialog:
             fault = f"{found[0]}\n"
         return field.get("default")
 
-    def _confirm(self, question: str) -> bool | None:
+    def confirm(self, question: str) -> bool | None:
         reply = self._read(f"{question} [y/N] ")
         return None if reply is None else reply.lower() in _YES

@@ -18,6 +18,7 @@ class Cell:
     frames: list = field(default_factory=list)
     prompts: list = field(default_factory=list)
     result: dict | None = None
+    inserted: str | None = None  # the code of a new cell below it
     error: str | None = None
     traceback: list = field(default_factory=list)
 
@@ -79,6 +80,7 @@ class Kernel:
                 self.manager.interrupt_kernel()
                 interrupt_on = None
         reply = self._reply(request["header"]["msg_id"])
+        cell.inserted = next((each["text"] for each in reply.get("payload", ()) if "text" in each), None)
         cell.error = f"{reply['ename']}: {reply['evalue']}" if reply["status"] == "error" else None
         return cell
 

@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from urllib.parse import urlsplit
 
 from dirt_kernel.chat.backends import Backend, ModelInfo, endpoints
 from dirt_kernel.chat.backends.endpoints import Endpoint
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.errors import ConfigError, ModelError
+from dirt_kernel.network import is_local
 from dirt_kernel.servers.results import ProgressUpdate
 
 
@@ -47,6 +49,13 @@ class Router:
         if at and (endpoint := endpoints.named(self._settings).get(place)):
             return endpoint, own_name
         return endpoints.default(self._settings), name or ""
+
+    def remote_host(self, name: str) -> str | None:
+        """Where a model runs, unless on this machine. Ollama passes its cloud models on."""
+        endpoint, own_name = self.locate(name)
+        if endpoint.url and not is_local(endpoint.url):
+            return urlsplit(endpoint.url if "://" in endpoint.url else f"//{endpoint.url}").hostname
+        return "ollama.com" if own_name.endswith(("-cloud", ":cloud")) else None
 
     def secrets(self) -> set[str]:
         """The keys in use, and those of the named endpoints."""

@@ -1,7 +1,7 @@
 """From turns to a request that fits the model's context.
 
-What gives way, in order: the tail of a large result, old turns, this turn's reasoning, then more of its
-results. The system prompt and the question never do.
+What gives way, in order: the tail of a large result or attachment, old turns, this turn's reasoning, then
+more of its results. The system prompt and the question never do.
 """
 
 import json
@@ -12,7 +12,9 @@ from typing import Any
 from dirt_kernel.chat.backends import Message, ModelInfo, Request, Think
 from dirt_kernel.chat.context.budget import IMAGE_TOKENS, MESSAGE_TOKENS, beginning, shortened, tokens
 from dirt_kernel.chat.conversation.events import Called, Returned, Text, ToolCall, Withdrawn
+from dirt_kernel.chat.conversation.open_turn import OpenTurn
 from dirt_kernel.chat.conversation.turns import ANSWER, Turn
+from dirt_kernel.chat.guide import Wording
 from dirt_kernel.chat.settings import ChatSettings
 from dirt_kernel.chat.tools.toolbox import DISPATCHER, Toolbox
 from dirt_kernel.errors import ContextError
@@ -22,19 +24,17 @@ ANSWER_SHARE = 0.2
 THINKING_SHARE = 0.25  # old turns give way to it, but the question and its results do not
 TOOLS_SHARE = 0.4
 INSTRUCTIONS_SHARE = 0.1
+NOTES_SHARE = 0.1
+ATTACHMENT_SHARE = 0.5  # of each, until they do not fit
 RESULT_SHARE = 0.125
 FEWEST_RESULT_TOKENS = 16
-RESULTS_IN_A_BRIEF = 2  # It may be as long as this many.
 
 _WHEN_TO_CALL = "Use a tool only when the question needs one, and give it only the arguments that it needs."
 _CALL_IN_TEXT = (
     "To use a tool, reply with nothing but this JSON:\n"
     '{"name": "call_mcp_tool", "arguments": {"server_name": "...", "tool_name": "...", "arguments": {...}}}'
 )
-_BRIEFED = (
-    "This was looked up in my project's code:\n\n{}\n\n"
-    "Answer from that, briefly, if it holds the answer. My question: {}"
-)
+_NOTES = "Notes that I keep on this project:"
 _CALL_BY_DISPATCHER = "To use one of these tools, call the function call_mcp_tool."
 
 
@@ -51,19 +51,15 @@ class Prompter:
     """Makes the requests of one turn, and collects `notices` about what it left out."""
 
     def __init__(
-        self, model: ModelInfo, settings: ChatSettings, system_prompt: str, toolbox: Toolbox
+        self, model: ModelInfo, settings: ChatSettings, opened: OpenTurn, toolbox: Toolbox, wording: Wording
     ) -> None:
-        self._model, self._settings, self._system_prompt, self._toolbox = (
-            model,
-            settings,
-            system_prompt,
-            toolbox,
-        )
+        self._model, self._settings, self._toolbox, self._wording = model, settings, toolbox, wording
         wanted = settings.context_size or model.context_size
         self.context_size = min(wanted, model.max_context_size or wanted)
         self.notices: list[str] = []
         self.remark_on_tools = ""  # holds for the whole conversation, so it is worth telling once
         self._offering = self._offer()
+        self._opening = [opened.system_prompt, self._listed(opened.notes)]
         self._results: dict[tuple[int, int], tuple[str, bool]] = {}
 
     def request(
@@ -78,7 +74,7 @@ class Prompter:
     ) -> Request:
         """`nudge` is a last message that stays out of the conversation."""
         offering = self._offering if tools else _Offering()
-        told = [self._system_prompt, *(self._guidance() if tools else ()), offering.instructions]
+        told = [*self._opening, *(self._guidance() if tools else ()), offering.instructions]
         system = Message("system", "\n\n".join(filter(None, told)))
         closing = [Message("user", nudge)] if nudge else []
         fixed = _size([system, *closing]) + tokens(offering.functions)
@@ -104,6 +100,15 @@ class Prompter:
         if self._settings.think_budget or not self._model.max_context_size:  # whose room is only our guess
             return self._settings.think_budget
         return max(request.max_tokens - int(self.context_size * ANSWER_SHARE), request.max_tokens // 2)
+
+    def _listed(self, notes: Sequence[str]) -> str:
+        """The first notes, as many whole ones as fit their share."""
+        lines, room = [], int(self.context_size * NOTES_SHARE) - tokens(_NOTES)
+        for line in (f"- {note}" for note in notes):
+            if tokens(line) < room:
+                lines.append(line)
+                room -= tokens(line) + 1
+        return "\n".join([_NOTES, *lines]) if lines else ""
 
     def _guidance(self) -> Iterator[str]:
         """When to use tools, and the servers' own instructions, each cut to whole lines within its share."""
@@ -153,6 +158,11 @@ class Prompter:
                 )
             images = images and most > FEWEST_RESULT_TOKENS
             most = max(most // 2, FEWEST_RESULT_TOKENS)
+        for name, text in turn.variables.items():
+            if _cut(text, ATTACHMENT_SHARE, most) != text:
+                self.notices.append(f"The model sees only the start of {name}.")
+            if text.images and not images:
+                self.notices.append(f"The model cannot see the image of {name}, and gets it in words.")
         for call in turn.calls:
             if self._result(call, most)[1]:
                 self.notices.append(
@@ -180,12 +190,16 @@ class Prompter:
         self, turn: Turn, result_tokens: int, images: bool, may_call: bool, *, is_current: bool = False
     ) -> Iterator[Message]:
         if turn.question:
-            described = (f"The variable `{name}` is {text}" for name, text in turn.variables.items())
-            brief = (
-                turn.brief and is_current and beginning(turn.brief.text, RESULTS_IN_A_BRIEF * result_tokens)
-            )
-            asked = _BRIEFED.format(brief, turn.question) if brief else turn.question
-            yield Message("user", "\n\n".join([*described, asked]))
+            attached = turn.variables.items()
+            described = [
+                f"`{name}` is {_cut(text, ATTACHMENT_SHARE, result_tokens)}" for name, text in attached
+            ]
+            asked = turn.question
+            if turn.brief and is_current:
+                brief = _cut(turn.brief.text, self._wording.brief_share, result_tokens)
+                asked = self._wording.briefed.format(brief=brief, question=asked)
+            shown = [image for _, text in attached for image in text.images] if images else []
+            yield Message("user", "\n\n".join([*described, asked]), images=shown)
         for text, calls in _rounds(turn, merged=not may_call):
             written = [self._toolbox.as_written(c, dispatched=self._offering.dispatched) for c in calls]
             results = [self._result(call, result_tokens)[0] for call in calls]
@@ -218,6 +232,11 @@ class Prompter:
             text, was_cut = shortened(call.result, most_tokens)
             self._results[key] = (f"Error: {text}" if call.result.is_error else text or "Done.", was_cut)
         return self._results[key]
+
+
+def _cut(text: str, share: float, result_tokens: int) -> str:
+    """The start of a text, within a share of the context that shrinks as the results do."""
+    return beginning(text, int(result_tokens * share / RESULT_SHARE))
 
 
 def _rounds(turn: Turn, *, merged: bool) -> Iterator[tuple[str, list[ToolCall]]]:

@@ -115,8 +115,14 @@ class Event:
 
 @dataclass(frozen=True)
 class Asked(Event):
+    """`attached` describes what was sent with the question, by name."""
+
     type = "asked"
     question: str
+    attached: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_json().items() if value != {}}
 
 
 @dataclass(frozen=True)
@@ -130,7 +136,7 @@ class Briefed(Event):
 
     @property
     def title(self) -> str:
-        return f"Looked up {', '.join(self.subjects)}"
+        return f"Looked up {', '.join(self.subjects)}" if self.subjects else self.text.partition("\n")[0]
 
 
 @dataclass(frozen=True)

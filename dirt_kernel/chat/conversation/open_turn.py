@@ -24,6 +24,7 @@ class OpenTurn:
 
     def __init__(self, turn: Turn, history: list[Turn], system_prompt: str, tell: Emit) -> None:
         self.turn, self.history, self.system_prompt = turn, history, system_prompt
+        self.notes: list[str] = []  # on the project, which follow the system prompt
         self.tally = Tally()
         self.error: str | None = None
         self._tell = tell

@@ -98,6 +98,11 @@ def read_steps(path: Path) -> tuple[list[Step], list[Step]]:
             _check(step)  # so that a damaged file fails now, and not halfway through a notebook
             if content["version"] == 1 and MASK in json.dumps(step["request"]):
                 step["wildcards"] = True  # version 1 masked ordinary words too
+            is_described = "variables" in step["request"] or "@" in str(step["request"].get("question"))
+            if content["version"] == 1 and is_described:
+                step["any variables"] = (
+                    True  # version 1 reached less with `@`, and described it in other words
+                )
         return latest, earlier
 
 

@@ -82,10 +82,12 @@ class Replayer(Journal):
         def among(positions: Iterator[int], part: Callable[[Step], Step] = dict) -> Iterator[int]:
             for position in positions:
                 step = self._steps[position]
-                recorded = part(step["request"])
-                if recorded in (part(redacted), part(plain)) or (
-                    step.get("wildcards") and _fits(recorded, part(plain))
-                ):
+                ignored = "variables" if step.get("any variables") else None
+                recorded, masked, wanted = (
+                    {key: value for key, value in part(request).items() if key != ignored}
+                    for request in (step["request"], redacted, plain)
+                )
+                if recorded in (masked, wanted) or (step.get("wildcards") and _fits(recorded, wanted)):
                     yield position
 
         def own() -> Iterator[int]:

@@ -1,14 +1,13 @@
 """Runs the calls that a model makes: asks the user where the settings say so, then calls side by side."""
 
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import anyio
 
 from dirt_kernel.chat.conversation.events import Decision, Emit, Returned, ToolCall
-from dirt_kernel.chat.tools import functions
 from dirt_kernel.chat.tools.functions import FunctionTool
 from dirt_kernel.chat.tools.toolbox import Toolbox
 from dirt_kernel.config import Approval
@@ -30,9 +29,10 @@ class Consent:
 
 
 class Executor:
-    def __init__(self, pool: ServerPool, own_tools: Mapping[str, FunctionTool], consent: Consent) -> None:
-        self._pool, self._own_tools, self._consent = pool, dict(own_tools), consent
-        self._own_calls = {name: tool.bound() for name, tool in own_tools.items()}
+    def __init__(self, pool: ServerPool, own_tools: Iterable[FunctionTool], consent: Consent) -> None:
+        self._pool, self._consent = pool, consent
+        self._own_tools = {id(own.tool): own for own in own_tools}  # a server may have the same names
+        self._own_calls = {key: own.bound() for key, own in self._own_tools.items()}
 
     async def toolbox(self, muted: Collection[str]) -> tuple[Toolbox, list[str]]:
         """The tools on offer, and why any server is left out."""
@@ -42,8 +42,7 @@ class Executor:
         statuses = await self._pool.start(wanted) if wanted else []
         running = [status.name for status in statuses if status.state == "running"]
         tools = [tool for name in running for tool in await self._pool.tools(name)]
-        if functions.SERVER not in muted:
-            tools += [own.tool for own in self._own_tools.values()]
+        tools += [own.tool for own in self._own_tools.values() if own.tool.server not in muted]
         forbidden = {(tool.server, tool.name) for tool in tools if self.approval(tool) == "never"}
         absent = [f"No tools from {s.name}: {s.error or s.state}" for s in statuses if s.state != "running"]
         instructions = {name: await self._pool.instructions(name) for name in running}
@@ -57,14 +56,15 @@ class Executor:
         if approval == "always" or (tool.server, tool.name) in self._consent.granted:
             return None
         decision = await self._consent.approve(call) if self._consent.approve else None
-        if decision == "always":
+        asks_each_time = (own := self._own_tools.get(id(tool))) and own.asks_each_time
+        if decision == "always" and not asks_each_time:
             self._consent.granted.add((tool.server, tool.name))
         if decision in ("once", "always"):
             return None
         if decision is None:
+            cure = f' To allow it, set "approve": "always" for the server {tool.server}.'
             return (
-                f"Denied: {tool.name} needs approval, and the user cannot be asked here. "
-                f'To allow it, set "approve": "always" for the server {tool.server}.'
+                f"Denied: {tool.name} needs approval, and the user cannot be asked here.{'' if own else cure}"
             )
         return "Denied by the user. Do not try this call again."
 
@@ -85,7 +85,7 @@ class Executor:
                 if earlier.server == tool.server and not (earlier.read_only and tool.read_only):
                     await finished.wait()
             started = time.perf_counter()
-            result = await self._result(
+            result = await self.result(
                 replace(call, arguments=added(call) | call.arguments) if added else call, tool
             )
             done[position].set()
@@ -98,10 +98,10 @@ class Executor:
         except ExceptionGroup as errors:  # only a listener can fail, and its own error is the clearer
             raise errors.exceptions[0] from None
 
-    async def _result(self, call: ToolCall, tool: Tool) -> ToolResult:
+    async def result(self, call: ToolCall, tool: Tool) -> ToolResult:
         try:
-            if self._is_own(tool):
-                result: ToolResult = await self._own_calls[tool.name](call.arguments)
+            if own_call := self._own_calls.get(id(tool)):
+                result: ToolResult = await own_call(call.arguments)
                 return result
             return await self._pool.call(
                 call.server, call.tool, call.arguments, on_elicit=self._consent.on_elicit
@@ -110,10 +110,7 @@ class Executor:
             return ToolResult.of_text(str(error), is_error=True)
 
     def approval(self, tool: Tool) -> Approval:
-        if self._is_own(tool):
-            return self._own_tools[tool.name].approve
+        if own := self._own_tools.get(id(tool)):
+            return own.approve
         unset: Approval = "always" if tool.read_only or self._consent.run_unconfirmed else "ask"
         return self._pool.configs[tool.server].approval(tool.name) or unset
-
-    def _is_own(self, tool: Tool) -> bool:
-        return tool.name in self._own_tools and self._own_tools[tool.name].tool is tool

@@ -13,6 +13,7 @@ from dirt_kernel.chat.tools.arguments import read_typed
 from dirt_kernel.errors import DirtError
 from dirt_kernel.notebook.expansion import Scope
 from dirt_kernel.notebook.lines import call_line, words
+from dirt_kernel.notebook.mentions import mentioned
 from dirt_kernel.notebook.verbs import Command, JsonObject, Magic, Pair, Prose
 
 VARIABLES = {
@@ -82,7 +83,8 @@ def test_variables_are_written_into_a_question(typed, sent):
 
 
 def test_only_marked_names_outside_code_and_formulas_are_mentions():
-    assert list(SCOPE.mentioned("@items, $array, x, me@name, `@a`, $n$, @nobody")) == ["items", "array"]
+    found, _ = mentioned("@items, $array, x, me@name, `@a`, $n$, @nobody", SCOPE.variables)
+    assert list(found) == ["items", "array"]
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,8 @@ from tests.support.kernel import Kernel
 
 SETUP = """
 %load_ext dirt_kernel
-from dirt_kernel.notebook import entities, mentions, outputs
+from dirt_kernel.notebook import mentions
 cfg = {"lr": 0.1, "layer sizes": [1]}
-"""
-WIRING = """
-import gc
-from dirt_kernel.notebook.atlas_magic import AtlasMagic
-if not entities._magics:
-    outputs.watch(get_ipython())
-    entities.use(next(each for each in gc.get_objects() if type(each) is AtlasMagic))
 """
 
 
@@ -26,7 +19,7 @@ def kernel(tmp_path_factory):
     (root / "my data" / "run 1.csv").touch()
     with Kernel(root, EMBEDDING_PROVIDER="none") as kernel:
         kernel.root = root
-        kernel.run(SETUP + WIRING)
+        kernel.run(SETUP)
         yield kernel
 
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 NAMES = """call_graph indexing atlas_server search bug_reports against_grep reach
-    startup servers rest explorer chat_widget chat"""
+    startup servers rest explorer chat_widget chat notebook"""
 
 for package in "atlas_memory", "dirt_kernel":
     compileall.compile_dir(package, quiet=1)  # or every start would pay for compiling

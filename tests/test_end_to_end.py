@@ -1,9 +1,11 @@
 """A real kernel, real servers and a real model, on Flask."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pydantic
 import pytest
@@ -14,6 +16,24 @@ from tests.support.kernel import Kernel
 pytestmark = pytest.mark.model
 
 WSGI_APP = "flask/app.py::Flask.wsgi_app"
+NETWORK = {
+    "model.py": """
+        from torch import nn
+
+        class Attention(nn.Module):
+            def forward(self, x):
+                return x.softmax(-1) @ x
+
+        class Block(nn.Module):
+            def __init__(self, heads):
+                super().__init__()
+                self.heads = nn.ModuleList([Attention() for _ in range(heads)])
+
+            def forward(self, x):
+                return sum(head(x) for head in self.heads)
+    """,
+    "test_model.py": "from model import Block\n\ndef test_block(x):\n    Block(2)(x)\n",
+}
 
 
 @pytest.fixture
@@ -36,6 +56,21 @@ def test_a_model_answers_from_the_code_and_a_note_outlives_the_kernel(ollama, fl
         kernel.run("%atlas note Flask.wsgi_app Middleware wraps this.")
         kernel.restart()
         assert "Middleware wraps this." in kernel.run("%load_ext dirt_kernel\n%atlas notes wsgi_app").text
+
+
+def test_the_readmes_example_runs_on_a_small_network(ollama, project, write):
+    write(NETWORK)
+    example = re.search(
+        r"```py\n(.*?)```", Path(__file__).parents[1].joinpath("README.md").read_text("utf-8"), re.DOTALL
+    )
+    with Kernel(project, EMBEDDING_PROVIDER="none") as kernel:
+        kernel.run("import pandas as pd\nruns = pd.DataFrame({'optimizer': ['sgd', 'adam'], 'loss': [2, 1]})")
+        cells = [kernel.attempt(line.partition("#")[0]) for line in example[1].splitlines()]
+        _, asked, broken, fixed, impact, *_ = cells
+        assert [cell.error for cell in cells if cell.error] == [broken.error] == ["KeyError: 'optimiser'"]
+        assert "Block.forward" in asked.result["text/plain"]
+        assert "adam" in kernel.run(fixed.inserted).text
+        assert "test_model.py" in impact.text
 
 
 def test_the_command_line_answers_from_the_brief(ollama, flask):

@@ -32,6 +32,7 @@ _OVERWRITTEN = re.compile(r"^[^\n]*\r(?=[^\n])", re.MULTILINE)  # as by a progre
 class Outputs:
     """The outputs of one run of a cell."""
 
+    source: str = ""
     displayed: dict[object, Description] = field(default_factory=dict)  # by display id
     result: str = ""  # a summary, for when IPython has dropped the value
     error: str = ""
@@ -92,7 +93,10 @@ def watch(shell: InteractiveShell) -> Callable[[], None]:
 def sources() -> dict[int, str]:
     """Each cell that has run or is running, as it was typed, by its number."""
     shell: Any = get_ipython()
-    return dict(enumerate(shell.history_manager.input_hist_raw[1:], 1)) if shell else {}
+    history = shell.history_manager.input_hist_raw[1:] if shell else []
+    if len(history) < max(_kept, default=0):  # `%reset` has emptied it, and the prompts count on
+        return {number: kept.source for number, kept in _kept.items()}
+    return dict(enumerate(history, 1))
 
 
 def results() -> dict[int, Any]:
@@ -152,7 +156,7 @@ class _Watcher:
         if not info.store_history:  # such as a cell within a cell, which has no number
             return
         self.taps.close()
-        self._running, self._outputs = info, Outputs()
+        self._running, self._outputs = info, Outputs(info.raw_cell or "")
         self.taps.callback(tap(sys.stdout, "write", self._outputs.write))
         self.taps.callback(tap(sys.stderr, "write", self._outputs.write))
         self.taps.callback(tap(self._shell.display_formatter, "format", self._outputs.formatting))

@@ -218,6 +218,14 @@ def test_what_the_user_says_to_remember_reaches_a_later_conversation_within_its_
     assert "run 8" not in kernel.run("%atlas notes . --limit 99").text
 
 
+def test_cells_keep_their_numbers_after_a_reset(kernel):
+    kernel.run("%reset -f")
+    kernel.attempt("[][3]")
+    kernel.model.say("Empty.")
+    kernel.run("%mcp ask What went wrong?")
+    assert "this cell:\n[][3]" in told(kernel)
+
+
 def test_a_remote_model_is_announced_once(kernel):
     kernel.model.install("big:cloud")
     for _ in range(2):

@@ -87,9 +87,7 @@ def context_time(project: Path) -> None:
         times = []
         for _ in range(6):
             model.say("```python\nmean = frames[0].mean()\n```")
-            kernel.run(
-                "began = time.time()\n%mcp cell the mean of frames\ntook = time.time() - began"
-            )
+            kernel.run("began = time.time()\n%mcp cell the mean of frames\ntook = time.time() - began")
             times.append(kernel.value("took"))
     model.close()
     report(

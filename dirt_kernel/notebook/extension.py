@@ -13,6 +13,7 @@ from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from IPython.core.magic import needs_local_scope, no_var_expand
 
 from atlas_memory.errors import AtlasError
+from dirt_kernel.chat.conversation.events import Answer
 from dirt_kernel.errors import DirtError
 from dirt_kernel.notebook import entities, outputs
 from dirt_kernel.notebook.assistant import failures
@@ -22,6 +23,7 @@ from dirt_kernel.notebook.completion import matcher_for, matchers_of
 from dirt_kernel.notebook.expansion import Scope
 from dirt_kernel.notebook.mcp_magic import McpMagic
 from dirt_kernel.notebook.mentions import user_variables
+from dirt_kernel.notebook.turn_view import answer_html
 from dirt_kernel.notebook.verbs import Magic
 from dirt_kernel.workbench import Workbench, get_workbench
 
@@ -78,6 +80,10 @@ def load(shell: InteractiveShell) -> None:
         shell.events.register(event, hook)
         undo.callback(shell.events.unregister, event, hook)
 
+    html = cast(Any, shell.display_formatter).formatters["text/html"]
+    html.for_type(Answer, answer_html)  # with links to the code, which only a notebook can follow
+    undo.callback(html.pop, Answer, None)
+
     matchers_of(shell).append(matcher := matcher_for(magics))
     undo.callback(matchers_of(shell).remove, matcher)
 
@@ -114,6 +120,9 @@ def _as_function(magic: Magic, shell: InteractiveShell) -> Callable[..., Any]:
             return magic(line, cell, Scope(own))
         except (DirtError, AtlasError) as error:
             raise UsageError(str(error)) from None  # a subclass would get a traceback
+        except KeyboardInterrupt as interrupt:
+            vars(interrupt)["_render_traceback_"] = lambda: ["Interrupted."]  # IPython shows this instead
+            raise
 
     run.__doc__ = f"{magic.__doc__}\n\n" + "\n".join(
         f"{v.usage}\n    {v.summary}" for v in magic.verbs.values()

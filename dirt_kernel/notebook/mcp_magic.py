@@ -21,6 +21,7 @@ from dirt_kernel.notebook.cells import RunningCell
 from dirt_kernel.notebook.progress import ProgressBar, can_redraw
 from dirt_kernel.notebook.turn_view import CellView, History, TerminalView
 from dirt_kernel.notebook.verbs import Command, JsonObject, Magic, Pair, Prose, json_object
+from dirt_kernel.notebook.widgets.running_answers import RunningAnswers
 from dirt_kernel.servers.results import Prompt, Resource, ServerStatus, Tool, ToolResult
 from dirt_kernel.views import Link, Listing, Message, Table
 from dirt_kernel.workbench import Workbench, get_workbench, tables
@@ -302,6 +303,7 @@ class McpMagic(Magic):
         return Message("asyncio.run() now works in a cell.")
 
     def _answer(self, question: str, **options: Any) -> Answer:
+        RunningAnswers.of(get_workbench()).finish_in_cell(_approve)
         view = CellView() if can_redraw() else TerminalView()
         answer = self._using().ask(
             question,

@@ -72,9 +72,23 @@ class CallsInFlight:
 
     async def ask(self, question: Elicitation) -> dict[str, Any] | None:
         """Puts a server's question to the caller that it is meant for. None declines it."""
-        call = _current.get()
-        if call not in self._calls:
-            # Before protocol 2026-07-28, nothing on a shared stream ties a question to its call.
-            listening = [call for call in reversed(self._calls) if call.on_elicit]
-            call = min(listening, key=lambda call: len(call.questions), default=None)
-        return await call.ask(question) if call else None
+        if (own := _current.get()) and own in self._calls:
+            return await own.ask(question)
+        # Before protocol 2026-07-28, nothing on a shared stream ties a question to its call. So each
+        # caller that may be meant is asked, and a call that already waits for an answer is the last choice.
+        listening = [call for call in self._calls if call.on_elicit]
+        fewest = min((len(call.questions) for call in listening), default=0)
+        callers = {call.on_elicit: call for call in listening if len(call.questions) == fewest}
+        answer = None
+
+        async def ask_one(call: Call) -> None:
+            nonlocal answer
+            reply = await call.ask(question)
+            if call in self._calls:  # or it has ended, and the question was another's
+                answer = reply
+                group.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as group:
+            for call in callers.values():
+                group.start_soon(ask_one, call)
+        return answer

@@ -102,6 +102,7 @@ def test_a_call_shows_progress_and_an_interrupt_reaches_the_server(notebook, bef
     count = notebook.value(cancelled)
     cell = notebook.attempt(f"{before}%mcp call toy slow seconds=200 steps=1000", interrupt_on="step")
     assert cell.error.startswith("KeyboardInterrupt")
+    assert cell.traceback == ["Interrupted."]
     assert "step" not in cell.text
     notebook.run(f"import time\nwhile {cancelled} == {count}: time.sleep(0.02)")
 

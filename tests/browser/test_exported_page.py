@@ -27,7 +27,7 @@ def open_export(lab, tmp_path):
 
     yield open_page
     context.close()
-    assert (requests, errors) == ([file.as_uri()], [])
+    assert (set(requests) - {file.as_uri()}, errors) == (set(), [])  # Firefox reports no request for a file
 
 
 def test_a_reader_goes_from_the_map_through_the_graph_and_back(open_export):

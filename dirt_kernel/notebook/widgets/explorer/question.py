@@ -6,7 +6,9 @@ from concurrent.futures import Future
 from typing import Any
 
 from dirt_kernel import markup
-from dirt_kernel.chat.conversation.events import Answer, Called, Event, Notice, Text
+from dirt_kernel.chat.conversation.events import Answer, Called, Checked, Event, Notice, Text
+from dirt_kernel.notebook.mentions import mentioned, user_variables
+from dirt_kernel.notebook.turn_view import checked_html
 from dirt_kernel.workbench import Workbench
 
 DEFAULT_QUESTION = "What does it do, and what uses it?"
@@ -26,13 +28,13 @@ class Question:
     ) -> None:
         self._show = show
         self._about = {"entity": entity, "question": question.strip() or DEFAULT_QUESTION}
-        self._text = ""
-        self._steps: list[str] = []
+        self._text = self._findings = ""
+        attached, self._steps = mentioned(question, user_variables())
         self._shown_at = 0.0
         self._publish(running=True)
         asking = bench.ask_async(
             f"About `{entity}`: {self._about['question']}",
-            variables={entity: source} if source else None,  # of a long one, the model gets the beginning
+            variables={entity: source, **attached} if source else attached,
             on_event=self._note,
         )
         self._future = bench.submit(asking)
@@ -54,6 +56,8 @@ class Question:
             case Called(call):
                 self._steps.append(str(call))
                 self._text = ""
+            case Checked():
+                self._findings = checked_html(event)
             case Notice(text):
                 self._steps.append(text)
             case _:
@@ -72,4 +76,5 @@ class Question:
 
     def _publish(self, **outcome: Any) -> None:
         self._shown_at = time.monotonic()
-        self._show({**self._about, "steps": [*self._steps], "html": markup.markdown(self._text), **outcome})
+        html = markup.markdown(self._text) + self._findings
+        self._show({**self._about, "steps": [*self._steps], "html": html, **outcome})

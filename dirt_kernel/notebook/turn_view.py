@@ -72,6 +72,8 @@ class CellView:
                 draw(_card(call), self._cards.pop(call.id))
             case Called(call):
                 self._cards[call.id] = self._show(_card(call))
+            case Asked() if event.attached:
+                self._show(attached_block(event.attached))
             case Text() | Thinking() | Notice() | Briefed() | Withdrawn():
                 self._show(_block(event))
         if (

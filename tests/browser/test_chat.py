@@ -98,7 +98,7 @@ def test_a_question_gives_a_tool_card_and_a_formatted_answer(chat, model):
     assert chat.notebook.value("chat.messages")[0] == {"role": "user", "content": "dd\n20+22?"}
 
 
-def test_tab_completes_a_reference(chat, model):
+def test_a_reference_is_completed_and_sent_and_code_runs_once_it_is_read(chat, model):
     chat.notebook.value("None", setup="loss_curve, loss_floor = [3, 2, 1], 0.5")
     chat.box.press_sequentially("🙂 Plot @loss_")
     chat.box.press("Tab")
@@ -106,6 +106,19 @@ def test_tab_completes_a_reference(chat, model):
     for key in ("Tab", "ArrowUp", "Enter"):
         chat.box.press(key)
     expect(chat.box).to_have_value("🙂 Plot @loss_curve")
+
+    model.call("run_python", code="best = min(loss_curve)\nbest  # \u202e")
+    model.call("image")
+    model.say("Drawn.")
+    chat.box.press("Enter")
+    expect(chat.root.locator(".dirt-folded")).to_contain_text(
+        re.compile(r"Sent loss_curve.*3, 2, 1", re.DOTALL)
+    )
+    assert chat.cards.locator("pre").text_content().strip() == "best = min(loss_curve)\nbest  # \\u202e"
+    chat.button("Approve").click()
+    chat.expect_answer("Drawn.")
+    expect(chat.cards.last.locator("img")).to_be_visible()
+    assert chat.notebook.value("best") == 1
 
 
 def test_a_call_with_an_effect_runs_only_once_it_is_approved(chat, model):
@@ -275,8 +288,9 @@ def test_rows_of_atlas_and_the_names_in_an_answer_open_the_code(open_notebook, w
         expect(link).to_have_attribute("href", re.compile(r"shop\.py.*#line=3$"))
     model.say("`taxed` multiplies by the rate.")
     chat = Chat(notebook)
-    asked = notebook.run("answer = %mcp ask What does taxed do?")
-    expect(chat.root.locator(".dirt-folded")).to_contain_text("Looked up")
+    asked = notebook.run("rate = 1.2\n%mcp ask What does taxed do with @rate?")
+    expect(asked.get_by_text("Sent rate")).to_be_visible()
+    expect(chat.root.locator(".dirt-folded").last).to_contain_text("Looked up")
     for place in (asked, chat.root):
         with notebook.leaving_for("shop.py"):
             place.get_by_role("link", name="taxed (shop.py:4)").click()

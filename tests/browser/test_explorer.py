@@ -176,7 +176,9 @@ def test_what_the_model_looks_up_lights_up(write, explore, scripted):
     notebook, widget = explore("total", OLLAMA_HOST=scripted.host)
     press(widget, "Ask about this")
 
-    expect(widget.locator(".explorer-answer .dirt-prose p")).to_have_text(f"Only checkout calls it. {HOSTILE}")
+    expect(widget.locator(".explorer-answer .dirt-prose p")).to_have_text(
+        f"Only checkout calls it. {HOSTILE}"
+    )
     expect(widget.locator(".atlas-lit b")).to_have_text(["checkout", "total"])
     question = scripted.requests[0]["messages"][-1]["content"]
     assert "shop/cart.py::total" in question

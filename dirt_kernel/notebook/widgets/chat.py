@@ -3,6 +3,7 @@
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +13,7 @@ from IPython.core.getipython import get_ipython
 from dirt_kernel.chat.conversation.events import Answer, Asked, ConversationChanged, Decision, Event, ToolCall
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.errors import ArgumentError
+from dirt_kernel.notebook import assistant
 from dirt_kernel.notebook.mentions import completions
 from dirt_kernel.notebook.widgets.live import LiveWidget
 from dirt_kernel.notebook.widgets.running_answers import RunningAnswers
@@ -56,7 +58,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
 
     def send(self, question: str) -> Future[Answer]:
         """Ask, as if the question had been typed."""
-        return self._ask(self._bench.ask_async, question)
+        return self._ask(partial(self._bench.ask_async, question), question)
 
     def retry(self) -> Future[Answer]:
         """Ask the last question again, in place of its answer. If that fails, the answer stays."""
@@ -67,7 +69,7 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
                 self._problem = "The model gave no answer."
             return answer
 
-        return self._ask(retry)
+        return self._ask(retry, "")  # its turn has what was attached
 
     def decide(self, decision: Decision) -> None:
         """Answer for the pending call: "once", "always" or "no"."""
@@ -93,9 +95,10 @@ class ChatWidget(LiveWidget, script=_HERE / "chat.js", styles=_HERE / "chat.css"
         self._when_shown = side_panel().expand
         side_panel().add(self, "Chat")
 
-    def _ask(self, ask: Callable[..., Coroutine[Any, Any, Answer]], *question: str) -> Future[Answer]:
+    def _ask(self, ask: Callable[..., Coroutine[Any, Any, Answer]], question: str) -> Future[Answer]:
+        options = assistant.options(question)
         answer = self._start(
-            ask(*question, approve=self._running.approve, on_elicit=self._running.elicitations.ask)
+            ask(approve=self._running.approve, on_elicit=self._running.elicitations.ask, **options)
         )
         self._running.track(answer)
         return answer

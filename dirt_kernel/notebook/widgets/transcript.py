@@ -22,6 +22,7 @@ from dirt_kernel.chat.conversation.events import (
 )
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.chat.session import INTERRUPTED
+from dirt_kernel.notebook.assistant.proposals import visible
 from dirt_kernel.notebook.code_links import cited_links
 from dirt_kernel.notebook.turn_view import attached_text, code_arguments
 
@@ -163,10 +164,9 @@ def _arguments_html(call: ToolCall) -> list[tuple[str, str]]:
     """A caption and a block for each argument that is code, after one block of JSON for the others."""
     code = code_arguments(call)
     others = {name: value for name, value in call.arguments.items() if name not in code}
-    blocks = [("Arguments", (json.dumps(others, indent=2, ensure_ascii=False), "json"))] * bool(
-        others or not code
-    )
-    return [(caption, markup.highlighted(*block)) for caption, block in [*blocks, *code.items()]]
+    listed = [("Arguments", (json.dumps(others, indent=2, ensure_ascii=False), "json"))]
+    blocks = [*(listed if others or not code else []), *code.items()]
+    return [(caption, markup.highlighted(visible(text), language)) for caption, (text, language) in blocks]
 
 
 def _result_html(call: ToolCall, state: str) -> str:

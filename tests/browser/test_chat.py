@@ -115,6 +115,7 @@ def test_a_reference_is_completed_and_sent_and_code_runs_once_it_is_read(chat, m
         re.compile(r"Sent loss_curve.*3, 2, 1", re.DOTALL)
     )
     assert chat.cards.locator("pre").text_content().strip() == "best = min(loss_curve)\nbest  # \\u202e"
+    expect(chat.root.locator(".dirt-approval button")).to_have_text(["Deny", "Approve"])
     chat.button("Approve").click()
     chat.expect_answer("Drawn.")
     expect(chat.cards.last.locator("img")).to_be_visible()
@@ -223,7 +224,8 @@ def test_the_picker_and_the_switches_decide_what_the_model_is_sent(chat, model):
     model.say("I have no tools.")
     chat.ask("What can you do?")
     chat.expect_answer("I have no tools.")
-    assert (model.requests[-1]["model"], model.requests[-1].get("tools") or []) == ("second:latest", [])
+    offered = {tool["function"]["name"] for tool in model.requests[-1]["tools"]}
+    assert (model.requests[-1]["model"], offered & {"add", "run_python"}) == ("second:latest", {"run_python"})
 
     chat.notebook.run("bench.settings.model = None")
     expect(picker).to_have_value("")

@@ -189,6 +189,7 @@ class Lab:
 def running_lab(root, *, scale=1):
     """JupyterLab on the folder `root`, with settings of its own, open in a browser on PATH."""
     # Firefox ESR 153 starts under Playwright 1.61, not 1.66, and gets a double click as two single ones.
+    # Playwright sees no download there, and the tests that follow the explorer's export then fail too.
     if os.environ.get("TEST_BROWSER") == "firefox":
         kind = "firefox"
         options = {"executable_path": needs.program("firefox-esr", "firefox"), "channel": "moz-firefox"}

@@ -140,13 +140,13 @@ function cardBody(call) {
   );
 }
 
-function approval({ id }, decide) {
+function approval({ id, asks_each_time }, decide) {
   return h(
     "div",
     { class: "dirt-approval dirt-row" },
     h("span", { class: "dirt-grow" }, "Run this tool?"),
     button("Deny", () => decide(id, "no")),
-    button("Always approve", () => decide(id, "always")),
+    !asks_each_time && button("Always approve", () => decide(id, "always")),
     button("Approve", () => decide(id, "once"), { kind: "primary" }),
   );
 }

@@ -22,6 +22,7 @@ from dirt_kernel.chat.conversation.events import (
 )
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.chat.session import INTERRUPTED
+from dirt_kernel.notebook.assistant import tools
 from dirt_kernel.notebook.assistant.proposals import visible
 from dirt_kernel.notebook.code_links import cited_links
 from dirt_kernel.notebook.turn_view import attached_text, code_arguments
@@ -149,6 +150,7 @@ def _drawn(part: Part) -> dict[str, Any]:
                 "seconds": call.seconds,
                 "preview": preview(call.arguments),
                 "arguments": _arguments_html(call),
+                "asks_each_time": (call.server, call.tool) == (tools.SERVER, tools.RUN),
                 "has_images": bool(call.result and call.result.images),
                 "result": _result_html(call, state),
             }

@@ -9,6 +9,7 @@ from dirt_kernel import Workbench
 from dirt_kernel.errors import ArgumentError, DirtError
 from dirt_kernel.notebook.widgets.chat import ChatWidget
 from dirt_kernel.notebook.widgets.running_answers import RunningAnswers
+from tests.support.kernel import Kernel
 
 
 @pytest.fixture
@@ -97,3 +98,18 @@ def test_clearing_from_outside_the_chat_ends_an_answer_that_waits(bench, scripte
         answer.result(60)
     scripted.say("Free again.")
     assert (bench.ask("And now?").text, written) == ("Free again.", [])
+
+
+def test_the_magic_asks_in_its_cell_for_the_approval_that_the_chat_waits_for(project, scripted):
+    scripted.call("run_python", code="ran = True")
+    scripted.say("First.")
+    scripted.say("Second.")
+    with Kernel(project) as kernel:
+        kernel.run("%load_ext dirt_kernel\nfrom dirt_kernel import get_workbench")
+        kernel.run("get_workbench().settings.muted_servers = {'atlas-memory'}")
+        cell = kernel.run("chat = %mcp chat\nchat.send('Run it')\n%mcp ask And now?", replies=["y"])
+        assert "ran = True" in cell.prompts[0]
+        assert kernel.value("(ran, [said['content'] for said in chat.messages[1::2]])") == (
+            True,
+            ["First.", "Second."],
+        )

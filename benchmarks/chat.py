@@ -10,11 +10,12 @@ questions are model-written, from the libraries' source. zuko's are kept out of 
 A success is every expected word in the final answer, or for a general question an answer without a lookup.
 That passes an answer which also holds a false sentence: `--verbose` prints them all, to be read. The plain
 loop has the same Atlas server, system prompt, context size and round limit; it hands the schemas to
-`ollama.chat` as they are, and each result back whole.
+`ollama.chat` as they are, and each result back whole. Its answers are checked too, though only to be printed.
 """
 
 import argparse
 import csv
+import json
 import os
 import re
 import statistics
@@ -23,10 +24,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
 
 import ollama
 
+from atlas_memory import Atlas
 from benchmarks.common import corpus, report, seconds
 from dirt_kernel import DirtError, Workbench
 from dirt_kernel.config import ATLAS_SERVER
@@ -36,6 +40,7 @@ from tests.support.scripted_ollama import ScriptedOllama
 SETS = {"seaborn": "seaborn==0.13.2", "lmfit": "lmfit==1.3.4", "zuko": "zuko==1.4.1"}
 MOST_REPLY_TOKENS = 400  # for the plain loop, in which a rambling reply would otherwise take minutes
 ROUNDS_TIMED = 200
+DJANGO = "django==5.2"
 
 
 @dataclass
@@ -77,7 +82,13 @@ def through_plain_loop(bench: Workbench, question: str, messages: list) -> Outco
             messages.append({"role": "tool", "tool_name": name, "content": text})
         if not reply.tool_calls:
             break
-    return Outcome(reply.content or "", calls)
+    checked = look_up(bench, "check", answer=reply.content or "", shown=["."])
+    return Outcome(reply.content or "", calls, checked.get("doubts", ()))
+
+
+def look_up(bench: Workbench, resource: str, **arguments: object) -> dict:
+    found = bench.read(ATLAS_SERVER, f"atlas://{resource}?{urlencode(arguments, doseq=True)}")
+    return json.loads(found.content[0]["resource"]["text"])
 
 
 def is_success(outcome: Outcome, expected: str) -> bool:
@@ -123,6 +134,28 @@ def own_time(bench: Workbench) -> None:
     )
 
 
+def guide_time(folder: str) -> None:
+    """The brief on each question of one set, and the check of an answer that repeats it, over stdio."""
+    os.environ["MEMORY_DB_PATH"] = f"{folder}/django/memory.db"
+    with Atlas(root := corpus(DJANGO)) as atlas:
+        atlas.index()
+    queries = (
+        Path(__file__).with_name("data").joinpath("search", "django.tsv").read_text("utf-8").splitlines()
+    )
+
+    def both(question: str) -> None:
+        brief = look_up(bench, "brief", question=f"where is the code that does this: {question}")
+        look_up(bench, "check", answer=brief["text"][:600] or "Nowhere.", shown=brief["shown"])
+
+    with Workbench(project=root) as bench:
+        bench.call(ATLAS_SERVER, "search_entities", {"query": "model"})
+        times = sorted(seconds(partial(both, row.split("\t")[0])) for row in queries)
+    report(
+        "The brief and the check on Django: median, slowest",
+        f"{statistics.median(times):.3f} s, {times[-1]:.3f} s",
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -147,6 +180,8 @@ def main() -> None:
             if len(failures) == len(loops):
                 report("Failures, over the plain loop's", f"{failures[0] / failures[1]:.2f}")
             own_time(bench)
+        if options.loop in (None, "none"):
+            guide_time(notes)
 
 
 if __name__ == "__main__":

@@ -47,11 +47,11 @@ def through_plain_model(
 ) -> tuple[str, str]:
     asked = task.get("task") or f"Fix this cell.\n```python\n{task['cell']}\n```\n{error}"
     message = {"role": "user", "content": f"In my notebook: {asked}\nReply with one short ```python block."}
-    reply = client.chat(
-        model, [message], think=False, options={"num_predict": MOST_REPLY_TOKENS, "num_ctx": 8192}
-    )
-    text = reply.message.content or ""
-    block = re.search(r"```\w*\n(.*?)(```|\Z)", text, re.DOTALL)
+    text, block, limits = "", None, {"num_predict": MOST_REPLY_TOKENS, "num_ctx": 8192}
+    for piece in client.chat(model, [message], think=False, options=limits, stream=True):
+        text += piece.message.content or ""
+        if (block := re.search(r"```\w*\n(.*?)(```|\Z)", text, re.DOTALL)) and block[2]:
+            break
     return block[1] if block else text, text
 
 

@@ -83,13 +83,14 @@ class ToolLoop:
 
     async def _check(self, guide: Guide) -> None:
         """An answer that the code contradicts goes back to the model."""
-        checked = await guide.check(self._turn)
+        checked, told = await guide.check(self._turn), list[str]()
         for _ in range(self._wording.corrections):
-            if not (checked and checked.doubts):
+            if not checked or not (fresh := [doubt for doubt in checked.doubts if doubt not in told]):
                 break
-            doubts, draft, failure = " ".join(checked.doubts), self._turn.text, None
+            told += fresh
+            doubts, draft, failure = " ".join(told), self._turn.text, None
             await self._emit(Withdrawn(f"The code says otherwise, so the model is asked again. {doubts}"))
-            nudge = self._wording.correction.format(doubts=doubts, question=self._turn.question, draft=draft)
+            nudge = self._wording.correction.format(doubts=doubts, question=self._turn.question)
             try:
                 await self._reply(nudge=nudge, tools=False)
             except DirtError as error:

@@ -24,9 +24,8 @@ _THEY_EXIST = "My variables exist already, so do not make them again."
 _TO_WRITE = f"Reply with one short ```python block. {_THEY_EXIST}"
 _TO_FIX = f"Say in one sentence what is wrong. Then give the fixed cell as a ```python block. {_THEY_EXIST}"
 _TO_FIX_A_FILE = " If the fault is in a function of my project, give that whole function instead."
-_AGAIN = (
-    "You replied:\n{draft}\n\nThat will not work. {doubts}\nGive the corrected code in one ```python block."
-)
+# Without the first try, which a small model would only copy.
+_AGAIN = "A first try failed. {doubts}\nWrite it another way, as one ```python block."
 
 
 class Proposal(NamedTuple):
@@ -47,9 +46,9 @@ class Task:
         frames = failure.frames if failure else []
         self._in_project = [each for each in frames if each.path and each.path.is_relative_to(project)]
         demand = _TO_FIX + _TO_FIX_A_FILE * bool(self._in_project) if failure else _TO_WRITE
-        self.wording = Wording(
-            f"{{brief}}\n\n{{question}}\n\n{demand}", _AGAIN, brief_share=0.45, corrections=2
-        )
+        # A failed cell goes first, since a small model copies the code that it read last.
+        order = "{question}\n\n{brief}" if failure else "{brief}\n\n{question}"
+        self.wording = Wording(f"{order}\n\n{demand}", _AGAIN, brief_share=0.45, corrections=2)
         self._used = namespace.used_in(f"{failure.code if failure else ''}\n{text}", variables)
         unsent = [name for name in self._used if not re.search(rf"@{name}(?![\w.[])", text)]
         self._described = list(namespace.described(unsent, variables, OTHER_VARIABLES))
@@ -98,7 +97,7 @@ class Task:
         if proposal == Proposal():
             is_same = self._failure and _BLOCK.search(turn.text)
             return Checked(
-                {}, ["That is the code that failed. Change it." if is_same else "The reply has no code."]
+                {}, ["It was the same as the cell that failed." if is_same else "The reply has no code."]
             )
         return Checked({}, [*self._made_up_data(proposal.code), *await self._faults(proposal.code)])
 

@@ -57,18 +57,26 @@ def parse(code: str) -> ast.Module:
         return ast.parse(TransformerManager().transform_cell(code))
 
 
+def syntax_fault(error: SyntaxError) -> str:
+    return f"It is not valid Python: {error.msg}, in `{(error.text or '').strip()}`."
+
+
 class CodeCheck:
-    """`unknown` has the names that only Atlas can know. Check again with what it says of them."""
+    """The `faults` of a cell, and the `usages` of the functions that it calls.
+
+    `unknown` has the names that only Atlas can know. Check again with what it says of them.
+    """
 
     def __init__(self, code: str, variables: Mapping[str, Any], definitions: Definitions) -> None:
         self._values, self._definitions = dict(variables), definitions
         self._touched: set[str] = set()  # by earlier statements, which may have added members
         self._imported: set[str] = set()
         self.unknown: list[str] = []
+        self.usages: list[str] = []
         try:
             tree = parse(code)
         except SyntaxError as error:
-            self.faults = [f"It is not valid Python: {error.msg}, in `{(error.text or '').strip()}`."]
+            self.faults = [syntax_fault(error)]
         else:
             found = [
                 *self._undefined(tree),
@@ -117,7 +125,7 @@ class CodeCheck:
         self._values |= dict.fromkeys((name for node in inner for name in bound_in(node)), _UNKNOWN)
         if not any(isinstance(node, ast.Try) for node in ast.walk(statement)):  # which expects its errors
             for node in ast.walk(statement):
-                with suppress(Exception):  # from any object's `__getattr__` or `keys`
+                with suppress(Exception):  # from any object's `__getattr__`, or for want of a signature
                     yield from self._in_expression(node)
         match statement:
             case ast.Assign([ast.Name(name)], ast.Call(function)):
@@ -200,6 +208,10 @@ class CodeCheck:
         if isinstance(function, _Unloaded):
             self.unknown.append(function.name)
             function, is_exact = _stub(self._definitions[function.name]["header"]), False
+        if function is _UNKNOWN:
+            return
+        name, parameters = ast.unparse(call.func), _parameters(function)
+        self.usages.append(f"`{name}` takes {parameters}.")
         signature = inspect.signature(function)
         keywords = dict.fromkeys(each.arg for each in call.keywords if each.arg)
         is_spread = len(keywords) < len(call.keywords) or any(
@@ -210,10 +222,8 @@ class CodeCheck:
             if is_exact and not is_spread:
                 signature.bind(*call.args, **keywords)
         except TypeError as error:
-            plain = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-            shown = cut(str(inspect.Signature(plain)), SIGNATURE_CHARS)
             fault = str(error).replace("missing", "is missing").replace("too many", "got too many")
-            yield f"`{ast.unparse(call.func)}` {fault}. It takes {shown}."
+            yield f"`{name}` {fault}. It takes {parameters}."
 
 
 def bound_in(tree: ast.AST) -> set[str]:
@@ -228,6 +238,16 @@ def bound_in(tree: ast.AST) -> set[str]:
             case _ if isinstance(defined := getattr(node, "name", None) or getattr(node, "rest", None), str):
                 names.add(defined)
     return names
+
+
+def _parameters(function: Any) -> str:
+    try:
+        listed = inspect.signature(function).parameters.values()
+        text = str(inspect.Signature([each.replace(annotation=each.empty) for each in listed]))
+    except ValueError:  # A compiled function has them at the start of its docstring.
+        start = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split())
+        text = start[start.index("(") :]
+    return cut(text, SIGNATURE_CHARS)
 
 
 def _has(owner: Any, name: str) -> bool:

@@ -1,38 +1,29 @@
 """A cell to fix or to write, as the chat's guide: what the model is told, and the check of its code."""
 
-import ast
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
-from textwrap import dedent
-from typing import Any, NamedTuple
+from typing import Any
 
 from dirt_kernel.chat.context.descriptions.secrets import masked, secrets_in
 from dirt_kernel.chat.conversation.events import Briefed, Checked, ToolCall
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.chat.guide import Wording
-from dirt_kernel.notebook.assistant import edits, namespace
-from dirt_kernel.notebook.assistant.code_check import CodeCheck, bound_in, parse
+from dirt_kernel.notebook.assistant import namespace
+from dirt_kernel.notebook.assistant.code_check import CodeCheck, syntax_fault
 from dirt_kernel.notebook.assistant.failures import Failure, Frame
+from dirt_kernel.notebook.assistant.replies import Proposal, losses, proposal_in
 from dirt_kernel.workbench.atlas_guide import AtlasGuide
 
 OTHER_VARIABLES = 12
 MOST_PROJECT_OBJECTS = 8
-_BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+MOST_USAGES = 2
 _THEY_EXIST = "My variables exist already, so do not make them again."
 _TO_WRITE = f"Reply with one short ```python block. {_THEY_EXIST}"
 _TO_FIX = f"Say in one sentence what is wrong. Then give the fixed cell as a ```python block. {_THEY_EXIST}"
 _TO_FIX_A_FILE = " If the fault is in a function of my project, give that whole function instead."
 # Without the first try, which a small model would only copy.
 _AGAIN = "A first try failed. {doubts}\nWrite it another way, as one ```python block."
-
-
-class Proposal(NamedTuple):
-    """What a reply asks for: a new cell, a change to a file, or both."""
-
-    code: str = ""
-    edit: edits.Edit | None = None
 
 
 class Task:
@@ -45,11 +36,14 @@ class Task:
         self._atlas: AtlasGuide | None = None
         frames = failure.frames if failure else []
         self._in_project = [each for each in frames if each.path and each.path.is_relative_to(project)]
-        demand = _TO_FIX + _TO_FIX_A_FILE * bool(self._in_project) if failure else _TO_WRITE
+        self._failed_cell = failure.code if failure else ""
+        # A function that raises on purpose blames its caller.
+        may_edit = any(not each.line.startswith("raise ") for each in self._in_project[-1:])
+        demand = _TO_FIX + _TO_FIX_A_FILE * may_edit if failure else _TO_WRITE
         # A failed cell goes first, since a small model copies the code that it read last.
         order = "{question}\n\n{brief}" if failure else "{brief}\n\n{question}"
         self.wording = Wording(f"{order}\n\n{demand}", _AGAIN, brief_share=0.45, corrections=2)
-        self._used = namespace.used_in(f"{failure.code if failure else ''}\n{text}", variables)
+        self._used = namespace.used_in(f"{self._failed_cell}\n{text}", variables)
         unsent = [name for name in self._used if not re.search(rf"@{name}(?![\w.[])", text)]
         self._described = list(namespace.described(unsent, variables, OTHER_VARIABLES))
 
@@ -78,8 +72,9 @@ class Task:
         parts = {}
         if self._failure:
             notes = {row["asked"]: row["notes"] for row in rows}
-            faults = await self._faults(self._failure.code)
-            parts["the error"] = "\n".join([*self._traceback(self._failure, notes), *faults])
+            check = await self._check(self._failed_cell)
+            hints = check.faults or (check.usages[-MOST_USAGES:] if self._failure.kind == "TypeError" else [])
+            parts["the error"] = "\n".join([*self._traceback(self._failure, notes), *hints])
             rows = [row for row in rows if row["asked"] not in places]
         parts["variables"] = _section("My notebook's variables:", self._described)
         parts["signatures"] = _section("My project has:", [_signature(row, self._variables) for row in rows])
@@ -91,63 +86,29 @@ class Task:
 
     async def check(self, turn: Turn) -> Checked:
         try:
-            proposal = self.proposal(turn.text)
+            code, edit = self.proposal(turn.text)
         except SyntaxError as error:
-            return Checked({}, [f"It is not valid Python: {error.msg}, in `{(error.text or '').strip()}`."])
-        if proposal == Proposal():
-            is_same = self._failure and _BLOCK.search(turn.text)
-            return Checked(
-                {}, ["It was the same as the cell that failed." if is_same else "The reply has no code."]
-            )
-        return Checked({}, [*self._made_up_data(proposal.code), *await self._faults(proposal.code)])
+            return Checked({}, [syntax_fault(error)])
+        if not (code or edit):
+            is_same = self._failure and "```" in turn.text
+            return Checked({}, ["It was the same as the cell that failed." if is_same else "It had no code."])
+        return Checked(
+            {}, [*losses(code, self._failed_cell, self._variables), *(await self._check(code)).faults]
+        )
 
     def added_arguments(self, call: ToolCall) -> dict[str, Any]:
         return {}
 
     def proposal(self, reply: str) -> Proposal:
-        """From the first block that changes anything. Raises SyntaxError if that is not Python."""
-        failed = _statements(self._failure.code) if self._failure else []
-        for language, code in _blocks(reply):
-            if language == "diff" and (edit := edits.from_diff(code, self._in_project)):
-                ast.parse(edit.new)
-                return Proposal(edit=edit)
-            if language in ("", "python", "py", "python3", "ipython"):
-                edit, code = edits.from_functions(code, self._in_project)
-                # A reply may quote the faulty line first, or repeat the cell below a corrected function.
-                statements = [
-                    each for each in _statements(code) if not (edit and re.match("import |from ", each))
-                ]
-                is_new = statements != failed and not (
-                    len(statements) == 1 and statements[0] in failed[1:] + failed[-1:]
-                )
-                if edit or (statements and is_new):
-                    return Proposal(code if statements and is_new else "", edit)
-        return Proposal()
+        return proposal_in(reply, self._failed_cell, self._in_project)
 
     async def _signatures(self, task: str, names: list[str]) -> list[dict[str, Any]]:
         return await self._atlas.signatures(task, names) if self._atlas and (task or names) else []
 
-    async def _faults(self, code: str) -> list[str]:
-        first = CodeCheck(code, self._variables, {})
-        rows = await self._signatures("", first.unknown)
-        return (
-            CodeCheck(code, self._variables, {row["asked"]: row for row in rows}).faults
-            if rows
-            else first.faults
-        )
-
-    def _made_up_data(self, code: str) -> Iterator[str]:
-        """Small models put sample data in place of the user's, which running the cell would destroy."""
-        statements, own = parse(code).body, _assigned(self._failure)
-        for place, statement in enumerate(statements):
-            match statement:
-                case ast.Assign([ast.Name(name)], value) if name in self._variables and name not in own:
-                    text, later = ast.unparse(value), "\n".join(map(ast.unparse, statements[place + 1 :]))
-                    is_sample = re.search(r"[[{]\W*[\d'\"].*,|rand", text) and name not in namespace.used_in(
-                        text, {name: 0}
-                    )
-                    if is_sample and namespace.used_in(later, {name: 0}):
-                        yield f"It overwrites my `{name}` with made-up data. Leave that line out."
+    async def _check(self, code: str) -> CodeCheck:
+        check = CodeCheck(code, self._variables, {})
+        rows = await self._signatures("", check.unknown)
+        return CodeCheck(code, self._variables, {row["asked"]: row for row in rows}) if rows else check
 
     def _traceback(self, failure: Failure, notes: Mapping[str, list[str]]) -> Iterator[str]:
         yield f"My cell failed with:\n{failure.message}"
@@ -155,7 +116,7 @@ class Task:
             if frame.path:
                 path = frame.path.relative_to(self._project) if frame in self._in_project else frame.path.name
                 yield f"In {frame.name} of {Path(path).as_posix()}, line {frame.line_number}: {frame.line}"
-            else:
+            elif frame.line != failure.code.strip():
                 yield f"{f'In {frame.name}, at' if frame.source else 'At'} this line: {frame.line}"
             if frame.source and (frame in self._in_project or not frame.path):
                 yield f"```python\n{frame.source}\n```"
@@ -163,27 +124,6 @@ class Task:
             yield from (f"A note on {frame.name} says: {note}" for note in notes.get(_place(frame), ()))
         if failure.library:
             yield f"The error came from {failure.library}."
-
-
-def _blocks(reply: str) -> list[tuple[str, str]]:
-    """The language and the code of each fenced block. A reply that is nothing but code counts as one."""
-    blocks = [
-        (language.lower(), code if language == "diff" else dedent(code).strip())
-        for _, language, code in _BLOCK.findall(reply.replace("\r\n", "\n"))
-    ]
-    return blocks or ([("", reply)] if re.search(r"[=(]", reply) and _statements(reply) else [])
-
-
-def _statements(code: str) -> list[str]:
-    with suppress(SyntaxError):
-        return list(map(ast.unparse, parse(code).body))
-    return []
-
-
-def _assigned(failure: Failure | None) -> set[str]:
-    with suppress(SyntaxError):
-        return bound_in(parse(failure.code if failure else ""))
-    return set()
 
 
 def _place(frame: Frame) -> str:

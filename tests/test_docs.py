@@ -153,7 +153,12 @@ def test_the_tools_table_has_every_parameter_with_its_default():
             "",
             [kind.type for kind in Event.__subclasses__() if kind is not ConversationChanged],
         ),
-        ("python", "Answers", "", list(inspect.signature(Workbench.ask).parameters)[2:]),
+        (
+            "python",
+            "Answers",
+            "",
+            [name for name in [*inspect.signature(Workbench.ask).parameters][2:] if name[0] != "_"],
+        ),
         ("switching", "Python", "", [name for name in vars(MCPClient) if not name.startswith("_")]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -105,7 +106,7 @@ async def test_server_filesystem_serves_only_what_its_settings_give_it(node_serv
     project = write({"papers/a.txt": "a", "../outside/b.txt": "b"})
     async with pool_of(files=node_server("filesystem", **settings)) as pool:
         await pool.start()
-        await until(lambda: "MCP roots" in pool.logs("files") or "MCP Roots" in pool.logs("files"))
+        await until(lambda: re.search("from MCP roots|not support MCP Roots", pool.logs("files")))
         listed = (await pool.call("files", "list_allowed_directories")).text.splitlines()[1:]
         config = await pool.call("files", "read_text_file", {"path": str(project / "mcp_config.json")})
     assert listed == [str((project / folder).resolve()) for folder in served]

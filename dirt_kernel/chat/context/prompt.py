@@ -34,6 +34,8 @@ _CALL_IN_TEXT = (
     "To use a tool, reply with nothing but this JSON:\n"
     '{"name": "call_mcp_tool", "arguments": {"server_name": "...", "tool_name": "...", "arguments": {...}}}'
 )
+# Without this, a small model looks the name up with a tool, and then forgets what it was given.
+_DESCRIBED = "Answer from that, briefly, if it holds the answer. My question: {question}"
 _NOTES = "Notes that I keep on this project:"
 _CALL_BY_DISPATCHER = "To use one of these tools, call the function call_mcp_tool."
 
@@ -198,6 +200,8 @@ class Prompter:
             if turn.brief and is_current:
                 brief = _cut(turn.brief.text, self._wording.brief_share, result_tokens)
                 asked = self._wording.briefed.format(brief=brief, question=asked)
+            elif described:
+                asked = _DESCRIBED.format(question=asked)
             shown = [image for _, text in attached for image in text.images] if images else []
             yield Message("user", "\n\n".join([*described, asked]), images=shown)
         for text, calls in _rounds(turn, merged=not may_call):

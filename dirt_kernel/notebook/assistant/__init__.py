@@ -8,11 +8,12 @@ from dirt_kernel.chat.context.descriptions import Description
 from dirt_kernel.chat.guide import Guide
 from dirt_kernel.chat.surroundings import Surroundings
 from dirt_kernel.notebook import outputs
-from dirt_kernel.notebook.assistant import failures
+from dirt_kernel.notebook.assistant import failures, namespace
 from dirt_kernel.notebook.assistant.tools import notebook_tools
 from dirt_kernel.notebook.mentions import look_up, mentioned, user_variables
 from dirt_kernel.workbench import get_workbench
 
+MOST_IMPLIED_VARIABLES = 3
 _THAT_ERROR = re.compile(
     r"\b(?:(?:that|this|it|cell) (?:just )?(?:fail|crash|br[eo][ak]|error|raise|not work|go(?:ne)? wrong)"
     r"|(?:this|that|the|last) (?:error|exception|traceback)|went wrong)",
@@ -39,11 +40,15 @@ def options(
 
 
 def _implied(question: str, variables: Mapping[str, Any]) -> dict[str, Description]:
-    """The cell that "why did that fail?" or "what does this plot show?" speaks of, and its output."""
-    number = None
+    """The cell that "why did that fail?" or "what does this plot show?" speaks of, with its output.
+
+    A failed cell also brings its variables.
+    """
+    number, used = None, list[str]()
     if _THAT_ERROR.search(question) and (failure := failures.last()):
-        number = failure.number
+        number, spelt = failure.number, namespace.used_in(failure.code, variables)
+        used = [name for name in spelt if not namespace.is_imported(variables[name])][:MOST_IMPLIED_VARIABLES]
     elif _THIS_PLOT.search(question):
         number = outputs.last_plot()
-    names = [f"In[{number}]", f"Out[{number}]"] if number else []
+    names = [*used, f"In[{number}]", f"Out[{number}]"] if number else []
     return {name: look_up(name, variables) for name in names}

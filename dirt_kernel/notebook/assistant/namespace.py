@@ -39,7 +39,7 @@ def used_in(text: str, variables: Mapping[str, Any]) -> list[str]:
 
 def described(names: Iterable[str], variables: Mapping[str, Any], others: int) -> Iterator[str]:
     """The first of these variables in full, and then a line each for the rest and for some others."""
-    own = [name for name in names if not _is_imported(variables[name])]
+    own = [name for name in names if not is_imported(variables[name])]
     yield from (f"`{name}` is {look_up(name, variables)}" for name in own[:MOST_DESCRIBED])
     yield from listed({name: variables[name] for name in own[MOST_DESCRIBED:]}, others)
     yield from listed({name: value for name, value in variables.items() if name not in own}, others)
@@ -47,9 +47,7 @@ def described(names: Iterable[str], variables: Mapping[str, Any], others: int) -
 
 def listed(variables: Mapping[str, Any], most: int) -> list[str]:
     """A line for each of the newest variables, and the number of the rest."""
-    names = [
-        name for name, value in variables.items() if not name.startswith("_") and not _is_imported(value)
-    ]
+    names = [name for name, value in variables.items() if not name.startswith("_") and not is_imported(value)]
     lines = [f"`{name}` is {summary(variables[name], name)}" for name in names[-most:]]
     return lines + ([f"There are {len(names) - most} older variables."] if names[most:] else [])
 
@@ -72,6 +70,6 @@ def is_users_file(filename: str) -> bool:
     return path.suffix == ".py" and not is_library and path.is_file()
 
 
-def _is_imported(value: Any) -> bool:
+def is_imported(value: Any) -> bool:
     is_definition = inspect.isroutine(value) or inspect.isclass(value)
     return inspect.ismodule(value) or (is_definition and getattr(value, "__module__", None) != "__main__")

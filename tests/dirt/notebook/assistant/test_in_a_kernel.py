@@ -113,10 +113,12 @@ def test_run_all_inserts_no_copy_after_a_restart_or_on_another_machine(kernel, t
 
 
 def test_a_question_on_that_error_or_this_plot_gets_its_cell(kernel):
-    kernel.attempt("1 / 0")
+    kernel.run("import math\ncounts = {'empty_run': 0}")
+    kernel.attempt("math.pi / min(counts.values())")
     kernel.model.say("Zero.")
-    kernel.run("%mcp ask Why did that fail?")
-    assert "1 / 0" in told(kernel)
+    assert "Sent counts, In[" in kernel.run("%mcp ask Why did that fail?").text
+    assert "math.pi / min(counts.values())" in told(kernel)
+    assert "empty_run" in told(kernel)
     assert "ZeroDivisionError" in told(kernel)
 
     kernel.run("import matplotlib.pyplot as plt\nplt.plot([1, 5])\nplt.title('Drift');")

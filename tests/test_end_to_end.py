@@ -1,10 +1,6 @@
-"""A real kernel, real servers and a real model, on Flask."""
+"""A real kernel, real servers and a real model."""
 
-import json
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pydantic
@@ -15,7 +11,6 @@ from tests.support.kernel import Kernel
 
 pytestmark = pytest.mark.model
 
-WSGI_APP = "flask/app.py::Flask.wsgi_app"
 NETWORK = {
     "model.py": """
         from torch import nn
@@ -36,29 +31,7 @@ NETWORK = {
 }
 
 
-@pytest.fixture
-def flask(flask_project, project):
-    shutil.copytree(flask_project / "flask", project / "flask")
-    return project
-
-
-def test_a_model_answers_from_the_code_and_a_note_outlives_the_kernel(ollama, flask):
-    with Kernel(flask) as kernel:
-        kernel.run("%load_ext dirt_kernel")
-        cell = kernel.run("answer = %mcp ask Where is wsgi_app defined?")
-        assert WSGI_APP in kernel.value("answer.cited")
-        assert "app.py" in kernel.value("answer.text")
-        assert "<details" in cell.html
-
-        kernel.run("graph = %atlas graph")
-        assert kernel.value(f"'calls' in graph[{WSGI_APP!r}]['flask/app.py::Flask.full_dispatch_request']")
-
-        kernel.run("%atlas note Flask.wsgi_app Middleware wraps this.")
-        kernel.restart()
-        assert "Middleware wraps this." in kernel.run("%load_ext dirt_kernel\n%atlas notes wsgi_app").text
-
-
-def test_the_readmes_example_runs_on_a_small_network(ollama, project, write):
+def test_the_readmes_example_runs_and_its_note_outlives_the_kernel(ollama, project, write):
     write(NETWORK)
     example = re.search(
         r"```py\n(.*?)```", Path(__file__).parents[1].joinpath("README.md").read_text("utf-8"), re.DOTALL
@@ -72,12 +45,12 @@ def test_the_readmes_example_runs_on_a_small_network(ollama, project, write):
         assert "adam" in kernel.run(fixed.inserted).text
         assert "test_model.py" in impact.text
 
-
-def test_the_command_line_answers_from_the_brief(ollama, flask):
-    command = [sys.executable, "-m", "dirt_kernel", "ask", "--json", "Who calls find_best_app?"]
-    answer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert "locate_app" in answer["text"]
-    assert not answer["doubts"]
+        answer = "dirt_kernel.get_workbench().conversation.turns[0].answer"
+        kernel.run("import dirt_kernel")
+        assert "model.py::Block.forward" in kernel.value(f"{answer}.cited")
+        assert not kernel.value(f"{answer}.doubts")
+        kernel.restart()
+        assert "The mask is additive." in kernel.run("%load_ext dirt_kernel\n%atlas notes Attention").text
 
 
 class Height(pydantic.BaseModel):

@@ -19,7 +19,7 @@ from atlas_memory.model.arguments import (
 )
 from atlas_memory.model.kinds import RankedMode
 from atlas_memory.model.places import under
-from atlas_memory.queries import excerpts
+from atlas_memory.queries import excerpts, lineage
 from atlas_memory.queries.lookups import Queries
 from atlas_memory.storage import places
 
@@ -55,6 +55,10 @@ class Finder:
             return self._noted(
                 page([in_range if include_source else replace(in_range, source=None)], limit, offset)
             )
+        if entity_type == "data":
+            files = lineage.search(self._queries.index, query)
+            files = self._under(path, files) if path and files else files
+            return self._noted(page([*map(lineage.entity, files)], limit, offset))
         found = self._ranked(query, entity_type, mode, limit, offset, path)
         return self._noted(self._with_sources(found) if include_source else found)
 

@@ -52,6 +52,12 @@ def file(index: Index, name: str, observed: Iterable[Relation] = ()) -> Entity |
     return entity(path) if is_path and any(may_be_same(each, path) for each in known) else None
 
 
+def search(index: Index, query: str) -> list[str]:
+    """The paths that hold every word of the query. They are in no search index."""
+    words, known = query.casefold().split(), sorted({each.to_id for each in flows(index)})
+    return [path for path in known if all(word in path.casefold() for word in words)]
+
+
 def entity(path: str) -> Entity:
     return Entity(path, posixpath.basename(path), path, "data")
 

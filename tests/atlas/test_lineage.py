@@ -62,6 +62,15 @@ def test_a_functions_files_come_when_asked_for(atlas):
     assert ends(atlas, "scripts/fit.py::fit", "out") == [("scripts/fit.py", "resolved", None, None)]
 
 
+def test_data_files_are_searched_by_their_paths(atlas):
+    def found(query, **options):
+        return [each.id for each in atlas.search(query, entity_type="data", **options)]
+
+    assert found("FIT") == ["figures/fit.png", "results/fit.csv"]
+    assert found("fit csv") == ["results/fit.csv"]
+    assert found("", path="results") == ["results/fit.csv", "results/seed_*.csv"]
+
+
 def test_a_mistake_in_a_rule_for_files_is_reported(atlas, write):
     write({"pyproject.toml": "[tool.atlas.libraries.simkit]\nreads = ['load']"})
     assert "'load' under reads is not like" in atlas.status()["problems"]["pyproject.toml"]

@@ -180,7 +180,8 @@ def _entry_points(usage: Usage, files: Sequence[Entity]) -> Iterator[tuple[str, 
             continue
         is_script = any(use.type == "calls" for use in usage.uses.get(file.id, ())) and (
             file.name == "__main__.py"
-            or conventions.main_guard(usage.lines(file.id).get(None, ()))
+            or conventions.main_guard(lines := usage.lines(file.id).get(None, ()))
+            or conventions.parses_arguments(lines)
             or not (usage.users.get(file.id) or ids.holder_of(file.id) + "/" in usage.entities)
         )
         if is_notebook(file.id):

@@ -11,6 +11,7 @@ PACKAGE_FILE = "__init__.py"
 
 _TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
 _TEST_SUPPORT = re.compile(r"(^|/)(tests?/|conftest\.py$)")
+_PARSING = re.compile(r"\w[\w, ]*= *\w+\.parse_(known_)?args\(")
 _MAIN_GUARD = re.compile(r"""if\W+(__name__ *== *["']__main__|__main__["'] *== *__name__)""")
 _SET_UP = re.compile(r"(async)?(set_?up|tear_?down)", re.IGNORECASE)
 _DECORATOR = re.compile(r"\s*@\s*([\w.]+)")
@@ -75,6 +76,11 @@ def pytest_id(id: str) -> str:
 def main_guard(lines: Sequence[str]) -> int | None:
     """The line from which a file runs only as a script."""
     return next((number for number, line in enumerate(lines, 1) if _MAIN_GUARD.match(line)), None)
+
+
+def parses_arguments(lines: Sequence[str]) -> bool:
+    """Whether a file reads the command line at its top level, as a script with no guard does."""
+    return any(map(_PARSING.match, lines))
 
 
 def is_special(name: str) -> bool:

@@ -34,6 +34,12 @@ def test_the_overview_tells_what_the_project_is(lab, write):
     assert "test_fit" not in overview
 
 
+def test_a_script_inside_a_package_needs_no_guard(lab, write):
+    body = "from lab import fit\nfit(1)\n"
+    write({"lab/sweep.py": f"args = parser.parse_args()\n{body}", "lab/plugin.py": body})
+    assert set(lab.overview().sections["entry_points"]) == {"train.py", "lab/sweep.py"}
+
+
 def test_the_overview_of_a_large_project_is_short(write, open_atlas, capsys):
     name, text = "p" * 150, f'def f():\n    """{"长" * 300}"""\nf()\n'
     write({f"{name}{n}/{name}.py": text for n in range(40)})

@@ -16,8 +16,12 @@ _BARE = re.compile(
 )
 _KEY = re.compile(rf"{_SHORT_STRING}|[\w$-]++")
 
+_OWN_FILE = re.compile(r'\s*\{\s*"format":\s*"dirt-|[^[]{0,100}"atlas_format"')
+
 
 def parse_json(text: str, root: Node) -> None:
+    if _OWN_FILE.match(text):  # A question in it would be the best match for itself.
+        raise UnreadableError("a recording, conversation or exported graph is taken for data")
     cursor = _Cursor(text, ":")
     if cursor.take("["):
         raise UnreadableError("JSON that is a list is taken for data")

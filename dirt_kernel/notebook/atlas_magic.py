@@ -200,7 +200,7 @@ class AtlasMagic(Magic):
         notes = self._atlas().notes
         if id:
             return Message(f"Restored the note on {notes.restore(id).entity_id}.")
-        return Message(f"Restored {atlas_views.counted_notes(notes.restore_all())}.")
+        return Message(f"Restored {atlas_views.counted(notes.restore_all(), 'note')}.")
 
     def move_note(self, id: str, entity: Reference) -> Record:
         """Put a note on another entity."""
@@ -209,7 +209,7 @@ class AtlasMagic(Magic):
     def export_notes(self, file: str, *, force: bool = False) -> Message:
         """Write all notes as JSON lines, to be committed. --force replaces a file whatever it holds."""
         count = self._atlas().notes.export(file, force=force)
-        return Message(f"Wrote {atlas_views.counted_notes(count)} to {file}.")
+        return Message(f"Wrote {atlas_views.counted(count, 'note')} to {file}.")
 
     def export(self, file: str, *, force: bool = False) -> Message:
         """Write the graph as an HTML page, GraphML or JSON, by the file's suffix."""

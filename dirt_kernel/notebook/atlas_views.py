@@ -204,8 +204,8 @@ def imported(report: "ImportReport") -> Record:
     return Record(asdict(report), Message(report.summary))
 
 
-def counted_notes(count: int) -> str:
-    return "1 note" if count == 1 else f"{count:,} notes"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def already_saved(note: Observation) -> Record:
@@ -223,7 +223,7 @@ def script_answer(answer: dict[str, Any]) -> Record:
 
 
 def traced(report: "TraceReport") -> Record:
-    text = f"Saw {report.observed:,} calls in the indexed code; {report.added:,} are new to the graph."
+    text = f"Saw {counted(report.observed, 'call')} in the indexed code, {report.added:,} new to the graph."
     return Record(asdict(report), Message(text))
 
 

@@ -33,6 +33,7 @@ import ollama
 from atlas_memory import Atlas
 from benchmarks.common import corpus, report, seconds
 from dirt_kernel import DirtError, Workbench
+from dirt_kernel.chat.conversation.events import Text, Withdrawn
 from dirt_kernel.config import ATLAS_SERVER
 from tests.support.real_ollama import MODEL, serving
 from tests.support.scripted_ollama import ScriptedOllama
@@ -48,14 +49,16 @@ class Outcome:
     text: str
     lookups: list[str]
     doubts: Sequence[str] = ()
+    withdrawn: str = ""  # a first answer, and why it went back
 
 
 def through_dirt(bench: Workbench, question: str, _: list) -> Outcome:
     answer = bench.ask(question, run_unconfirmed=True)
-    brief = bench.conversation.turns[-1].brief
-    return Outcome(
-        answer.text, [*([brief.title] if brief else []), *map(str, answer.tool_calls)], answer.doubts
-    )
+    turn = bench.conversation.turns[-1]
+    said = [each for each in turn.events if isinstance(each, Text | Withdrawn)]
+    end = max((place + 1 for place, each in enumerate(said) if isinstance(each, Withdrawn)), default=0)
+    lookups = [*([turn.brief.title] if turn.brief else []), *map(str, answer.tool_calls)]
+    return Outcome(answer.text, lookups, answer.doubts, " ".join(each.text for each in said[:end]))
 
 
 def through_plain_loop(bench: Workbench, question: str, messages: list) -> Outcome:
@@ -111,7 +114,8 @@ def score(
             outcome = Outcome("", [str(error)])
         failures[kind] += (has_failed := not is_success(outcome, expected))
         if verbose:
-            told = [question, *outcome.lookups, repr(outcome.text), *outcome.doubts]
+            withdrawn = [f"Withdrawn: {outcome.withdrawn!r}"] * bool(outcome.withdrawn)
+            told = [question, *outcome.lookups, *withdrawn, repr(outcome.text), *outcome.doubts]
             print("FAIL" if has_failed else "pass", *told, sep="\n    ", flush=True)
     report(f"{name}: failures", f"{failures.total()} of {len(rows)}: {dict(failures)}")
     report(f"{name}: seconds a question", f"{(time.perf_counter() - started) / len(rows):.1f}")

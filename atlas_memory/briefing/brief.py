@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from textwrap import dedent
 
 from atlas_memory.briefing import prose
@@ -33,7 +34,7 @@ _REFERS_BACK = re.compile(
 )
 # A question on a particular thing says "the" or "where". One on things in general says "a".
 _PARTICULAR = re.compile(
-    r"\b(?:the|this|it|we|our|my|here|\w*wheres?|which|who|there|calls|uses)\b", re.IGNORECASE
+    r"\b(?:the|this|it|we|our|my|here|\w*wheres?|which|who|there|calls|uses|happens)\b", re.IGNORECASE
 )
 _GENERAL = re.compile(r"\b(?:python|in general|difference between an?)\b", re.IGNORECASE)
 _EMPTY_WORDS = STOP_WORDS | ASKING_WORDS | SPOKEN_WORDS
@@ -197,18 +198,14 @@ def _lines(entity: Entity, question: str) -> str:
     """A short definition whole, and of a long one the header and the lines with the question's words."""
     lines = [line for line in dedent(excerpts.without_docstring(entity)).split("\n") if line.strip()]
     if len(lines) > MAX_LINES:
-        wanted = set(
-            terms(" ".join(word for word in words(question) if word.lower() not in STOP_WORDS)).split()
-        )
-        wanted -= set(terms(entity.name).split())
+        wanted = set(terms(" ".join(_telling_words(question))).split()) - set(terms(entity.name).split())
         scores = [len(wanted.intersection(terms(line).split())) for line in lines]
         start = next((row + 1 for row, line in enumerate(lines) if line.rstrip().endswith(":")), 1)
-        best = sorted(range(start, len(lines)), key=lambda row: -scores[row])[: MAX_LINES // 2]
-        lines = [
-            f"{entity.signature}:",
-            *(f"    {lines[row].strip()}" for row in sorted(best)),
-            "    ...",
-        ]
+        rows = range(start, len(lines))
+        best = sorted((row for row in rows if scores[row]), key=lambda row: -scores[row])[: MAX_LINES // 2]
+        # Without a mark for each gap, lines that are far apart would read as one piece of code.
+        body = (lines[row].strip() if row in best else "..." for row in rows)
+        lines = [f"{entity.signature}:", *(f"    {line}" for line, _ in groupby(body))]
     return "\n".join(shorten(line, WIDTH) for line in lines)
 
 
@@ -217,11 +214,11 @@ def _name(id: str) -> str:
 
 
 def _listed(found: Sequence[str], *, with_files: bool = False, most: int = MAX_LISTED) -> str:
-    """`a and b in x.py, c in y.py and 2 more`."""
+    """`a and b (in x.py), c (in y.py), and 2 more`."""
     by_file = defaultdict(list)
     for id in found[:most]:
         by_file[ids.path_of(id) if with_files and ids.is_definition(id) else ""].append(_name(id))
-    groups = [_joined(names) + (f" in {path}" if path else "") for path, names in by_file.items()]
+    groups = [_joined(names) + (f" (in {path})" if path else "") for path, names in by_file.items()]
     return ", ".join(groups) + (f", and {len(found) - most} more" if found[most:] else "")
 
 

@@ -167,14 +167,17 @@ class Check:
         return f"{name} is in {claim.object}", f"{name} is not in {claim.object}, but in {files}."
 
     def _wrong_relation(self, claim: Claim, subjects: list[Entity], objects: list[Entity]) -> Doubt | None:
-        first, second, pairs = claim.subjects[0], claim.object, product(subjects, objects)
+        first, second, pairs = claim.subjects[0], claim.object, list(product(subjects, objects))
         if claim.is_reversed:
-            first, second, pairs = second, first, product(objects, subjects)
+            first, second, pairs = second, first, list(product(objects, subjects))
         if any(self._relates(start, end, claim.verb) for start, end in pairs):
             return None
         type: RelationType = "extends" if claim.verb == "extends" else "calls"
+        said = f"{first} {claim.verb} {second}"
+        if type == "calls" and any(end.id in self._callers(start) for start, end in pairs):
+            return said, f"It is {second} that calls {first}."
         fact = self._told(subjects[0], "in" if claim.is_reversed else "out", type)
-        return f"{first} {claim.verb} {second}", f"{first} does not {claim.verb[:-1]} {second}. {fact}"
+        return said, f"{first} does not {claim.verb[:-1]} {second}. {fact}"
 
     def _is_in(self, entity: Entity, file: Entity) -> bool:
         """A file that is named beside an entity may also be where it is called."""

@@ -39,7 +39,7 @@ _NOUNS: tuple[tuple[re.Pattern[str], Verb, bool], ...] = tuple(
     (re.compile(rf"(?:{pattern}) {_KIND}$"), verb, is_reversed)  # type: ignore[misc]
     for pattern, verb, is_reversed in (
         (r"\bcallers? of|\b(?:that|which) (?:call|use)s?", "uses", True),
-        (r"\b(?:base|parent|super) ?class(?:es)? of", "extends", False),
+        (r"\b(?:base|parent|super) ?class(?:es)? (?:of|for)", "extends", False),
         (r"\bsubclass(?:es)? of", "extends", True),
     )
 )
@@ -52,7 +52,8 @@ _LOCATED = re.compile(
 )
 _LINE = re.compile(r"^[ ,(]*(?:file[ ,]*)?(?:(?:at|on|starting at) )?lines? (\d{1,9})")
 _UNUSED = re.compile(
-    rf"^ ?{_KIND}is (?:never (?:called|used)|not (?:called|used)(?: anywhere| by any\w*| at all|\W*$)|unused)"
+    rf"^ ?{_KIND}is (?:unused|never (?:called|used)"
+    r"|(?:not|no longer) (?:being )?(?:called|used)(?: any(?:where| ?more)| by any\w*| at all|\W*$))"
 )
 _NOT_STATED = re.compile(
     r"\b(?:no|not|never|nothing|none|neither|cannot|if|whether|may|might|could|would|should|perhaps|probably"
@@ -60,7 +61,7 @@ _NOT_STATED = re.compile(
     r"|n't\b|\be\.g\b|\?",
     re.IGNORECASE,
 )
-_PRONOUN = re.compile(r"^ ?(?:it|this \w+)\b")
+_PRONOUN = re.compile(r"^ ?(?:it|this \w+|the (?:function|method|class)(?= (?:is|calls|inherits) ))\b")
 _INDIRECT = re.compile(r"\b(?:indirect\w*|through|via|eventually|ultimately|in turn|transitively)\b")
 
 
@@ -143,6 +144,8 @@ def claims(sentence: str, names: list[Mention], topic: str | None) -> Iterator[C
             ):
                 said = _LINE.match(after)
                 yield Claim((earlier[-1],), "in", name.text, line=int(said[1]) if said else name.line)
+            elif is_fact and is_direct and earlier and re.search(rf"{_PASSIVE} {_KIND}$", before):
+                yield Claim(tuple(earlier), "uses", name.text, is_reversed=True)
             continue
         if _UNUSED.match(after):
             yield Claim((name.text,), "unused", "")

@@ -199,7 +199,8 @@ class Prompter:
             asked = turn.question
             if turn.brief and is_current:
                 brief = _cut(turn.brief.text, self._wording.brief_share, result_tokens)
-                asked = self._wording.briefed.format(brief=brief, question=asked)
+                *before, asked = self._wording.messages(brief, asked)
+                yield from map(Message, ("user", "assistant"), before)
             elif described:
                 asked = _DESCRIBED.format(question=asked)
             shown = [image for _, text in attached for image in text.images] if images else []

@@ -42,7 +42,9 @@ class Task:
         demand = _TO_FIX + _TO_FIX_A_FILE * may_edit if failure else _TO_WRITE
         # A failed cell goes first, since a small model copies the code that it read last.
         order = "{question}\n\n{brief}" if failure else "{brief}\n\n{question}"
-        self.wording = Wording(f"{order}\n\n{demand}", _AGAIN, brief_share=0.45, corrections=2)
+        self.wording = Wording(
+            f"{order}\n\n{demand}", _AGAIN, for_questions="", brief_share=0.45, corrections=2
+        )
         self._used = namespace.used_in(f"{self._failed_cell}\n{text}", variables)
         unsent = [name for name in self._used if not re.search(rf"@{name}(?![\w.[])", text)]
         self._described = list(namespace.described(unsent, variables, OTHER_VARIABLES))

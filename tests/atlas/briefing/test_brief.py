@@ -13,13 +13,22 @@ def test_a_name_brings_its_place_its_callers_its_notes_and_its_lines(lab, on):
     lab.observe("decay", "Per second.")
     assert on("who uses `decay`?").text.splitlines() == [
         "decay is a function in lab/model.py, line 16.",
-        "decay is called by Model.__call__ in lab/model.py.",
+        "decay is called by Model.__call__ (in lab/model.py).",
         "A note on decay says: Per second.",
         "```",
         "def decay(t):",
         "    return RATE**t",
         "```",
     ]
+
+
+def test_of_a_long_function_it_shows_the_lines_with_the_questions_words_and_marks_the_gaps(lab, on):
+    steps = [f"    step_{number} = 0\n" for number in range(12)]
+    steps[5] = "    momentum = 0.9\n"
+    (lab.settings.project_root / "lab/train.py").write_text("def train_all(data):\n" + "".join(steps))
+    lab.index()
+    code = on("what is the momentum in train_all?").text.split("```")[1]
+    assert code == "\ndef train_all(data):\n    ...\n    momentum = 0.9\n    ...\n"
 
 
 def test_it_says_that_nothing_calls_a_function_even_a_misspelt_one(on):

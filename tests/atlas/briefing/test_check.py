@@ -18,6 +18,7 @@ TRUE = [
     "`fit` returns a list. `np.linalg.lstsq` and the pandas function `read_csv` are for the rest.",
     "`fit` gets `my_table`, and raises `ValueError` on GitHub and in JupyterLab.",
     "`_never` is never called.",
+    "`decay` is called in lab/model.py, and is not used in lab/plot.py.",
 ]
 FALSE = {
     "`fit` calls `draw`.": "fit calls draw",
@@ -30,6 +31,10 @@ FALSE = {
     "`decay` is in lab/model.py, line 3.": "decay is at line 3",
     "`Model` inherits from `TestDraw`.": "Model extends TestDraw",
     "`decay` is never called.": "decay is unused",
+    "`decay` gives a rate. The function is called by `draw`.": "draw uses decay",
+    "`decay` is no longer used.": "decay is unused",
+    "`decay` is used by lab/plot.py.": "lab/plot.py uses decay",
+    "The base class for `Model` is `TestDraw`.": "Model extends TestDraw",
     "`fit` calls fit_curve to do the work.": "fit_curve",
     "`Model.predict` gives the values.": "Model.predict",
     "`fit` is in lab/fitting.py.": "lab/fitting.py",
@@ -56,6 +61,7 @@ def test_a_doubt_comes_with_what_is_so(check):
     assert check("`decay` is called by `main`.").doubts == {
         "main uses decay": "main does not use decay. decay is called by Model.__call__."
     }
+    assert check("`fit` calls `main`.").doubts == {"fit calls main": "It is main that calls fit."}
 
 
 def test_names_are_cited_and_english_is_not(check):

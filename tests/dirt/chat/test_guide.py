@@ -35,15 +35,32 @@ def last_told(scripted):
     return scripted.requests[-1]["messages"][-1]["content"]
 
 
+def last_brief(scripted):
+    return scripted.requests[-1]["messages"][-3]["content"]
+
+
 def test_the_model_is_told_the_callers_and_its_answer_cites_them(ask, scripted):
     answer = ask("who uses find_best_app", TRUE)
-    assert "find_best_app is called by locate_app in flask/cli.py." in last_told(scripted)
+    assert "find_best_app is called by locate_app (in flask/cli.py)." in last_brief(scripted)
     assert (answer.cited, answer.doubts, answer.tool_calls) == ([FIND, LOCATE], [], [])
     assert "find_best_app (flask/cli.py:41)" in answer._repr_html_()
 
     ask("and what does it call?", "Little.")
-    assert "find_best_app calls " in last_told(scripted)
+    assert "find_best_app calls " in last_brief(scripted)
     assert scripted.requests[-1]["messages"][1]["content"] == "who uses find_best_app"
+
+
+def test_a_follow_up_is_about_what_the_answer_named_in_place_of_the_brief(ask, atlas_bench):
+    ask("where is the best application found in a module", "`NoAppException` tells.")
+    ask("what's its base class", "Some error.")
+    assert atlas_bench.conversation.turns[-1].brief.subjects == ["flask/cli.py::NoAppException"]
+
+
+@pytest.mark.parametrize("order", ["Add a note to find_best_app", "What of find_best_app? Please note that."])
+def test_an_order_is_not_told_to_answer_in_words(ask, scripted, order):
+    ask(order, "Done.")
+    assert "find_best_app is called by" in last_told(scripted)
+    assert last_told(scripted).endswith(order)
 
 
 def test_a_general_question_or_the_setting_leaves_the_brief_out(ask, atlas_bench, scripted):

@@ -78,7 +78,7 @@ def brief(queries: Queries, question: str, topic: Sequence[str]) -> Brief:
     made = Brief(subjects=[each.id for each in subjects[:MAX_SUBJECTS]])
     parts = ["\n".join(_in_full(queries, each, question, made.shown)) for each in subjects[:MAX_SUBJECTS]]
     parts += (f"Also possibly meant: {_definition(each)}" for each in others)
-    parts += (f"Nothing in the project is called {name}." for name in _absent(queries, question) if subjects)
+    parts += (f"Nothing in the project is named {name}." for name in _absent(queries, question) if subjects)
     made.text = "\n\n".join(parts)
     made.shown = list(dict.fromkeys([*made.subjects, *(each.id for each in others), *made.shown]))
     return made
@@ -182,7 +182,8 @@ def _roles(queries: Queries, entity: Entity) -> defaultdict[str, dict[str, bool]
     """The other ends by role, with whether each is a guess. The project's own code comes before its tests."""
     found: list[Relation] = queries.relations(entity.id, "both", across=True)
     if not any(each.to_id == entity.id and each.type == "calls" for each in found):
-        found += queries.relations(entity.id, "in", "uses")
+        uses = queries.relations(entity.id, "in", "uses")
+        found += (each for each in uses if not ids.is_within(each.from_id, entity.id))
     roles: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for each in found:
         kind, is_leaving = RELATION_KINDS[each.type], each.from_id == entity.id

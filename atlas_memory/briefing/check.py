@@ -16,6 +16,7 @@ from atlas_memory.languages.python import conventions
 from atlas_memory.model import Direction, Entity, RelationType, ids
 from atlas_memory.model.kinds import ENTITY_KINDS
 from atlas_memory.model.places import is_supporting, lines_of
+from atlas_memory.queries import excerpts
 from atlas_memory.queries.lookups import Queries
 
 MAX_ANSWER_CHARACTERS = 20_000
@@ -133,9 +134,7 @@ class Check:
         if self._queries.is_written(last):
             return None
         close = self._queries.searcher.named_like(last, likeness=0.8)[:1]
-        return f"Nothing in the project is called {name}." + "".join(
-            f" There is {each.id}." for each in close
-        )
+        return f"Nothing in the project is named {name}." + "".join(f" There is {each.id}." for each in close)
 
     def _may_have(self, owner: Entity, name: str) -> bool:
         bases = [
@@ -210,8 +209,10 @@ class Check:
         )
 
     def _spells(self, entity: Entity, name: str) -> bool:
-        source = self._queries.source_of(entity)
-        return source is None or re.search(rf"(?<!def )(?<!\w){re.escape(name)}\b", source) is not None
+        """Whether its code may hold the name. A function's docstring often names its callers."""
+        entity = self._queries.with_source(entity)
+        code = excerpts.without_docstring(entity) if entity.type == "function" else entity.source or ""
+        return entity.source is None or re.search(rf"(?<!def )(?<!\w){re.escape(name)}\b", code) is not None
 
     def _callers(self, entity: Entity, *, certain: bool = False) -> list[str]:
         calls = self._queries.relations(entity.id, "in", "calls")

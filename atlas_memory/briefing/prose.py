@@ -61,7 +61,7 @@ _NOT_STATED = re.compile(
     r"|n't\b|\be\.g\b|\?",
     re.IGNORECASE,
 )
-_PRONOUN = re.compile(r"^ ?(?:it|this \w+|the (?:function|method|class)(?= (?:is|calls|inherits) ))\b")
+_PRONOUN = re.compile(r"^ ?(?:its?|this \w+|the (?:function|method|class)(?= (?:is|calls|inherits) ))\b")
 _INDIRECT = re.compile(r"\b(?:indirect\w*|through|via|eventually|ultimately|in turn|transitively)\b")
 
 

@@ -35,6 +35,13 @@ def test_it_says_that_nothing_calls_a_function_even_a_misspelt_one(on):
     assert "Nothing in the project calls Model._never." in on("is `_nevver` still used").text
 
 
+def test_a_class_that_only_names_itself_is_not_in_use(lab, on):
+    source = "class SineMap:\n    def __eq__(self, other):\n        return isinstance(other, SineMap)\n"
+    (lab.settings.project_root / "lab/maps.py").write_text(source)
+    lab.index()
+    assert "Nothing in the project calls SineMap." in on("is SineMap used?").text
+
+
 def test_plain_words_find_their_subject(on):
     assert on("which bit fits the points?").subjects == ["lab/fit.py::fit"]
 

@@ -10,6 +10,8 @@ TRUE = [
     "`decay` is called by:\n\n1. `Model.__call__` in `lab/model.py`",
     "The callers of `fit` are `main` and `fitted`.",
     "`main` calls `fit` and `Model` calls `decay`.",
+    "`fit` does the work. It's called by `main` and calls `Model`.",
+    "`decay` gives a rate. It's called by `Model.__call__`.",
     "`main` indirectly calls `decay`.",
     "`draw` does not call `decay`, and there is no `load_data` function.",
     "`fit` takes `points`, and `Model.scale` holds the scale.",
@@ -32,6 +34,7 @@ FALSE = {
     "`Model` inherits from `TestDraw`.": "Model extends TestDraw",
     "`decay` is never called.": "decay is unused",
     "`decay` gives a rate. The function is called by `draw`.": "draw uses decay",
+    "`decay` gives a rate. It's called by `draw`.": "draw uses decay",
     "`decay` is no longer used.": "decay is unused",
     "`decay` is used by lab/plot.py.": "lab/plot.py uses decay",
     "The base class for `Model` is `TestDraw`.": "Model extends TestDraw",
@@ -62,6 +65,12 @@ def test_a_doubt_comes_with_what_is_so(check):
         "main uses decay": "main does not use decay. decay is called by Model.__call__."
     }
     assert check("`fit` calls `main`.").doubts == {"fit calls main": "It is main that calls fit."}
+
+
+def test_a_name_in_a_docstring_is_no_call(lab, check):
+    (lab.settings.project_root / "lab/rates.py").write_text('def rate():\n    """As `decay` wants it."""\n')
+    lab.index()
+    assert "rate calls decay" in check("`rate` calls `decay`.").doubts
 
 
 def test_names_are_cited_and_english_is_not(check):

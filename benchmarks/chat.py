@@ -96,7 +96,9 @@ def look_up(bench: Workbench, resource: str, **arguments: object) -> dict:
 
 def is_success(outcome: Outcome, expected: str) -> bool:
     patterns = (rf"(?<!\w)({'|'.join(map(re.escape, group.split(',')))})(?!\w)" for group in expected.split())
-    return all(re.search(each, outcome.text) for each in patterns) if expected else not outcome.lookups
+    if not expected:
+        return bool(outcome.text.strip()) and not outcome.lookups
+    return all(re.search(each, outcome.text) for each in patterns)
 
 
 def score(

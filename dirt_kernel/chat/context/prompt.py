@@ -200,7 +200,8 @@ class Prompter:
             if turn.brief and is_current:
                 brief = _cut(turn.brief.text, self._wording.brief_share, result_tokens)
                 *before, asked = self._wording.messages(brief, asked)
-                yield from map(Message, ("user", "assistant"), before)
+                for place, said in enumerate(before):
+                    yield Message("assistant" if place % 2 else "user", said)
             elif described:
                 asked = _DESCRIBED.format(question=asked)
             shown = [image for _, text in attached for image in text.images] if images else []

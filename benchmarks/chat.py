@@ -5,7 +5,8 @@
 It starts an Ollama of its own, which needs the model that `.ci/install-model` builds. Each row in
 `data/chat/` has the kind of a question, its freely worded text, and the words that the answer must hold, with
 commas between alternatives. A follow-up continues the conversation, and any other question starts one. The
-questions are model-written, from the libraries' source. zuko's are kept out of tuning.
+questions are model-written, from the libraries' source. No prompt was tuned on zuko's, but
+its answers have shaped the check, so further tuning needs a new set.
 
 A success is every expected word in the final answer, or for a general question an answer without a lookup.
 That passes an answer which also holds a false sentence: `--verbose` prints them all, to be read. The plain

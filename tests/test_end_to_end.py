@@ -42,8 +42,7 @@ def test_the_readmes_example_runs_and_its_note_outlives_the_kernel(ollama, proje
         _, asked, broken, fixed, impact, *_ = cells
         assert [cell.error for cell in cells if cell.error] == [broken.error] == ["KeyError: 'optimiser'"]
         assert "Block.forward" in asked.result["text/plain"]
-        # The column's name can only come from the variable. Whether this model's cells run is a benchmark.
-        assert re.search(r"groupby\(.optimizer.\)", fixed.inserted)
+        assert "adam" in kernel.run(fixed.inserted).text
         assert "test_model.py" in impact.text
 
         answer = "dirt_kernel.get_workbench().conversation.turns[0].answer"

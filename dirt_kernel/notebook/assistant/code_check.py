@@ -24,6 +24,7 @@ from dirt_kernel.notebook.imports import as_user
 MOST_FAULTS = 4
 SIGNATURE_CHARS = 300
 _UNKNOWN = object()
+_STRING = re.compile(r"""(["'])([^"'\n]+)\1""")
 _USUAL_IMPORTS = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
@@ -256,13 +257,30 @@ def _has(owner: Any, name: str) -> bool:
         return inspect.getattr_static(owner, name, _UNKNOWN) is not _UNKNOWN or hasattr(owner, name)
 
 
+def misspelt_keys(code: str, error: str, used: Mapping[str, Any]) -> list[str]:
+    """The strings of a cell that its error quotes, and that a table or dict which it uses spells otherwise.
+
+    Only the error tells that a string was meant as a column, as in `groupby("mass")` or `plot(x="mass")`.
+    """
+    quoted = [
+        text for _, text in _STRING.findall(code) if re.search(rf"(?<!\w){re.escape(text)}(?!\w)", error)
+    ]
+    faults = (_missing_key(name, value, text) for text in quoted for name, value in used.items())
+    return [fault for fault in dict.fromkeys(faults) if fault.endswith("?")][:MOST_FAULTS]
+
+
 def _missing_keys(name: str, value: Any, keys: ast.expr) -> Iterator[str]:
+    for key in keys.elts if isinstance(keys, ast.List) and type(value) is not dict else [keys]:
+        if isinstance(key, ast.Constant) and (fault := _missing_key(name, value, key.value)):
+            yield fault
+
+
+def _missing_key(name: str, value: Any, key: object) -> str:
     is_frame = type(value).__name__ == "DataFrame"
-    if is_frame or type(value) is dict:
-        present, kind = (value.columns, "column") if is_frame else (value, "key")
-        for key in keys.elts if is_frame and isinstance(keys, ast.List) else [keys]:
-            if isinstance(key, ast.Constant) and isinstance(key.value, str) and key.value not in present:
-                yield f"`{name}` has no {kind} {key.value!r}.{_closest(key.value, present)}"
+    if not (isinstance(key, str) and (is_frame or type(value) is dict)):
+        return ""
+    present, kind = (value.columns, "column") if is_frame else (value, "key")
+    return "" if key in present else f"`{name}` has no {kind} {key!r}.{_closest(key, present)}"
 
 
 def _source_of(module: str) -> str | None:

@@ -10,7 +10,7 @@ from dirt_kernel.chat.conversation.events import Briefed, Checked, ToolCall
 from dirt_kernel.chat.conversation.turns import Turn
 from dirt_kernel.chat.guide import Wording
 from dirt_kernel.notebook.assistant import namespace
-from dirt_kernel.notebook.assistant.code_check import CodeCheck, syntax_fault
+from dirt_kernel.notebook.assistant.code_check import CodeCheck, misspelt_keys, syntax_fault
 from dirt_kernel.notebook.assistant.failures import Failure, Frame
 from dirt_kernel.notebook.assistant.replies import Proposal, losses, proposal_in
 from dirt_kernel.workbench.atlas_guide import AtlasGuide
@@ -75,7 +75,9 @@ class Task:
         if self._failure:
             notes = {row["asked"]: row["notes"] for row in rows}
             check = await self._check(self._failed_cell)
-            hints = check.faults or (check.usages[-MOST_USAGES:] if self._failure.kind == "TypeError" else [])
+            used = {name: self._variables[name] for name in self._used}
+            usages = check.usages[-MOST_USAGES:] if self._failure.kind == "TypeError" else []
+            hints = check.faults or misspelt_keys(self._failed_cell, self._failure.message, used) or usages
             parts["the error"] = "\n".join([*self._traceback(self._failure, notes), *hints])
             rows = [row for row in rows if row["asked"] not in places]
         parts["variables"] = _section("My notebook's variables:", self._described)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dirt_kernel.notebook.assistant.code_check import CodeCheck
+from dirt_kernel.notebook.assistant.code_check import CodeCheck, misspelt_keys
 
 
 class Fitter:
@@ -85,3 +85,24 @@ def test_atlas_gives_the_signature_of_what_is_not_imported_yet():
     code = "from tabnanny import check\ncheck(path='x')"
     assert CodeCheck(code, {}, {}).unknown == ["tabnanny.check"]
     assert "'path'. It takes (file)" in faults(code, {"tabnanny.check": {"header": "def check(file=boom())"}})
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "df.groupby('mass').size()",
+        "df.groupby('site')['mass'].sum()",
+        'df.sort_values(by=["site", "mass"])',
+        "df.merge(df, how='left', on='mass')",
+    ],
+)
+def test_the_error_tells_which_string_was_meant_as_a_column(code):
+    with pytest.raises(KeyError) as raised:
+        exec(code, dict(VARIABLES))
+    hints = misspelt_keys(code, str(raised.value), VARIABLES)
+    assert hints == ["`df` has no column 'mass'. Did you mean `mass_kg`?"]
+
+
+@pytest.mark.parametrize("error", ["KeyError: 'weight'", "ValueError: no biomass"])
+def test_a_string_that_is_like_no_column_or_not_in_the_error_gets_no_hint(error):
+    assert misspelt_keys("df.groupby('weight').plot(title='mass')", error, VARIABLES) == []

@@ -10,7 +10,9 @@ from dirt_kernel.chat.conversation.turns import Turn
 _FOUND = "This was looked up in my project's code:\n\n{brief}"
 _PLAIN_QUESTION = re.compile(
     r"(?!.*\b(?:you|please|tool)\b)\W*(?:(?:and|so|but|ok),? )?"
-    r"(?:wh\w+|how|is|are|does|do (?:we|i)|the|i|some\w+)\b",
+    r"(?:wh\w+|how|is|are|does|do (?:we|i)"
+    # "I need the hex codes" asks, and "I need a note on it" orders.
+    r"|(?:the|i|some\w+)(?!.*\b(?:note|add|save|write|run|delete|remove|create|make|send)(?:e?d)?\b))\b",
     re.IGNORECASE | re.DOTALL,
 )
 

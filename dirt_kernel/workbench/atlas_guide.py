@@ -139,8 +139,12 @@ class AtlasGuide:
 def _topic(turn: Turn) -> list[str]:
     """What a turn was about: what its question or answer took from the brief, or else named first."""
     subjects, cited = turn.brief.subjects if turn.brief else [], turn.answer.cited if turn.answer else []
-    taken = [id for id in subjects if id in cited or _has_word(turn.question, re.split(r"[:.]", id)[-1])]
+    taken = [id for id in subjects if id in cited or _has_word(turn.question, _name(id))]
     return taken or [id for id in cited if "::" in id][:1] or subjects
+
+
+def _name(id: str) -> str:
+    return re.split(r"[:.]" if "::" in id else "/", id)[-1]
 
 
 def _has_word(text: str, word: str) -> bool:

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 
 from dirt_kernel import Conversation, Workbench
+from dirt_kernel.chat.conversation.events import Briefed
+from dirt_kernel.chat.conversation.turns import Turn
+from dirt_kernel.workbench.atlas_guide import _topic
 
 FIND, LOCATE = "flask/cli.py::find_best_app", "flask/cli.py::locate_app"
 TRUE, FALSE = "`find_best_app` is called by `locate_app`.", "`find_best_app` is called by `url_for`."
@@ -56,11 +59,26 @@ def test_a_follow_up_is_about_what_the_answer_named_in_place_of_the_brief(ask, a
     assert atlas_bench.conversation.turns[-1].brief.subjects == ["flask/cli.py::NoAppException"]
 
 
-@pytest.mark.parametrize("order", ["Add a note to find_best_app", "What of find_best_app? Please note that."])
+@pytest.mark.parametrize(
+    "order",
+    [
+        "Add a note to find_best_app",
+        "What of find_best_app? Please note that.",
+        "I want a note on find_best_app",
+        "The callers of find_best_app should be saved",
+    ],
+)
 def test_an_order_is_not_told_to_answer_in_words(ask, scripted, order):
     ask(order, "Done.")
     assert "find_best_app is called by" in last_told(scripted)
     assert last_told(scripted).endswith(order)
+
+
+@pytest.mark.parametrize("question", ["I need the callers of find_best_app", "Which note has find_best_app?"])
+def test_a_question_follows_its_brief_as_a_turn_of_its_own(ask, scripted, question):
+    ask(question, "None.")
+    assert "find_best_app is called by" in last_brief(scripted)
+    assert last_told(scripted).startswith(question)
 
 
 def test_a_general_question_or_the_setting_leaves_the_brief_out(ask, atlas_bench, scripted):
@@ -124,3 +142,11 @@ def test_a_model_that_stays_silent_is_asked_without_tools(bench, scripted):
         scripted.say(reply)
     assert bench.ask("12 times 3?").text == "36."
     assert ["tools" in request for request in scripted.requests] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("question", "topic"), [("is cli.py long", "cli.py"), ("is app.py like it", "app.py")]
+)
+def test_of_two_files_a_follow_up_is_about_the_one_that_was_named(question, topic):
+    turn = Turn(question, events=[Briefed("Both.", ["flask/app.py", "flask/cli.py"], [])])
+    assert _topic(turn) == [f"flask/{topic}"]

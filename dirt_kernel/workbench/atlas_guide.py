@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
+from dirt_kernel.chat.context.descriptions.text import has_word
 from dirt_kernel.chat.conversation.events import Briefed, Checked, ToolCall
 from dirt_kernel.chat.conversation.files import stored
 from dirt_kernel.chat.conversation.turns import Turn
@@ -116,7 +117,7 @@ class AtlasGuide:
         told += (call.result.text for call in turn.calls if call.result and call not in own)
         answer, elsewhere = turn.text[:MAX_CHARACTERS], "\n".join(told)
         names = {*_NAME.findall(answer), *re.findall(r"\w+", answer)}
-        known = sorted(name for name in names if name in self._around.names or _has_word(elsewhere, name))
+        known = sorted(name for name in names if name in self._around.names or has_word(elsewhere, name))
         found = (
             await self._read("check", answer=answer, shown=shown[:MAX_SHOWN], known=known) if answer else {}
         )
@@ -139,13 +140,9 @@ class AtlasGuide:
 def _topic(turn: Turn) -> list[str]:
     """What a turn was about: what its question or answer took from the brief, or else named first."""
     subjects, cited = turn.brief.subjects if turn.brief else [], turn.answer.cited if turn.answer else []
-    taken = [id for id in subjects if id in cited or _has_word(turn.question, _name(id))]
+    taken = [id for id in subjects if id in cited or has_word(turn.question, _name(id))]
     return taken or [id for id in cited if "::" in id][:1] or subjects
 
 
 def _name(id: str) -> str:
     return re.split(r"[:.]" if "::" in id else "/", id)[-1]
-
-
-def _has_word(text: str, word: str) -> bool:
-    return word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) is not None

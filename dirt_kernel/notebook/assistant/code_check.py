@@ -18,7 +18,7 @@ from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from dirt_kernel.chat.context.descriptions.text import cut
+from dirt_kernel.chat.context.descriptions.text import cut, has_word
 from dirt_kernel.notebook.imports import as_user
 
 MOST_FAULTS = 4
@@ -262,9 +262,7 @@ def misspelt_keys(code: str, error: str, used: Mapping[str, Any]) -> list[str]:
 
     Only the error tells that a string was meant as a column, as in `groupby("mass")` or `plot(x="mass")`.
     """
-    quoted = [
-        text for _, text in _STRING.findall(code) if re.search(rf"(?<!\w){re.escape(text)}(?!\w)", error)
-    ]
+    quoted = [text for _, text in _STRING.findall(code) if has_word(error, text)]
     faults = (_missing_key(name, value, text) for text in quoted for name, value in used.items())
     return [fault for fault in dict.fromkeys(faults) if fault.endswith("?")][:MOST_FAULTS]
 

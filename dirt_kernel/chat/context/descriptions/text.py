@@ -1,5 +1,6 @@
 """What a description is made of."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Self
@@ -54,3 +55,7 @@ def joined(sentences: Iterable[str]) -> str:
         text += ("\n" if "\n" in last else ". " if last else "") + sentence
         last = sentence
     return text
+
+
+def has_word(text: str, word: str) -> bool:
+    return word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) is not None
